@@ -1,0 +1,192 @@
+// Package approval is the vocabulary of the gate: calls, runs, reviews and the
+// legal moves between their states. It does no I/O.
+package approval
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Verdict is what the rules say of a call. An invalid call has none.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictAllow   Verdict = "allow"   // runs at once
+	VerdictConfirm Verdict = "confirm" // the requester decides
+	VerdictReview  Verdict = "review"  // someone else decides
+	VerdictBlock   Verdict = "block"   // never runs
+)
+
+// Decision says whether a call may run. Only Pending is ever left.
+type Decision string
+
+// The decisions.
+const (
+	Allowed   Decision = "allowed"
+	Pending   Decision = "pending"
+	Approved  Decision = "approved"
+	Edited    Decision = "edited"
+	Rejected  Decision = "rejected"
+	Expired   Decision = "expired"
+	Withdrawn Decision = "withdrawn"
+	Blocked   Decision = "blocked"
+	Invalid   Decision = "invalid"
+)
+
+// Decisions lists every decision.
+func Decisions() []Decision {
+	return []Decision{Allowed, Pending, Approved, Edited, Rejected, Expired, Withdrawn, Blocked, Invalid}
+}
+
+// Permits reports whether the decision lets the tool run.
+func (d Decision) Permits() bool { return d == Allowed || d == Approved || d == Edited }
+
+// Outcome says whether a call ran.
+type Outcome string
+
+// The outcomes.
+const (
+	Waiting   Outcome = "waiting" // left by a claim, or for NotRun
+	Running   Outcome = "running" // left by the tool's answer, or for Unknown at the deadline
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	Unknown   Outcome = "unknown" // left by a late answer, or when a person settles it
+	NotRun    Outcome = "not_run"
+)
+
+// Outcomes lists every outcome.
+func Outcomes() []Outcome { return []Outcome{Waiting, Running, Succeeded, Failed, Unknown, NotRun} }
+
+// Final reports whether the gate has nothing more to do for the call.
+func (o Outcome) Final() bool { return o != Waiting && o != Running }
+
+// Call is one request to run a tool. Its JSON is the call object of the API,
+// the webhooks and the log.
+type Call struct {
+	ID          string            `json:"id"`
+	RunID       string            `json:"run_id"` // empty for a call from outside
+	Agent       string            `json:"agent"`
+	Tool        string            `json:"tool"`
+	Requester   string            `json:"requester"`
+	Via         string            `json:"via"` // the application that acts for the requester
+	RequestedAt time.Time         `json:"requested_at"`
+	Context     string            `json:"context"`
+	Metadata    map[string]string `json:"metadata"`
+	Facts       json.RawMessage   `json:"facts"`
+
+	Amount            Amount    `json:"amount"`
+	Currency          string    `json:"currency"`
+	MinorUnits        bool      `json:"minor_units"`
+	OriginalArguments Arguments `json:"original_arguments"`
+	Arguments         Arguments `json:"arguments"`
+	Revision          int       `json:"revision"`
+
+	Verdict         Verdict   `json:"verdict"`
+	Rule            string    `json:"rule"`
+	Reason          string    `json:"reason"`
+	Total           *Total    `json:"total"`
+	ApprovalsNeeded int       `json:"approvals_needed"`
+	ReviewerRoles   []string  `json:"reviewer_roles,omitempty"` // when set, only these roles may review
+	ExpiresAt       time.Time `json:"expires_at"`
+	ConfigSHA256    string    `json:"config_sha256"`
+
+	Reviews   []Review  `json:"reviews"`
+	Decision  Decision  `json:"decision"`
+	DecidedAt time.Time `json:"decided_at"`
+
+	Outcome      Outcome   `json:"outcome"`
+	StartedAt    time.Time `json:"started_at"`
+	FinishedAt   time.Time `json:"finished_at"`
+	SettledBy    string    `json:"settled_by"`
+	Result       string    `json:"result"`
+	ResultSHA256 string    `json:"result_sha256,omitempty"` // set by Logged
+
+	ConversationID string    `json:"-"`
+	Step           int       `json:"-"` // the message that proposed it
+	Position       int       `json:"-"` // its place in that step
+	RequesterRoles []string  `json:"-"` // as the rules saw them
+	External       bool      `json:"-"` // the caller runs it, after a claim
+	Attempts       int       `json:"-"`
+	Deadline       time.Time `json:"-"` // of the running attempt
+}
+
+// Total is the rolling total that a rule saw, this call included.
+type Total struct {
+	Per    string    `json:"per"`   // the rule's expression
+	Value  string    `json:"value"` // what it came to for this call
+	Since  time.Time `json:"since"`
+	Amount Amount    `json:"amount"`
+	Count  int       `json:"count"`
+	Calls  []string  `json:"calls"` // the latest of the other calls in it
+}
+
+// Held reports whether the call was put before a person.
+func (c Call) Held() bool { return c.Verdict == VerdictConfirm || c.Verdict == VerdictReview }
+
+// Ready reports whether the call may run and has not started.
+func (c Call) Ready() bool { return c.Decision.Permits() && c.Outcome == Waiting }
+
+// BelongsTo reports whether email is the requester or acts for them.
+func (c Call) BelongsTo(email string) bool { return belongs(c.Requester, c.Via, email) }
+
+// Overdue reports whether the time to decide or claim the call has passed.
+func (c Call) Overdue(now time.Time) bool { return !c.ExpiresAt.IsZero() && !now.Before(c.ExpiresAt) }
+
+// ForRequester returns the call without what only reviewers and auditors see.
+func (c Call) ForRequester() Call {
+	c.Facts, c.Total = nil, nil
+	c.Reviews = slices.Clone(c.Reviews)
+	for i := range c.Reviews {
+		c.Reviews[i].Note = ""
+	}
+	return c
+}
+
+// Logged returns the call as the log and webhooks carry it: with the start of
+// its result and the hash of the whole.
+func (c Call) Logged() Call {
+	if c.Result != "" && c.ResultSHA256 == "" {
+		c.ResultSHA256 = Hash(c.Result)
+		c.Result = Prefix(c.Result, MaxLoggedResult)
+	}
+	return c
+}
+
+// Fingerprint is equal for calls with the same requester, agent, tool and argument values.
+func (c Call) Fingerprint(args Arguments) string {
+	return Hash(c.Requester, c.Agent, c.Tool, args.Canonical())
+}
+
+// MarshalJSON writes what is absent as null, and empty collections as empty.
+func (c Call) MarshalJSON() ([]byte, error) {
+	type plain Call
+	if c.Metadata == nil {
+		c.Metadata = map[string]string{}
+	}
+	var result *string
+	if c.Outcome.Final() {
+		result = &c.Result
+	}
+	return marshal(struct {
+		plain
+		RunID      *string    `json:"run_id"`
+		Via        *string    `json:"via"`
+		Context    *string    `json:"context"`
+		Currency   *string    `json:"currency"`
+		Verdict    *Verdict   `json:"verdict"`
+		Rule       *string    `json:"rule"`
+		ExpiresAt  *time.Time `json:"expires_at"`
+		Reviews    []Review   `json:"reviews"`
+		DecidedAt  *time.Time `json:"decided_at"`
+		StartedAt  *time.Time `json:"started_at"`
+		FinishedAt *time.Time `json:"finished_at"`
+		SettledBy  *string    `json:"settled_by"`
+		Result     *string    `json:"result"`
+	}{
+		plain(c), orNull(c.RunID), orNull(c.Via), orNull(c.Context), orNull(c.Currency), orNull(c.Verdict),
+		orNull(c.Rule), orNull(c.ExpiresAt), orEmpty(c.Reviews), orNull(c.DecidedAt), orNull(c.StartedAt),
+		orNull(c.FinishedAt), orNull(c.SettledBy), result,
+	})
+}

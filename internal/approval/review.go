@@ -1,0 +1,60 @@
+package approval
+
+import (
+	"slices"
+	"time"
+)
+
+// Action is what a person does with a held call.
+type Action string
+
+// The actions.
+const (
+	Approve Action = "approve"
+	Reject  Action = "reject"
+	Edit    Action = "edit"
+)
+
+// Review is one person's action on one revision of a call. An edit carries the
+// revision that it made. The requester's own confirmation has no role.
+type Review struct {
+	Reviewer string    `json:"reviewer"`
+	Role     string    `json:"role"` // the role that entitled them
+	Action   Action    `json:"action"`
+	Revision int       `json:"revision"`
+	Reason   string    `json:"reason"` // the requester and the model see it
+	Note     string    `json:"note"`   // only reviewers and auditors see it
+	At       time.Time `json:"at"`
+}
+
+// Approvals returns the reviews that count towards running the current
+// revision. A confirmation never counts as a review.
+func (c Call) Approvals() []Review {
+	var counted []Review
+	for _, r := range c.Reviews {
+		if r.Action != Reject && r.Revision == c.Revision && c.BelongsTo(r.Reviewer) == (c.Verdict == VerdictConfirm) {
+			counted = append(counted, r)
+		}
+	}
+	return counted
+}
+
+// ApprovedBy reports whether email has approved the current revision.
+func (c Call) ApprovedBy(email string) bool {
+	return slices.ContainsFunc(c.Approvals(), func(r Review) bool { return r.Reviewer == email })
+}
+
+// ReviewedBy reports whether email reviewed any revision of someone else's call.
+func (c Call) ReviewedBy(email string) bool {
+	return !c.BelongsTo(email) && slices.ContainsFunc(c.Reviews, func(r Review) bool { return r.Reviewer == email })
+}
+
+// LastReview returns the latest review with the given action.
+func (c Call) LastReview(action Action) (Review, bool) {
+	for _, r := range slices.Backward(c.Reviews) {
+		if r.Action == action {
+			return r, true
+		}
+	}
+	return Review{}, false
+}

@@ -1,0 +1,123 @@
+package approval
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// RunStatus is where a run stands.
+type RunStatus string
+
+// The statuses of a run.
+const (
+	RunQueued    RunStatus = "queued"  // left for RunRunning when the conversation's run at work stops
+	RunRunning   RunStatus = "running" // left when the agent answers, fails or pauses
+	RunPaused    RunStatus = "paused"  // left for RunResumed, RunExpired or RunDismissed
+	RunCompleted RunStatus = "completed"
+	RunFailed    RunStatus = "failed"    // left for RunRunning by a retry
+	RunResumed   RunStatus = "resumed"   // has a continuation
+	RunExpired   RunStatus = "expired"   // has a continuation
+	RunDismissed RunStatus = "dismissed" // has none
+)
+
+// AtWork reports whether the run will move on without a person.
+func (s RunStatus) AtWork() bool { return s == RunQueued || s == RunRunning }
+
+// Usage counts a model's tokens.
+type Usage struct {
+	InputTokens  int64 `json:"input_tokens"`
+	OutputTokens int64 `json:"output_tokens"`
+}
+
+// Run is the agent working until it answers, fails or pauses. Its JSON is the
+// run object of the API.
+type Run struct {
+	ID             string    `json:"id"`
+	ConversationID string    `json:"conversation_id"`
+	Agent          string    `json:"agent"`
+	Status         RunStatus `json:"status"`
+	Text           string    `json:"text"`
+	Calls          []Call    `json:"calls"` // those that it proposed or carried out
+	ExpiresAt      time.Time `json:"expires_at"`
+	ResumedFrom    string    `json:"resumed_from"`
+	ContinuedBy    string    `json:"continued_by"`
+	Error          string    `json:"error"`
+	Model          string    `json:"model"` // provider/model
+	Usage          Usage     `json:"usage"`
+
+	Requester  string     `json:"-"`
+	Via        string     `json:"-"`
+	CreatedAt  time.Time  `json:"-"`
+	ToolChoice ToolChoice `json:"-"`
+	Setup      string     `json:"-"` // hash of the instructions and tool declarations in use
+	Steps      int        `json:"-"` // model responses since the user's message, across continuations
+	OpenStep   int        `json:"-"` // the step whose calls are not through yet; 0 if none
+}
+
+// BelongsTo reports whether email is the requester or acts for them.
+func (r Run) BelongsTo(email string) bool { return belongs(r.Requester, r.Via, email) }
+
+// PendingApprovals returns the run's undecided calls.
+func (r Run) PendingApprovals() []Call {
+	var pending []Call
+	for _, c := range r.Calls {
+		if c.Decision == Pending {
+			pending = append(pending, c)
+		}
+	}
+	return pending
+}
+
+// MarshalJSON writes what is absent as null, and empty lists as empty.
+func (r Run) MarshalJSON() ([]byte, error) {
+	type plain Run
+	return marshal(struct {
+		plain
+		Calls            []Call     `json:"calls"`
+		PendingApprovals []Call     `json:"pending_approvals"`
+		ExpiresAt        *time.Time `json:"expires_at"`
+		ResumedFrom      *string    `json:"resumed_from"`
+		ContinuedBy      *string    `json:"continued_by"`
+		Error            *string    `json:"error"`
+	}{
+		plain(r), orEmpty(r.Calls), orEmpty(r.PendingApprovals()), orNull(r.ExpiresAt),
+		orNull(r.ResumedFrom), orNull(r.ContinuedBy), orNull(r.Error),
+	})
+}
+
+// ChoiceMode says whether the model may or must call tools.
+type ChoiceMode string
+
+// The modes. The zero mode leaves it to the provider.
+const (
+	ChoiceAuto     ChoiceMode = "auto"
+	ChoiceNone     ChoiceMode = "none"
+	ChoiceRequired ChoiceMode = "required"
+	ChoiceTool     ChoiceMode = "tool"
+)
+
+// ToolChoice is a mode and, for ChoiceTool, the tool's name.
+type ToolChoice struct {
+	Mode ChoiceMode
+	Tool string
+}
+
+// Forced reports whether the model must call a tool.
+func (c ToolChoice) Forced() bool { return c.Mode == ChoiceRequired || c.Mode == ChoiceTool }
+
+// UnmarshalJSON reads "auto", "none", "required" or {"tool": NAME}.
+func (c *ToolChoice) UnmarshalJSON(data []byte) error {
+	var mode ChoiceMode
+	if json.Unmarshal(data, &mode) == nil && (mode == "" || mode == ChoiceAuto || mode == ChoiceNone || mode == ChoiceRequired) {
+		*c = ToolChoice{Mode: mode}
+		return nil
+	}
+	var named struct {
+		Tool string `json:"tool"`
+	}
+	if json.Unmarshal(data, &named) == nil && named.Tool != "" {
+		*c = ToolChoice{Mode: ChoiceTool, Tool: named.Tool}
+		return nil
+	}
+	return Errorf(BadRequest, `tool_choice must be "auto", "none", "required" or {"tool": NAME}.`)
+}

@@ -1,0 +1,51 @@
+package approval
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+)
+
+// The size limits, in bytes unless the name says otherwise.
+const (
+	MaxBody         = 1 << 20
+	MaxMessage      = 64 << 10
+	MaxArguments    = 256 << 10
+	MaxDepth        = 32
+	MaxCallsInStep  = 64
+	MaxResult       = 1 << 20
+	MaxLoggedResult = 4 << 10
+	MaxReason       = 8 << 10 // also a note
+	MaxName         = 320     // an id, email, key or name from outside
+)
+
+// NewID returns an unguessable id that sorts by time, such as "call_019b…".
+func NewID(kind string) string {
+	id := uuid.Must(uuid.NewV7())
+	return kind + "_" + hex.EncodeToString(id[:])
+}
+
+// Hash returns the SHA-256, in hex, of the parts with a NUL between them.
+func Hash(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:])
+}
+
+// Clean replaces NUL and invalid UTF-8, which PostgreSQL refuses, with U+FFFD.
+func Clean(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// Prefix returns at most the first n bytes of s, without splitting a character.
+func Prefix(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:n]
+}

@@ -1,0 +1,210 @@
+// Package config reads the YAML file into plain data.
+package config
+
+import (
+	"encoding/json"
+	"math"
+	"time"
+)
+
+// Never is the lifetime of a call that does not expire.
+const Never = time.Duration(math.MaxInt64)
+
+// Config is the whole file, with its defaults filled in.
+type Config struct {
+	BaseURL        string
+	TrustedProxies []string // addresses or CIDR ranges whose forwarding headers are believed
+	Providers      map[string]Provider
+	Tools          map[string]Tool
+	MCPServers     map[string]MCPServer
+	Rules          []Rule
+	Agents         map[string]Agent
+	Approvals      Approvals
+	Roles          map[string]Role
+	Gateway        Gateway
+	Notify         Notify
+	OIDC           *OIDC
+	Limits         Limits
+
+	lines map[string]int // by path; see Problem
+}
+
+// ProviderKind is the wire protocol of a provider.
+type ProviderKind string
+
+// The kinds of provider.
+const (
+	OpenAI           ProviderKind = "openai"
+	OpenAICompatible ProviderKind = "openai-compatible"
+	Anthropic        ProviderKind = "anthropic"
+	Gemini           ProviderKind = "gemini"
+)
+
+// Provider is a model server.
+type Provider struct {
+	Kind    ProviderKind
+	BaseURL string
+	APIKey  string
+	Headers map[string]string
+	Timeout time.Duration // one whole response
+}
+
+// Tool is an HTTP or external tool, or the settings of an MCP server's tool.
+type Tool struct {
+	Title       string
+	Description string
+	Parameters  json.RawMessage // JSON Schema, in its written order and digits
+	Amount      *Amount
+	Editable    []string // "*" for all
+	Facts       *Facts
+	Timeout     time.Duration
+	Idempotent  bool
+	External    bool
+	HTTP        *HTTP
+}
+
+// Amount names the argument that limits and totals measure.
+type Amount struct {
+	Argument   string
+	Currency   string // ISO 4217, upper case; may be empty
+	MinorUnits bool
+}
+
+// Facts is where the operator's own system tells the truth about a call.
+type Facts struct {
+	URL     string
+	Headers map[string]string
+}
+
+// HTTP is how a tool's request is sent.
+type HTTP struct {
+	Method   string // upper case
+	URL      string
+	Encoding string // "json" or "form"
+	Headers  map[string]string
+}
+
+// MCPServer is a server whose tools are named <server>__<tool>.
+type MCPServer struct {
+	Command []string
+	Env     map[string]string
+	URL     string
+	Headers map[string]string
+}
+
+// Rule gives a verdict to the calls that it matches.
+type Rule struct {
+	Name      string
+	Tools     []string
+	Agents    []string // empty for all
+	When      string
+	Total     *Total
+	Then      string
+	Reason    string
+	Reviewers []string
+	Approvals int           // at least 1
+	TTL       time.Duration // 0 leaves it to the agent
+}
+
+// Total groups a tool's recent calls for a rule.
+type Total struct {
+	Per    string
+	Within time.Duration
+}
+
+// Agent is instructions, models and tools under one name.
+type Agent struct {
+	Title        string // defaults to the name
+	Instructions string
+	Models       []string // provider/model; none for an agent driven from outside
+	Options      map[string]json.RawMessage
+	Tools        []string
+	ToolChoice   ToolChoice
+	MaxSteps     int
+	OnNewMessage OnNewMessage
+	Approvals    Approvals // with the top-level values filled in
+}
+
+// ToolChoice is "", "auto", "none", "required", or "tool" with the tool's name.
+type ToolChoice struct {
+	Mode string
+	Tool string
+}
+
+// OnNewMessage says what a message does to the calls that are waiting.
+type OnNewMessage string
+
+// The choices for a new message.
+const (
+	Dismiss OnNewMessage = "dismiss"
+	Keep    OnNewMessage = "keep"
+)
+
+// Approvals are the settings of held calls.
+type Approvals struct {
+	TTL          time.Duration // or Never
+	RejectReason string
+}
+
+// Role is what its holders may do.
+type Role struct {
+	Inherits     []string
+	Use          []string
+	Approve      []Grant
+	ActForOthers bool
+	Audit        bool
+	Admin        bool
+}
+
+// Grant lets a role approve calls.
+type Grant struct {
+	Tools  []string
+	Agents []string    // empty for all
+	UpTo   json.Number // empty for no limit
+}
+
+// Gateway are the settings of the MCP gateway.
+type Gateway struct {
+	Hold time.Duration
+}
+
+// Notify lists the channels that hear of held calls.
+type Notify struct {
+	Email    *Email
+	Slack    *Slack
+	Webhooks []Webhook
+}
+
+// Enabled reports whether any channel is set.
+func (n Notify) Enabled() bool { return n.Email != nil || n.Slack != nil || len(n.Webhooks) > 0 }
+
+// Email is an SMTP server and a sender.
+type Email struct {
+	SMTP string // smtp:// or smtps://
+	From string
+}
+
+// Slack is an incoming webhook.
+type Slack struct {
+	WebhookURL string
+}
+
+// Webhook is a receiver of Standard Webhooks.
+type Webhook struct {
+	URL    string
+	Secret string
+}
+
+// OIDC is the identity provider for single sign-on.
+type OIDC struct {
+	Issuer       string
+	ClientID     string
+	ClientSecret string
+	Roles        map[string][]string // by group
+}
+
+// Limits apply to each user; 0 turns one off.
+type Limits struct {
+	RequestsPerMinute   int
+	PendingPerRequester int
+}
