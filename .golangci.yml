@@ -1,0 +1,76 @@
+version: "2"
+
+run:
+  timeout: 10m
+
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, misspell, nilerr, nolintlint, rowserrcheck, unconvert, unparam, usetesting]
+  settings:
+    errcheck:
+      # Closing what was only read, and printing to a terminal, have no one to tell of a failure.
+      exclude-functions:
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - (*database/sql.Rows).Close
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    depguard:
+      rules:
+        sql:
+          files: ["!**/internal/store/**", "!$test", "!**/internal/apptest/**", "!**/cmd/bench/**"]
+          deny:
+            - {pkg: github.com/jmoiron/sqlx, desc: all SQL is in store}
+            - {pkg: database/sql, desc: all SQL is in store}
+        echo:
+          files: ["!**/internal/app/**"]
+          deny:
+            - {pkg: github.com/labstack/echo, desc: only app serves through echo}
+        casbin:
+          files: ["!**/internal/authz/**"]
+          deny:
+            - {pkg: github.com/casbin, desc: only authz asks Casbin}
+        provider-sdks:
+          files: ["!**/internal/llm/*/**"]
+          deny:
+            - {pkg: github.com/openai, desc: each SDK stays in its subpackage of llm}
+            - {pkg: github.com/anthropics, desc: each SDK stays in its subpackage of llm}
+            - {pkg: google.golang.org/genai, desc: each SDK stays in its subpackage of llm}
+        doors:
+          files: ["**/internal/app/**", "**/internal/gateway/**", "**/web/templates/**", "!$test"]
+          deny:
+            - {pkg: countersign/internal/store, desc: "doors read through a use case, which authorizes"}
+        use-cases:
+          files: ["**/internal/agent/**", "**/internal/engine/**", "**/internal/account/**", "**/internal/audit/**", "**/internal/notify/**", "!$test"]
+          deny:
+            - {pkg: countersign/internal/app$, desc: imports run from the doors inwards}
+            - {pkg: countersign/internal/gateway, desc: imports run from the doors inwards}
+            - {pkg: countersign/web, desc: imports run from the doors inwards}
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
+          deny:
+            - {pkg: countersign/internal/agent, desc: the engine reaches the model loop only through a job}
+            - {pkg: countersign/internal/llm, desc: the engine knows no model}
+        foundations:
+          files: ["**/internal/store/**", "**/internal/authz/**", "**/internal/rules/**", "**/internal/tools/**", "**/internal/live/**", "!$test"]
+          deny:
+            - {pkg: countersign/internal/app$, desc: imports run from the doors inwards}
+            - {pkg: countersign/internal/gateway, desc: imports run from the doors inwards}
+            - {pkg: countersign/internal/agent, desc: imports run from the use cases inwards}
+            - {pkg: countersign/internal/engine, desc: imports run from the use cases inwards}
+            - {pkg: countersign/internal/account, desc: imports run from the use cases inwards}
+            - {pkg: countersign/internal/audit, desc: imports run from the use cases inwards}
+        leaves:
+          files: ["**/internal/approval/**", "**/internal/config/**", "!$test"]
+          deny:
+            - {pkg: countersign/, desc: approval and config import nothing of ours}
+  exclusions:
+    generated: lax
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
