@@ -53,4 +53,6 @@ type Reply struct {
 	Calls  []approval.ModelCall // with the arguments byte for byte, valid or not
 	Native json.RawMessage
 	Usage  approval.Usage
+
+	ChoiceIgnored bool // set by Ask: a forced tool choice was not obeyed
 }

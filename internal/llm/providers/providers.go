@@ -1,0 +1,20 @@
+// Package providers chooses the adapter for a provider. It links all three
+// SDKs, so only the program's wiring imports it.
+package providers
+
+import (
+	"fmt"
+
+	"countersign/internal/config"
+	"countersign/internal/llm"
+	"countersign/internal/llm/compatible"
+)
+
+// New returns the model for a provider. It contacts nothing.
+func New(p config.Provider) (llm.Model, error) {
+	switch p.Kind {
+	case config.OpenAICompatible:
+		return compatible.New(p), nil
+	}
+	return nil, fmt.Errorf("unknown provider kind %q", p.Kind)
+}

@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"countersign/internal/llm"
+)
+
+// IDs says what a wire format needs of call ids.
+type IDs int
+
+// The needs.
+const (
+	AnyIDs          IDs = iota // results are matched by position
+	UniqueInStep               // and present
+	UniqueInRequest            // and present
+)
+
+var portableID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
+
+// History returns messages that no provider refuses, whatever a model once
+// wrote: no empty text or step, valid names, objects for arguments, and ids as
+// the wire needs them. A message comes out the same in every later request,
+// which signatures and prompt caches rely on.
+func History(messages []llm.Message, ids IDs) []llm.Message {
+	history := make([]llm.Message, 0, len(messages))
+	seen := map[string]bool{}
+	for i, m := range messages {
+		if Blank(m.Text) {
+			m.Text = ""
+		}
+		if m.Text == "" && len(m.Calls) == 0 {
+			if m.Assistant {
+				continue
+			}
+			m.Text = "(empty message)"
+		}
+		if ids == UniqueInStep {
+			clear(seen)
+		}
+		m.Calls = slices.Clone(m.Calls)
+		for j := range m.Calls {
+			call := &m.Calls[j]
+			repair(call)
+			foreign := len(m.Native) == 0 && !portableID.MatchString(call.ProviderID)
+			if ids != AnyIDs && (call.ProviderID == "" || foreign || seen[call.ProviderID]) {
+				call.ProviderID = fmt.Sprintf("call_made_%d_%d", i, j)
+			}
+			seen[call.ProviderID] = true
+		}
+		history = append(history, m)
+	}
+	return history
+}
+
+func repair(call *llm.Call) {
+	call.Name = llm.ToolName(call.Name)
+	if !IsObject(call.Arguments) {
+		call.Arguments = "{}" // the result says what was wrong with them
+	}
+	if Blank(call.Result.Text) {
+		call.Result.Text = "(no output)"
+	}
+}

@@ -1,0 +1,88 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"countersign/internal/llm"
+)
+
+// Object is a JSON object whose values keep their bytes, known to us or not.
+type Object map[string]json.RawMessage
+
+// Text returns a field that is a string, and otherwise "".
+func (o Object) Text(key string) string {
+	var s string
+	if json.Unmarshal(o[key], &s) != nil {
+		return ""
+	}
+	return s
+}
+
+// SetText sets a field to a string.
+func (o Object) SetText(key, value string) {
+	o[key], _ = Marshal(value) // a string always encodes
+}
+
+// Marshal leaves <, > and & as they are.
+func Marshal(v any) (json.RawMessage, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return bytes.TrimSpace(buf.Bytes()), err
+}
+
+// Present reports whether a field came, and is not null.
+func Present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
+
+// IsObject reports whether s is one whole JSON object.
+func IsObject(s string) bool {
+	s = strings.TrimSpace(s)
+	return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") && json.Valid([]byte(s))
+}
+
+// Blank reports whether providers would refuse s as empty text.
+func Blank(s string) bool { return strings.TrimSpace(s) == "" }
+
+// Arguments returns a call's arguments as they came. A call without any has {}.
+func Arguments(s string) string {
+	if Blank(s) {
+		return "{}"
+	}
+	return s
+}
+
+// Body is the top level of a request, which is open to an agent's options.
+type Body map[string]any
+
+// reserved are the fields that the loop depends on, in any of the formats.
+var reserved = []string{
+	"model", "stream", "messages", "input", "contents", "system", "instructions", "systemInstruction", "system_instruction",
+	"tools", "tool_choice", "toolConfig", "tool_config", "n", "candidateCount", "previous_response_id", "conversation",
+}
+
+// Apply adds options. They replace our defaults, and null removes one.
+func (b Body) Apply(options map[string]json.RawMessage) error {
+	for name, value := range options {
+		switch {
+		case slices.Contains(reserved, name):
+			return llm.Fail(llm.BadOptions, name)
+		case Present(value):
+			b[name] = value
+		default:
+			delete(b, name)
+		}
+	}
+	return nil
+}
+
+// Encode returns the body's JSON with options applied.
+func (b Body) Encode(options map[string]json.RawMessage) ([]byte, error) {
+	if err := b.Apply(options); err != nil {
+		return nil, err
+	}
+	return Marshal(b)
+}
