@@ -1,0 +1,152 @@
+// Package tools knows which tools exist, checks their arguments, and sends
+// their requests over HTTP or MCP. Whether a call may run is not its business.
+package tools
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/config"
+)
+
+// startWait is how long Start waits for the MCP servers' first answer.
+const startWait = 10 * time.Second
+
+// Catalog is the configured tools and those that the MCP servers last listed.
+// It is safe for concurrent use. Callers must not change the slices that it returns.
+type Catalog struct {
+	cfg       *config.Config
+	transport *http.Transport
+	fixed     []*Tool
+	servers   []*server
+
+	publishing sync.Mutex
+	index      atomic.Pointer[index]
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// index is one unchanging view of the catalog.
+type index struct {
+	all     []*Tool
+	byName  map[string]*Tool
+	byAgent map[string][]*Tool
+}
+
+// New compiles the configured tools, without I/O. Its error is config.Problems.
+func New(cfg *config.Config, log *slog.Logger) (*Catalog, error) {
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	c := &Catalog{cfg: cfg, transport: newTransport(), stop: func() {}}
+	var problems config.Problems
+	for _, name := range slices.Sorted(maps.Keys(cfg.Tools)) {
+		tool, faults := c.configured(name)
+		problems = append(problems, faults...)
+		if tool.External || tool.endpoint != nil {
+			c.fixed = append(c.fixed, tool)
+		}
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.MCPServers)) {
+		c.servers = append(c.servers, newServer(c, name, log))
+	}
+	c.publish()
+	return c, nil
+}
+
+// Start connects to the MCP servers and keeps them connected until Close. It
+// returns when each has been tried once, ten seconds have passed or ctx ends.
+func (c *Catalog) Start(ctx context.Context) {
+	// Calls at work must outlive the signal that begins a shutdown.
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	c.stop = stop
+	var attempts []<-chan struct{}
+	for _, s := range c.servers {
+		_, attempted := s.current()
+		attempts = append(attempts, attempted)
+		c.running.Go(func() { s.keep(life) })
+	}
+	ctx, cancel := context.WithTimeout(ctx, startWait)
+	defer cancel()
+	for _, attempted := range attempts {
+		select {
+		case <-attempted:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Close ends the MCP sessions and waits for their processes to exit.
+func (c *Catalog) Close() {
+	c.stop()
+	c.running.Wait()
+	c.transport.CloseIdleConnections()
+}
+
+// Get returns a tool by name.
+func (c *Catalog) Get(name string) (*Tool, bool) {
+	tool, ok := c.index.Load().byName[name]
+	return tool, ok
+}
+
+// Lookup returns a tool only if it is one of the agent's.
+func (c *Catalog) Lookup(agent, name string) (*Tool, bool) {
+	tool, ok := c.Get(name)
+	if !ok || !offered(c.cfg.Agents[agent], tool) {
+		return nil, false
+	}
+	return tool, true
+}
+
+// ForAgent returns an agent's tools, sorted by name.
+func (c *Catalog) ForAgent(agent string) []*Tool { return c.index.Load().byAgent[agent] }
+
+// All returns every tool, sorted by name.
+func (c *Catalog) All() []*Tool { return c.index.Load().all }
+
+// Servers returns the health of each MCP server, sorted by name.
+func (c *Catalog) Servers() []ServerHealth {
+	health := make([]ServerHealth, len(c.servers))
+	for i, s := range c.servers {
+		health[i] = s.health()
+	}
+	return health
+}
+
+func offered(agent config.Agent, tool *Tool) bool {
+	return approval.MatchAny(agent.Tools, tool.Name) && (!tool.External || len(agent.Models) == 0)
+}
+
+// publish replaces the index with one made from what is known now.
+func (c *Catalog) publish() {
+	c.publishing.Lock()
+	defer c.publishing.Unlock()
+	known := slices.Clone(c.fixed)
+	for _, s := range c.servers {
+		known = append(known, s.listed()...)
+	}
+	next := &index{byName: map[string]*Tool{}, byAgent: map[string][]*Tool{}}
+	// The first of a name wins, so that no server can replace a configured tool.
+	for _, tool := range slices.Backward(known) {
+		next.byName[tool.Name] = tool
+	}
+	for _, name := range slices.Sorted(maps.Keys(next.byName)) {
+		next.all = append(next.all, next.byName[name])
+	}
+	next.all = slices.Clip(next.all)
+	for name, agent := range c.cfg.Agents {
+		next.byAgent[name] = slices.Clip(slices.DeleteFunc(slices.Clone(next.all), func(t *Tool) bool { return !offered(agent, t) }))
+	}
+	c.index.Store(next)
+}

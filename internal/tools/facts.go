@@ -1,0 +1,85 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/config"
+)
+
+const (
+	maxFacts     = 256 << 10
+	factsTimeout = 10 * time.Second
+)
+
+type factSource struct {
+	url     *template
+	headers map[string]string
+	client  *http.Client
+}
+
+func newFactSource(cfg config.Facts, transport *http.Transport) (*factSource, error) {
+	target, err := parseTemplate(cfg.URL)
+	if err != nil {
+		return nil, err
+	}
+	// Reading facts twice does no harm, so net/http may retry on a stale connection.
+	return &factSource{url: target, headers: cfg.Headers, client: newClient(transport)}, nil
+}
+
+// Facts fetches what the operator's system knows about a call, as a compact
+// JSON object; nil for a tool without facts. An error's text is a clause that
+// anyone may see.
+func (t *Tool) Facts(ctx context.Context, args approval.Arguments, requester string) (json.RawMessage, error) {
+	if t.facts == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(t.Timeout, factsTimeout))
+	defer cancel()
+	body, err := t.facts.fetch(ctx, args, requester)
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > maxFacts {
+		return nil, fmt.Errorf("the answer is larger than %d KiB", maxFacts>>10)
+	}
+	// The reader's own message would quote from the answer.
+	facts, _, err := readObject(string(body), false)
+	if err != nil {
+		return nil, fmt.Errorf("the answer is not one JSON object in UTF-8, without repeated keys and at most %d levels deep", approval.MaxDepth)
+	}
+	return json.RawMessage(facts), nil
+}
+
+func (f *factSource) fetch(ctx context.Context, args approval.Arguments, requester string) ([]byte, error) {
+	target, err := f.url.expand(args)
+	if err != nil {
+		return nil, errors.New("the arguments do not fit the URL")
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return nil, errors.New(cause(err))
+	}
+	req.Header.Set("Accept", "application/json")
+	setHeaders(req, f.headers)
+	setRequester(req, requester)
+	resp, err := f.client.Do(req)
+	if err != nil {
+		return nil, errors.New(cause(err))
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode/100 != 2 {
+		return nil, errors.New("the server answered " + statusText(resp.StatusCode))
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxFacts+1))
+	if err != nil {
+		return nil, errors.New(cause(err))
+	}
+	return body, nil
+}

@@ -1,0 +1,137 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"countersign/internal/approval"
+)
+
+// Kind is the sort of form field that suits an argument.
+type Kind string
+
+// The kinds.
+const (
+	KindText     Kind = "text"
+	KindLongText Kind = "long text"
+	KindNumber   Kind = "number"
+	KindInteger  Kind = "integer"
+	KindBoolean  Kind = "boolean"
+	KindChoice   Kind = "choice"
+	KindJSON     Kind = "json"
+)
+
+// Property is a top-level argument that the schema declares.
+type Property struct {
+	Name        string
+	Title       string
+	Description string
+	Kind        Kind
+	Choices     []json.RawMessage // for KindChoice
+	Required    bool
+}
+
+// Properties returns the declared arguments in their written order.
+func (t *Tool) Properties() []Property { return t.properties }
+
+func describe(text json.RawMessage, root *jsonschema.Schema) []Property {
+	var names, required []string
+	for _, f := range approval.Arguments(approval.Arguments(text).Get("properties")).Fields() {
+		names = append(names, f.Name)
+	}
+	for _, s := range certain(root) {
+		required = append(required, s.Required...)
+	}
+	declared := map[string]*jsonschema.Schema{}
+	for _, s := range slices.Backward(applicable([]*jsonschema.Schema{root})) {
+		maps.Copy(declared, s.Properties)
+	}
+	var properties []Property
+	for _, name := range append(names, slices.Sorted(maps.Keys(declared))...) {
+		if s, ok := declared[name]; ok {
+			properties = append(properties, property(name, s, slices.Contains(required, name)))
+			delete(declared, name)
+		}
+	}
+	return slices.Clip(properties)
+}
+
+func property(name string, schema *jsonschema.Schema, required bool) Property {
+	p := Property{Name: name, Title: cmp.Or(schema.Title, Label(name)), Required: required}
+	for _, s := range certain(schema) {
+		p.Description = cmp.Or(p.Description, s.Description)
+		if p.Choices == nil && s.Enum != nil {
+			p.Kind, p.Choices = KindChoice, encodeEach(s.Enum.Values)
+		}
+		p.Kind = cmp.Or(p.Kind, kindOf(name, s))
+	}
+	p.Kind = cmp.Or(p.Kind, KindJSON)
+	return p
+}
+
+// certain returns the schemas that any value but null must fit.
+func certain(root *jsonschema.Schema) []*jsonschema.Schema {
+	all := []*jsonschema.Schema{root}
+	for i := 0; i < len(all); i++ {
+		next := append([]*jsonschema.Schema{all[i].Ref}, all[i].AllOf...)
+		if forms := slices.DeleteFunc(slices.Concat(all[i].AnyOf, all[i].OneOf), onlyNull); len(forms) == 1 {
+			next = append(next, forms[0])
+		}
+		all = append(all, slices.DeleteFunc(next, func(s *jsonschema.Schema) bool { return s == nil || slices.Contains(all, s) })...)
+	}
+	return all
+}
+
+func onlyNull(s *jsonschema.Schema) bool { return s.Types != nil && typeOf(s) == "" }
+
+// typeOf names the schema's types, apart from null.
+func typeOf(s *jsonschema.Schema) string {
+	if s.Types == nil {
+		return ""
+	}
+	return strings.Join(slices.DeleteFunc(s.Types.ToStrings(), func(t string) bool { return t == "null" }), " ")
+}
+
+// longLine is the maxLength beyond which text gets more than one line.
+const longLine = 255
+
+var proseName = regexp.MustCompile(`(?i)\b(body|content|contents|text|message|description|comment|notes?|html|markdown|sql|script)$`)
+
+func kindOf(name string, s *jsonschema.Schema) Kind {
+	switch typeOf(s) {
+	case "number":
+		return KindNumber
+	case "integer":
+		return KindInteger
+	case "boolean":
+		return KindBoolean
+	case "string":
+		if s.MaxLength != nil && *s.MaxLength > longLine || s.MaxLength == nil && proseName.MatchString(Label(name)) {
+			return KindLongText
+		}
+		return KindText
+	default:
+		return ""
+	}
+}
+
+// encodeEach writes values that came from JSON, and so can be written.
+func encodeEach(values []any) []json.RawMessage {
+	var texts []json.RawMessage
+	for _, value := range values {
+		var text bytes.Buffer
+		enc := json.NewEncoder(&text)
+		enc.SetEscapeHTML(false)
+		if enc.Encode(value) == nil {
+			texts = append(texts, bytes.TrimSpace(text.Bytes()))
+		}
+	}
+	return texts
+}

@@ -1,0 +1,81 @@
+package tools
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+
+	"countersign/internal/approval"
+)
+
+const cutNotice = "\n[The output was cut here, at the limit of 1 MiB.]"
+
+func notSent(cause string) Result {
+	return Result{approval.Failed, "Nothing was sent to the tool: " + cause + "."}
+}
+
+func unanswered(cause string) Result {
+	return Result{approval.Unknown, "The request was sent, but " + cause + "."}
+}
+
+// presentable makes the text fit to store and show.
+func (r Result) presentable(hidden secrets) Result {
+	long := len(r.Text) > approval.MaxResult
+	r.Text = approval.Clean(hidden.hide(r.Text))
+	if long || len(r.Text) > approval.MaxResult {
+		r.Text = approval.Prefix(r.Text, approval.MaxResult-len(cutNotice)) + cutNotice
+	}
+	return r
+}
+
+func outcomeOf(status int) approval.Outcome {
+	switch {
+	case status/100 == 2:
+		return approval.Succeeded
+	case status/100 == 5 && status != http.StatusNotImplemented && status != http.StatusServiceUnavailable:
+		return approval.Unknown
+	default:
+		return approval.Failed
+	}
+}
+
+func statusText(status int) string {
+	text := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
+	if status/100 == 3 {
+		text += " (redirects are not followed)"
+	}
+	return text
+}
+
+// cause names a network failure in our own words: the error's would quote the URL.
+func cause(err error) string {
+	var (
+		lookup      *net.DNSError
+		certificate *tls.CertificateVerificationError
+		operation   *net.OpError
+	)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "no answer came within the timeout"
+	case errors.Is(err, context.Canceled):
+		return "the attempt was interrupted"
+	case errors.As(err, &lookup):
+		return "the server's name could not be resolved"
+	case errors.As(err, &certificate):
+		return "the server's TLS certificate is not trusted"
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "the server refused the connection"
+	case errors.As(err, &operation) && operation.Op == "dial":
+		return "the server could not be reached"
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
+		return "the connection was lost"
+	default:
+		return "the connection failed"
+	}
+}
