@@ -26,7 +26,8 @@ type Config struct {
 	OIDC           *OIDC
 	Limits         Limits
 
-	lines map[string]int // by path; see Problem
+	lines   map[string]int    // by path; see Problem
+	written map[string]string // by expanded text; see Written
 }
 
 // ProviderKind is the wire protocol of a provider.

@@ -1,0 +1,147 @@
+package config
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"golang.org/x/crypto/argon2"
+)
+
+// Policy returns what governs verdicts and authority, as JSON for the log. Files
+// that differ only in layout, comments, addresses or credentials give the same bytes.
+func (c *Config) Policy() json.RawMessage {
+	p := policy{Rules: []rulePolicy{}, Roles: map[string]rolePolicy{}, Tools: map[string]toolPolicy{}, Agents: map[string]agentPolicy{}}
+	for _, rule := range c.Rules {
+		p.Rules = append(p.Rules, c.rulePolicy(rule))
+	}
+	for name, role := range c.Roles {
+		p.Roles[name] = role.policy()
+	}
+	for name, t := range c.Tools {
+		p.Tools[name] = toolPolicy{(*amountPolicy)(t.Amount), t.Editable, t.Facts != nil, t.Idempotent, t.External}
+	}
+	for name, a := range c.Agents {
+		p.Agents[name] = agentPolicy{a.Tools, spell(a.Approvals.TTL)}
+	}
+	if c.OIDC != nil {
+		p.Groups = c.OIDC.Roles
+	}
+	var out bytes.Buffer
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(p) // strings, integers and booleans always encode
+	return bytes.TrimSpace(out.Bytes())
+}
+
+// The policy has types of its own, so that a field added to Config never reaches the log by accident.
+type policy struct {
+	Rules  []rulePolicy           `json:"rules"`
+	Roles  map[string]rolePolicy  `json:"roles"`
+	Tools  map[string]toolPolicy  `json:"tools"`
+	Agents map[string]agentPolicy `json:"agents"`
+	Groups map[string][]string    `json:"oidc_roles,omitempty"`
+}
+
+type rulePolicy struct {
+	Name      string       `json:"name"`
+	Tools     []string     `json:"tools"`
+	Agents    []string     `json:"agents,omitempty"`
+	When      string       `json:"when,omitempty"`
+	Total     *totalPolicy `json:"total,omitempty"`
+	Then      string       `json:"then"`
+	Reason    string       `json:"reason,omitempty"`
+	Reviewers []string     `json:"reviewers,omitempty"`
+	Approvals int          `json:"approvals,omitempty"`
+	TTL       string       `json:"ttl,omitempty"`
+}
+
+type totalPolicy struct {
+	Per    string `json:"per"`
+	Within string `json:"within"`
+}
+
+type rolePolicy struct {
+	Inherits     []string      `json:"inherits,omitempty"`
+	Use          []string      `json:"use,omitempty"`
+	Approve      []grantPolicy `json:"approve,omitempty"`
+	ActForOthers bool          `json:"act_for_others,omitempty"`
+	Audit        bool          `json:"audit,omitempty"`
+	Admin        bool          `json:"admin,omitempty"`
+}
+
+type grantPolicy struct {
+	Tools  []string `json:"tools"`
+	Agents []string `json:"agents,omitempty"`
+	UpTo   string   `json:"up_to,omitempty"`
+}
+
+type toolPolicy struct {
+	Amount     *amountPolicy `json:"amount,omitempty"`
+	Editable   []string      `json:"editable,omitempty"`
+	Facts      bool          `json:"facts,omitempty"`
+	Idempotent bool          `json:"idempotent,omitempty"`
+	External   bool          `json:"external,omitempty"`
+}
+
+type amountPolicy struct {
+	Argument   string `json:"argument"`
+	Currency   string `json:"currency,omitempty"`
+	MinorUnits bool   `json:"minor_units,omitempty"`
+}
+
+type agentPolicy struct {
+	Tools []string `json:"tools,omitempty"`
+	TTL   string   `json:"ttl"`
+}
+
+func (c *Config) rulePolicy(r Rule) rulePolicy {
+	p := rulePolicy{
+		Name: r.Name, Tools: r.Tools, Agents: r.Agents, When: c.conceal(r.When),
+		Then: r.Then, Reason: c.conceal(r.Reason), Reviewers: r.Reviewers, TTL: spell(r.TTL),
+	}
+	if r.Then == "review" {
+		p.Approvals = r.Approvals
+	}
+	if r.Total != nil {
+		p.Total = &totalPolicy{c.conceal(r.Total.Per), spell(r.Total.Within)}
+	}
+	return p
+}
+
+func (r Role) policy() rolePolicy {
+	p := rolePolicy{Inherits: r.Inherits, Use: r.Use, ActForOthers: r.ActForOthers, Audit: r.Audit, Admin: r.Admin}
+	for _, g := range r.Approve {
+		p.Approve = append(p.Approve, grantPolicy{g.Tools, g.Agents, string(g.UpTo)})
+	}
+	return p
+}
+
+// conceal keeps a variable's value out of the log, since it may be a secret,
+// and adds a digest, since changing it changes the rule. The digest is a slow
+// one because whoever reads the log could try guesses against it.
+func (c *Config) conceal(text string) string {
+	written := c.Written(text)
+	if written == text {
+		return text
+	}
+	digest := argon2.IDKey([]byte(text), []byte("countersign policy "+written), 2, 19<<10, 1, 16)
+	return written + " // expanded: " + hex.EncodeToString(digest)
+}
+
+// spell writes a duration in the largest unit that divides it.
+func spell(d time.Duration) string {
+	switch {
+	case d == 0:
+		return ""
+	case d == Never:
+		return "never"
+	case d%time.Hour == 0:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	case d%time.Minute == 0:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	}
+	return d.String()
+}

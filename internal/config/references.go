@@ -1,0 +1,144 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// checkReferences holds each section against the others. A rule or a grant may
+// name a tool that is gone, so that taking a tool away is one edit; that is a warning.
+func (r *reader) checkReferences() {
+	c := r.cfg
+	for _, name := range keys(c.Tools) {
+		r.checkArguments("tools."+name, c.Tools[name])
+	}
+	for _, name := range keys(c.Agents) {
+		r.checkModels("agents."+name, c.Agents[name])
+		r.checkAgentTools("agents."+name, c.Agents[name])
+	}
+	for i := range c.Rules {
+		r.checkRule(i)
+	}
+	for _, name := range keys(c.Roles) {
+		r.checkRole(name)
+	}
+	if c.OIDC != nil {
+		for _, group := range keys(c.OIDC.Roles) {
+			r.checkRoles("oidc.roles."+group, c.OIDC.Roles[group])
+		}
+	}
+}
+
+func (r *reader) checkModels(at string, a Agent) {
+	for i, model := range a.Models {
+		provider, name, _ := strings.Cut(model, "/")
+		if name == "" {
+			r.fail(index(at+".models", i), "write %q as provider/model", model)
+		} else if _, ok := r.cfg.Providers[provider]; !ok {
+			r.fail(index(at+".models", i), "%q names an unknown provider; %s", model, Suggest(provider, keys(r.cfg.Providers)))
+		}
+	}
+}
+
+func (r *reader) checkAgentTools(at string, a Agent) {
+	for i, glob := range a.Tools {
+		if !isGlob(glob) {
+			r.checkTool(index(at+".tools", i), glob)
+		}
+		if tool, ok := r.cfg.externalTool(glob); ok && len(a.Models) > 0 {
+			r.fail(index(at+".tools", i), "%q is external, and only an agent without models can have such a tool", tool)
+		}
+	}
+	if tool := a.ToolChoice.Tool; tool != "" && len(a.Tools) > 0 {
+		r.checkTool(at+".tool_choice.tool", tool)
+		if !matches(a.Tools, tool) {
+			r.fail(at+".tool_choice.tool", "%q is not one of this agent's tools; add it to them", tool)
+		}
+	}
+}
+
+func (r *reader) checkTool(at, name string) {
+	_, declared := r.cfg.Tools[name]
+	if _, served := r.cfg.ServerOf(name); !declared && !served {
+		r.fail(at, "unknown tool %q; %s", name, Suggest(name, keys(r.cfg.Tools)))
+	}
+}
+
+func (r *reader) checkRule(i int) {
+	at, rule := index("rules", i), r.cfg.Rules[i]
+	if first := slices.IndexFunc(r.cfg.Rules, func(other Rule) bool { return other.Name == rule.Name }); first < i && rule.Name != "" {
+		r.fail(at+".name", "the rule on line %d is also named %q; rename one", r.cfg.lines[index("rules", first)], rule.Name)
+	}
+	r.checkAgents(at+".agents", rule.Agents)
+	r.checkRoles(at+".reviewers", rule.Reviewers)
+	// An allowed external call waits too: for its claim.
+	_, claimed := r.cfg.externalTool(rule.Tools...)
+	if rule.TTL != 0 && (rule.Then == "block" || rule.Then == "allow" && !claimed) {
+		r.fail(at+".ttl", "does nothing with then: %s, because no call waits; remove it", rule.Then)
+	}
+}
+
+func (r *reader) checkRole(name string) {
+	at, role := "roles."+name, r.cfg.Roles[name]
+	r.checkRoles(at+".inherits", role.Inherits)
+	r.checkAgents(at+".use", role.Use)
+	for i, grant := range role.Approve {
+		r.checkAgents(index(at+".approve", i)+".agents", grant.Agents)
+	}
+	// Each cycle is reported once, at its first name.
+	if cycle := r.cfg.inheritance(name, name, map[string]bool{}); cycle != nil && name == slices.Min(cycle) {
+		r.fail(at+".inherits", "goes round in a cycle (%s -> %s); remove one step", name, strings.Join(cycle, " -> "))
+	}
+}
+
+// inheritance returns the roles by which one role inherits another, if it does.
+func (c *Config) inheritance(from, to string, seen map[string]bool) []string {
+	seen[from] = true
+	for _, parent := range c.Roles[from].Inherits {
+		if parent == to {
+			return []string{to}
+		}
+		if !seen[parent] {
+			if rest := c.inheritance(parent, to, seen); rest != nil {
+				return append([]string{parent}, rest...)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reader) checkRoles(at string, names []string) {
+	for i, name := range names {
+		if _, ok := r.cfg.Roles[name]; !ok {
+			r.fail(index(at, i), "unknown role %q; %s", name, Suggest(name, keys(r.cfg.Roles)))
+		}
+	}
+}
+
+func (r *reader) checkAgents(at string, globs []string) {
+	for i, name := range globs {
+		if _, ok := r.cfg.Agents[name]; !ok && !isGlob(name) {
+			r.fail(index(at, i), "unknown agent %q; %s", name, Suggest(name, keys(r.cfg.Agents)))
+		}
+	}
+}
+
+func (c *Config) externalTool(globs ...string) (string, bool) {
+	for _, name := range keys(c.Tools) {
+		if c.Tools[name].External && matches(globs, name) {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+func isGlob(name string) bool { return strings.ContainsAny(name, "*?") }
+
+// matches agrees with approval.MatchAny on the characters that names and globs may have.
+func matches(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		ok, err := path.Match(glob, name)
+		return ok && err == nil
+	})
+}

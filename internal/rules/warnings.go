@@ -1,0 +1,129 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"countersign/internal/approval"
+	"countersign/internal/config"
+)
+
+// Warnings finds rules that cannot do what they seem to, and globs that match
+// nothing. Known names the tools that MCP servers have listed. Rules that do not
+// compile get no warnings: New reports them.
+func Warnings(cfg *config.Config, known []string) config.Problems {
+	c := checker{cfg: cfg, tools: cfg.ToolNames(known), agents: slices.Sorted(maps.Keys(cfg.Agents))}
+	for _, agent := range c.agents {
+		c.warnings = append(c.warnings, cfg.Unmatched("agents."+agent+".tools", cfg.Agents[agent].Tools, c.tools)...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Tools)) {
+		if !slices.Contains(c.tools.Names, name) {
+			c.warn("tools."+name, "its MCP server has no such tool; %s", config.Suggest(name, c.tools.Names))
+		}
+	}
+	if set, err := New(cfg); err == nil {
+		for i, r := range set.rules {
+			path := fmt.Sprintf("rules.%d", i)
+			c.warnings = append(c.warnings, cfg.Unmatched(path+".tools", r.Tools, c.tools)...)
+			c.warnings = append(c.warnings, cfg.UnmatchedAgents(path+".agents", r.Agents)...)
+			c.reachable(path, r, set.rules[:i])
+			c.readable(path, r)
+		}
+	}
+	return c.warnings.Sorted()
+}
+
+type checker struct {
+	cfg      *config.Config
+	tools    config.ToolNames
+	agents   []string
+	warnings config.Problems
+}
+
+func (c *checker) warn(path, format string, args ...any) {
+	c.warnings = append(c.warnings, c.cfg.Problem(path, format, args...))
+}
+
+// toolsOf returns the known tools that the rule covers.
+func (c *checker) toolsOf(r rule) []string {
+	return slices.DeleteFunc(slices.Clone(c.tools.Names), func(tool string) bool { return !approval.MatchAny(r.Tools, tool) })
+}
+
+// reachable warns if no call can get as far as the rule and match it.
+func (c *checker) reachable(path string, r rule, earlier []rule) {
+	if value, constant := r.constant(); constant && !value {
+		c.warn(path+".when", "rule %q can never match: its condition is always false", r.Name)
+		return
+	}
+	tools := c.toolsOf(r)
+	for _, glob := range r.Tools {
+		if c.tools.Open(glob) {
+			// The glob stands for the tools that nobody has listed. No ? of an earlier rule can take its *.
+			tools = append(tools, strings.ReplaceAll(glob, "*", strings.Repeat("*", approval.MaxName)))
+		}
+	}
+	var shadows []string
+	for _, tool := range tools {
+		for _, agent := range c.agents {
+			if !r.covers(agent, tool) || !c.mayHave(agent, tool) {
+				continue
+			}
+			i := slices.IndexFunc(earlier, func(e rule) bool { return e.covers(agent, tool) && e.precludes(r) })
+			if i < 0 {
+				return
+			}
+			if name := fmt.Sprintf("%q", earlier[i].Name); !slices.Contains(shadows, name) {
+				shadows = append(shadows, name)
+			}
+		}
+	}
+	if shadows != nil {
+		c.warn(path, "rule %q can never match: its calls are all taken first by %s; move it up", r.Name, strings.Join(shadows, " and "))
+	} else if len(tools) > 0 {
+		c.warn(path, "rule %q can never match: no agent that it covers has any of its tools", r.Name)
+	}
+}
+
+func (c *checker) mayHave(agent, tool string) bool {
+	globs := c.cfg.Agents[agent].Tools
+	if strings.ContainsAny(tool, "*?") {
+		return slices.ContainsFunc(globs, c.tools.Open)
+	}
+	return approval.MatchAny(globs, tool)
+}
+
+// readable warns if the rule reads what one of its tools never has.
+func (c *checker) readable(path string, r rule) {
+	tools := c.toolsOf(r)
+	if len(tools) == 0 || slices.ContainsFunc(r.Tools, c.tools.Open) {
+		return
+	}
+	none := func(has func(config.Tool) bool) bool {
+		return !slices.ContainsFunc(tools, func(name string) bool { return has(c.cfg.Tools[name]) })
+	}
+	if (r.when.uses("facts") || r.per.uses("facts")) && none(func(t config.Tool) bool { return t.Facts != nil }) {
+		c.warn(path, "rule %q reads facts, but none of its tools has any; set facts on the tool", r.Name)
+	}
+	if r.when.uses("total") && none(func(t config.Tool) bool { return t.Amount != nil }) {
+		c.warn(path, "rule %q reads total, but none of its tools has an amount; set amount on the tool, or use count", r.Name)
+	}
+	for _, name := range r.arguments() {
+		if none(func(t config.Tool) bool { return t.Properties() == nil || slices.Contains(t.Properties(), name) }) {
+			c.warn(path, "rule %q reads args.%s, which none of its tools declares; %s", r.Name, name, config.Suggest(name, c.cfg.Tools[tools[0]].Properties()))
+		}
+	}
+}
+
+// arguments returns the names of the arguments that the rule reads.
+func (r rule) arguments() []string {
+	var names []string
+	for _, e := range []*expression{r.when, r.per} {
+		if e != nil {
+			names = append(names, e.fields["args"]...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
