@@ -1,0 +1,31 @@
+package approval
+
+// View is one of the lists of calls, each with its own order.
+type View string
+
+// The views.
+const (
+	ViewAll     View = ""        // all that the reader may see, newest first
+	ViewWaiting View = "waiting" // for the reader to decide, soonest deadline first
+	ViewUnknown View = "unknown" // for the reader to settle, newest first
+	ViewFailed  View = "failed"  // approved, then failed or not run, newest first
+	ViewDecided View = "decided" // once held, latest decision first
+)
+
+// CallFilter chooses a page of calls. An empty field does not narrow it.
+type CallFilter struct {
+	View      View
+	Agent     string
+	Tool      string
+	Requester string
+	Decision  Decision
+	Outcome   Outcome
+	After     string // an earlier page's Next
+	Limit     int
+}
+
+// CallPage is some calls, and the cursor for those after them.
+type CallPage struct {
+	Calls []Call
+	Next  string // empty on the last page
+}

@@ -1,0 +1,84 @@
+// Package dbtest gives tests real databases: SQLite, and a PostgreSQL server
+// that it starts from the installed binaries.
+package dbtest
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/store"
+)
+
+// Database is an empty database, as the flags --data and --database name it.
+type Database struct {
+	Dir string
+	URL string // empty for SQLite
+}
+
+// shared is the one PostgreSQL server of a test binary; starting one takes seconds.
+var shared struct {
+	once   sync.Once
+	server *Server
+	err    error
+}
+
+// Main runs a package's tests, then stops the server if one was started. Call it from TestMain.
+func Main(m *testing.M) {
+	code := m.Run()
+	if shared.server != nil {
+		if err := shared.server.Close(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+// Each runs the test on both databases, in parallel with other tests.
+func Each(t *testing.T, test func(t *testing.T, db Database)) {
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(t, SQLite(t)) })
+	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, Postgres(t)) })
+}
+
+// SQLite returns a place for a new SQLite database.
+func SQLite(t testing.TB) Database { return Database{Dir: t.TempDir()} }
+
+// Postgres returns a new database on the shared server.
+func Postgres(t testing.TB) Database {
+	t.Helper()
+	NeedPostgres(t)
+	shared.once.Do(func() { shared.server, shared.err = StartServer("fsync=off") })
+	require.NoError(t, shared.err)
+	url, err := shared.server.NewDatabase()
+	require.NoError(t, err)
+	return Database{Dir: t.TempDir(), URL: url}
+}
+
+// NeedPostgres skips the test where PostgreSQL is not installed, and fails it in CI.
+func NeedPostgres(t testing.TB) {
+	t.Helper()
+	if _, err := binaries(); err != nil {
+		if os.Getenv("CI") == "true" {
+			t.Fatal(err)
+		}
+		t.Skip(err)
+	}
+}
+
+// Open opens and migrates the database until the test ends.
+func (d Database) Open(t testing.TB) *store.DB {
+	t.Helper()
+	db, err := store.Open(t.Context(), store.Options{Dir: d.Dir, URL: d.URL, Log: Log(t)})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return db
+}
+
+// Log returns a logger that writes to the test's output.
+func Log(t testing.TB) *slog.Logger { return slog.New(slog.NewTextHandler(t.Output(), nil)) }

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"countersign/internal/approval"
+)
+
+// Reader is who a list of calls is for.
+type Reader struct {
+	Email     string
+	All       bool               // an auditor
+	Reviews   bool               // sees the calls that they have reviewed
+	Authority approval.Authority // sees the calls that they could review
+}
+
+// callOrder is the sort key of a view, ahead of the id.
+type callOrder struct {
+	column string
+	desc   bool
+	key    func(approval.Call) int64
+}
+
+func orderOf(view approval.View) callOrder {
+	switch view {
+	case approval.ViewWaiting:
+		return callOrder{"due_at", false, dueAt}
+	case approval.ViewDecided:
+		return callOrder{"decided_at", true, func(c approval.Call) int64 { return c.DecidedAt.UnixMicro() }}
+	default:
+		return callOrder{"requested_at", true, func(c approval.Call) int64 { return c.RequestedAt.UnixMicro() }}
+	}
+}
+
+func (o callOrder) by() string {
+	if o.desc {
+		return " ORDER BY " + o.column + " DESC, id DESC"
+	}
+	return " ORDER BY " + o.column + ", id"
+}
+
+// after returns the condition for the calls beyond a cursor.
+func (o callOrder) after(cursor string, args *params) (string, error) {
+	text, id, ok := strings.Cut(cursor, ".")
+	key, err := strconv.ParseInt(text, 10, 64)
+	if !ok || err != nil {
+		return "", approval.Errorf(approval.BadRequest, "after must be the next of an earlier page.")
+	}
+	beyond := " > "
+	if o.desc {
+		beyond = " < "
+	}
+	return "(" + o.column + ", id)" + beyond + args.row(key, id), nil
+}
+
+// Calls returns one page of the calls that the reader may see.
+func (q Queries) Calls(ctx context.Context, r Reader, f approval.CallFilter) (approval.CallPage, error) {
+	var args params
+	ids, err := matchingIDs(r, f, f.Limit+1, &args)
+	if err != nil {
+		return approval.CallPage{}, err
+	}
+	order := orderOf(f.View)
+	calls, err := all(ctx, q, callFields, `SELECT `+callColumns+` FROM calls WHERE id IN (`+ids+`)`+order.by(), args...)
+	page := approval.CallPage{Calls: calls}
+	if len(calls) > f.Limit {
+		page.Calls = calls[:f.Limit]
+		last := calls[f.Limit-1]
+		page.Next = fmt.Sprintf("%d.%s", order.key(last), last.ID)
+	}
+	return page, err
+}
+
+// CountCalls counts what Calls would list, but no further than f.Limit.
+func (q Queries) CountCalls(ctx context.Context, r Reader, f approval.CallFilter) (int, error) {
+	var args params
+	ids, err := matchingIDs(r, f, f.Limit, &args)
+	if err != nil {
+		return 0, err
+	}
+	var n int
+	err = q.get(ctx, &n, `SELECT count(*) FROM (`+ids+`) ids`, args...)
+	return min(n, f.Limit), err
+}
+
+// matchingIDs returns a query for at least the first limit ids. Each ground on
+// which the reader sees calls is searched apart, since an OR would walk the
+// whole table for someone who sees little.
+func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (string, error) {
+	order := orderOf(f.View)
+	var narrow string
+	for _, eq := range [][2]string{
+		{"agent", f.Agent}, {"tool", f.Tool}, {"requester", f.Requester}, {"decision", string(f.Decision)}, {"outcome", string(f.Outcome)},
+	} {
+		if eq[1] != "" {
+			narrow += " AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
+		}
+	}
+	if f.After != "" {
+		after, err := order.after(approval.Clean(f.After), args)
+		if err != nil {
+			return "", err
+		}
+		narrow += " AND " + after
+	}
+	grounds := groundsFor(r, f.View, args)
+	for i, ground := range grounds {
+		grounds[i] = fmt.Sprintf("SELECT id FROM (SELECT id FROM %s%s%s LIMIT %d) g", ground, narrow, order.by(), limit)
+	}
+	return strings.Join(grounds, " UNION "), nil
+}
+
+// groundsFor returns "tables WHERE condition" for each way that a call gets into the view.
+func groundsFor(r Reader, view approval.View, args *params) []string {
+	if view == approval.ViewAll && r.All {
+		return []string{"calls WHERE TRUE"}
+	}
+	me := args.add(r.Email)
+	own := func(state string) []string {
+		return []string{
+			"calls WHERE " + state + " AND requester = " + me,
+			"calls WHERE " + state + " AND via <> '' AND via = " + me,
+		}
+	}
+	others := func(state string) []string {
+		if len(r.Authority.Grants) == 0 {
+			return nil
+		}
+		return []string{"calls WHERE " + state + " AND requester <> " + me + " AND via <> " + me + " AND " + entitled(r.Authority, args)}
+	}
+	const decided = "decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn')"
+	const letDown = "decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')"
+	switch view {
+	case approval.ViewWaiting:
+		return append(own("decision = 'pending' AND verdict = 'confirm'"), others(`decision = 'pending' AND verdict = 'review'
+			AND NOT EXISTS (SELECT 1 FROM call_reviewers r
+				WHERE r.reviewer = `+me+` AND r.requested_at = calls.requested_at AND r.id = calls.id AND r.reviewed = calls.revision)`)...)
+	case approval.ViewUnknown:
+		// The first ground finds nothing. It stands in where there is no other.
+		return append(own("FALSE")[:1], others("outcome = 'unknown'")...)
+	case approval.ViewFailed:
+		return append(own(letDown+" AND verdict = 'confirm'"), others(letDown+" AND verdict = 'review'")...)
+	case approval.ViewDecided:
+		return append(own(decided+" AND verdict = 'confirm'"), others(decided+" AND verdict = 'review'")...)
+	}
+	grounds := append(own("TRUE"), others("TRUE")...)
+	if r.Reviews {
+		grounds = append(grounds, "call_reviewers JOIN calls USING (requested_at, id) WHERE reviewer = "+me)
+	}
+	return grounds
+}
+
+// entitled says in SQL what authz.Policy.Reviewer says in Casbin.
+func entitled(a approval.Authority, args *params) string {
+	grants := make([]string, len(a.Grants))
+	for i, g := range a.Grants {
+		grants[i] = fits("tool", g.Tool, args) + " AND " + fits("agent", g.Agent, args)
+		if g.UpTo != "" {
+			grants[i] += " AND countable <= " + args.add(countable(g.UpTo))
+		}
+	}
+	roles := []string{"reviewer_roles IS NULL"}
+	for _, role := range a.Roles {
+		roles = append(roles, fits("reviewer_roles", approval.Glob(`*"`+role+`"*`), args))
+	}
+	return "(" + strings.Join(grants, " OR ") + ") AND (" + strings.Join(roles, " OR ") + ")"
+}
+
+func fits(column string, g approval.Glob, args *params) string {
+	if g == "*" {
+		return "TRUE"
+	}
+	like := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`, `*`, `%`, `?`, `_`).Replace(string(g))
+	return column + " LIKE " + args.add(like) + " ESCAPE '!'"
+}

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/live"
+)
+
+// A call's columns: those set once, then those that change.
+const (
+	callFixed = `id, conversation_id, run_id, step, position, agent, tool, requester, via, requested_at, context, metadata,
+		currency, minor_units, original_arguments, external, expires_at`
+	callState = `requester_roles, facts, amount, arguments, revision, verdict, rule, reason, total, approvals_needed,
+		reviewer_roles, config_sha256, reviews, decision, decided_at, outcome, attempts, deadline, started_at, finished_at,
+		settled_by, result`
+	callColumns = callFixed + `, ` + callState
+)
+
+func callFields(c *approval.Call) []any {
+	return append([]any{&c.ID, &c.ConversationID, &c.RunID, &c.Step, &c.Position, &c.Agent, &c.Tool, &c.Requester, &c.Via,
+		micros{&c.RequestedAt}, &c.Context, asJSON{&c.Metadata}, &c.Currency, &c.MinorUnits, &c.OriginalArguments,
+		&c.External, micros{&c.ExpiresAt}}, callStateFields(c)...)
+}
+
+func callStateFields(c *approval.Call) []any {
+	return []any{asJSON{&c.RequesterRoles}, verbatim{&c.Facts}, &c.Amount, &c.Arguments, &c.Revision, &c.Verdict, &c.Rule,
+		&c.Reason, asJSON{&c.Total}, &c.ApprovalsNeeded, asJSON{&c.ReviewerRoles}, &c.ConfigSHA256, asJSON{&c.Reviews},
+		&c.Decision, micros{&c.DecidedAt}, &c.Outcome, &c.Attempts, micros{&c.Deadline}, micros{&c.StartedAt},
+		micros{&c.FinishedAt}, &c.SettledBy, &c.Result}
+}
+
+// countable returns the amount for the column that limits are compared with.
+func countable(a approval.Amount) *string {
+	d, ok := a.Countable()
+	if !ok {
+		return nil
+	}
+	return new(d.String())
+}
+
+// dueAt orders calls by deadline, those without one last.
+func dueAt(c approval.Call) int64 {
+	if c.ExpiresAt.IsZero() {
+		return math.MaxInt64
+	}
+	return c.ExpiresAt.UnixMicro()
+}
+
+// Call returns one call.
+func (q Queries) Call(ctx context.Context, id string) (approval.Call, error) {
+	return one(ctx, q, callFields, `SELECT `+callColumns+` FROM calls WHERE id = $1`, id)
+}
+
+// LockCall returns a call from outside, and keeps everyone else from changing it.
+func (tx *Tx) LockCall(ctx context.Context, id string) (approval.Call, error) {
+	return one(ctx, tx.Queries, callFields, `SELECT `+callColumns+` FROM calls WHERE id = $1`+tx.dialect.forUpdate, id)
+}
+
+// ConversationOfCall returns the id of a call's conversation; "" if it has none.
+func (q Queries) ConversationOfCall(ctx context.Context, id string) (string, error) {
+	var conversationID string
+	err := q.get(ctx, &conversationID, `SELECT conversation_id FROM calls WHERE id = $1`, id)
+	return conversationID, err
+}
+
+// Partial indexes are chosen by the text of their condition, so queries repeat it.
+const inConversation = `conversation_id <> '' AND conversation_id = $1`
+
+// StepCalls returns the calls of one step, in call order.
+func (q Queries) StepCalls(ctx context.Context, conversationID string, step int) ([]approval.Call, error) {
+	return all(ctx, q, callFields, `SELECT `+callColumns+` FROM calls WHERE `+inConversation+` AND step = $2 ORDER BY position`,
+		conversationID, step)
+}
+
+// ConversationCalls returns all calls of a conversation, in call order.
+func (q Queries) ConversationCalls(ctx context.Context, conversationID string) ([]approval.Call, error) {
+	return all(ctx, q, callFields, `SELECT `+callColumns+` FROM calls WHERE `+inConversation+` ORDER BY step, position`, conversationID)
+}
+
+// RunCalls returns the calls that a run proposed or, as a continuation, took over.
+func (q Queries) RunCalls(ctx context.Context, r approval.Run) ([]approval.Call, error) {
+	return all(ctx, q, callFields, `
+		SELECT `+callColumns+` FROM calls
+		WHERE `+inConversation+` AND (run_id = $2 OR (run_id = $3 AND verdict IN ('confirm', 'review')))
+		ORDER BY step, position`, r.ConversationID, r.ID, r.ResumedFrom)
+}
+
+// InsertCall adds a call.
+func (tx *Tx) InsertCall(ctx context.Context, c approval.Call) error {
+	tx.publishCall(c)
+	fingerprint := c.Fingerprint(c.Arguments)
+	var args params
+	values := args.row(append(callFields(&c), countable(c.Amount), fingerprint, fingerprint, dueAt(c))...)
+	return tx.exec(ctx, `INSERT INTO calls (`+callColumns+`, countable, fingerprint, first_fingerprint, due_at) VALUES `+values, args...)
+}
+
+// UpdateCall stores a changed call, provided that it is still as in was.
+func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
+	tx.publishCall(c)
+	args := params{was.ID, was.Decision, was.Outcome, was.Revision, was.Attempts}
+	state := args.row(append(callStateFields(&c), countable(c.Amount), c.Fingerprint(c.Arguments))...)
+	err := tx.execOne(ctx, `
+		UPDATE calls SET (`+callState+`, countable, fingerprint) = `+state+`
+		WHERE id = $1 AND decision = $2 AND outcome = $3 AND revision = $4 AND attempts = $5`, args...)
+	if err != nil || len(c.Reviews) == len(was.Reviews) {
+		return err
+	}
+	review := c.Reviews[len(c.Reviews)-1]
+	return tx.exec(ctx, `
+		INSERT INTO call_reviewers (reviewer, requested_at, id, reviewed) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (reviewer, requested_at, id) DO UPDATE SET reviewed = excluded.reviewed`,
+		review.Reviewer, at(c.RequestedAt), c.ID, review.Revision)
+}
+
+func (tx *Tx) publishCall(c approval.Call) {
+	tx.Publish(live.Call(c.ID))
+	if c.ConversationID != "" {
+		tx.Publish(live.Conversation(c.ConversationID))
+	}
+	if c.Held() || c.Outcome == approval.Unknown || c.SettledBy != "" {
+		tx.Publish(live.Inbox)
+	}
+}
+
+// CountPending returns how many of a requester's calls are undecided.
+func (q Queries) CountPending(ctx context.Context, requester string) (int, error) {
+	var n int
+	err := q.get(ctx, &n, `SELECT count(*) FROM calls WHERE decision = 'pending' AND requester = $1`, requester)
+	return n, err
+}
+
+// TwinInDoubt returns the id of an identical call that may have run, or "".
+func (q Queries) TwinInDoubt(ctx context.Context, c approval.Call) (string, error) {
+	var id string
+	err := q.get(ctx, &id, `
+		SELECT coalesce(min(id), '') FROM calls
+		WHERE (outcome = 'unknown' OR (outcome = 'running' AND attempts > 1)) AND fingerprint = $1 AND id <> $2`,
+		c.Fingerprint(c.Arguments), c.ID)
+	return id, err
+}
+
+// HeldTwin returns the latest held call from outside that was first proposed
+// as c is now, unless it ended before the given time.
+func (q Queries) HeldTwin(ctx context.Context, c approval.Call, endedAfter time.Time) (approval.Call, error) {
+	return one(ctx, q, callFields, `
+		SELECT `+callColumns+` FROM calls
+		WHERE conversation_id = '' AND first_fingerprint = $1 AND via = $2 AND verdict IN ('confirm', 'review')
+			AND (finished_at IS NULL OR finished_at > $3)
+		ORDER BY requested_at DESC LIMIT 1`, c.Fingerprint(c.Arguments), c.Via, at(endedAfter))
+}
+
+// Backlog is what waits for people.
+type Backlog struct {
+	Pending int
+	Oldest  time.Time // when the longest-waiting call was requested
+	Unknown int
+}
+
+// Backlog counts the pending and the unknown calls.
+func (q Queries) Backlog(ctx context.Context) (Backlog, error) {
+	return one(ctx, q, func(b *Backlog) []any { return []any{&b.Pending, micros{&b.Oldest}, &b.Unknown} }, `
+		SELECT count(*), min(requested_at), (SELECT count(*) FROM calls WHERE outcome = 'unknown')
+		FROM calls WHERE decision = 'pending'`)
+}

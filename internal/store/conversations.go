@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+
+	"countersign/internal/approval"
+	"countersign/internal/live"
+)
+
+const conversationColumns = `id, agent, requester, via, title, created_at, updated_at`
+
+func conversationFields(c *approval.Conversation) []any {
+	return []any{&c.ID, &c.Agent, &c.Requester, &c.Via, &c.Title, micros{&c.CreatedAt}, micros{&c.UpdatedAt}}
+}
+
+// Conversation returns one conversation.
+func (q Queries) Conversation(ctx context.Context, id string) (approval.Conversation, error) {
+	return one(ctx, q, conversationFields, `SELECT `+conversationColumns+` FROM conversations WHERE id = $1`, id)
+}
+
+// Conversations returns a requester's latest conversations.
+func (q Queries) Conversations(ctx context.Context, requester string, limit int) ([]approval.Conversation, error) {
+	return all(ctx, q, conversationFields, `
+		SELECT `+conversationColumns+` FROM conversations WHERE requester = $1 ORDER BY updated_at DESC LIMIT $2`,
+		requester, limit)
+}
+
+// LockConversation returns a conversation, and keeps everyone else from
+// changing it, its runs or its calls.
+func (tx *Tx) LockConversation(ctx context.Context, id string) (approval.Conversation, error) {
+	return one(ctx, tx.Queries, conversationFields,
+		`SELECT `+conversationColumns+` FROM conversations WHERE id = $1`+tx.dialect.forUpdate, id)
+}
+
+// InsertConversation adds a conversation.
+func (tx *Tx) InsertConversation(ctx context.Context, c approval.Conversation) error {
+	return tx.exec(ctx, `INSERT INTO conversations (`+conversationColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		conversationFields(&c)...)
+}
+
+// TouchConversation moves a conversation to the top of its requester's list.
+func (tx *Tx) TouchConversation(ctx context.Context, id string) error {
+	return tx.execOne(ctx, `UPDATE conversations SET updated_at = $2 WHERE id = $1`, id, at(tx.Now))
+}
+
+const messageColumns = `seq, run_id, speaker, text, created_at, model, setup, native, calls, results`
+
+func messageFields(m *approval.Message) []any {
+	return []any{&m.Seq, &m.RunID, &m.Speaker, &m.Text, micros{&m.CreatedAt}, &m.Model, &m.Setup,
+		verbatim{&m.Native}, asJSON{&m.Calls}, asJSON{&m.Results}}
+}
+
+// Messages returns a conversation's messages in order.
+func (q Queries) Messages(ctx context.Context, conversationID string) ([]approval.Message, error) {
+	return all(ctx, q, messageFields, `SELECT `+messageColumns+` FROM messages WHERE conversation_id = $1 ORDER BY seq`, conversationID)
+}
+
+// AppendMessage adds a message to a locked conversation, and returns its Seq.
+func (tx *Tx) AppendMessage(ctx context.Context, conversationID string, m approval.Message) (int, error) {
+	tx.Publish(live.Conversation(conversationID))
+	m.CreatedAt = tx.Now
+	err := tx.get(ctx, &m.Seq, `
+		INSERT INTO messages (conversation_id, `+messageColumns+`)
+		VALUES ($1, (SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = $1), $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		RETURNING seq`, append([]any{conversationID}, messageFields(&m)[1:]...)...)
+	return m.Seq, err
+}
+
+// UnansweredStep returns the step whose calls have no results yet, or 0. Only
+// the latest message can be one.
+func (q Queries) UnansweredStep(ctx context.Context, conversationID string) (int, error) {
+	var seq int
+	err := q.get(ctx, &seq, `
+		SELECT CASE WHEN calls IS NOT NULL AND results IS NULL THEN seq ELSE 0 END
+		FROM messages WHERE conversation_id = $1 ORDER BY seq DESC LIMIT 1`, conversationID)
+	return seq, err
+}
+
+// AnswerStep stores the results of a step's calls. It returns ErrNotFound if
+// the step already has them.
+func (tx *Tx) AnswerStep(ctx context.Context, conversationID string, step int, results []approval.ModelResult) error {
+	return tx.execOne(ctx, `UPDATE messages SET results = $3 WHERE conversation_id = $1 AND seq = $2 AND results IS NULL`,
+		conversationID, step, asJSON{results})
+}
+
+// Setup returns the instructions and tool declarations with the given hash.
+func (q Queries) Setup(ctx context.Context, sha256 string) (string, error) {
+	var body string
+	err := q.get(ctx, &body, `SELECT body FROM setups WHERE sha256 = $1`, sha256)
+	return body, err
+}
+
+// SaveSetup stores a setup unless it is there.
+func (tx *Tx) SaveSetup(ctx context.Context, sha256, body string) error {
+	return tx.exec(ctx, `INSERT INTO setups (sha256, body) VALUES ($1, $2) ON CONFLICT DO NOTHING`, sha256, body)
+}

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/live"
+)
+
+// A run's columns: those set once, then those that change.
+const (
+	runFixed   = `id, conversation_id, agent, requester, via, created_at, resumed_from, choice_mode, choice_tool`
+	runState   = `status, text, error, model, setup, steps, open_step, expires_at, continued_by, input_tokens, output_tokens`
+	runColumns = runFixed + `, ` + runState
+)
+
+func runFields(r *approval.Run) []any {
+	return append([]any{&r.ID, &r.ConversationID, &r.Agent, &r.Requester, &r.Via, micros{&r.CreatedAt}, &r.ResumedFrom,
+		&r.ToolChoice.Mode, &r.ToolChoice.Tool}, runStateFields(r)...)
+}
+
+func runStateFields(r *approval.Run) []any {
+	return []any{&r.Status, &r.Text, &r.Error, &r.Model, &r.Setup, &r.Steps, &r.OpenStep, micros{&r.ExpiresAt},
+		&r.ContinuedBy, &r.Usage.InputTokens, &r.Usage.OutputTokens}
+}
+
+// Run returns a run without its calls.
+func (q Queries) Run(ctx context.Context, id string) (approval.Run, error) {
+	return one(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE id = $1`, id)
+}
+
+// Runs returns a conversation's runs in order, without their calls.
+func (q Queries) Runs(ctx context.Context, conversationID string) ([]approval.Run, error) {
+	return all(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE conversation_id = $1 ORDER BY seq`, conversationID)
+}
+
+// OpenRuns returns, in order, the runs of a conversation that are at work, are
+// paused, or were dismissed without the model having heard of it.
+func (q Queries) OpenRuns(ctx context.Context, conversationID string) ([]approval.Run, error) {
+	return all(ctx, q, runFields, `
+		SELECT `+runColumns+` FROM runs
+		WHERE conversation_id = $1 AND (status IN ('queued', 'running', 'paused') OR (status = 'dismissed' AND open_step > 0))
+		ORDER BY seq`, conversationID)
+}
+
+// InsertRun adds a run to a locked conversation.
+func (tx *Tx) InsertRun(ctx context.Context, r approval.Run) error {
+	tx.Publish(live.Conversation(r.ConversationID))
+	fields := runFields(&r)
+	return tx.exec(ctx, `
+		INSERT INTO runs (seq, `+runColumns+`)
+		VALUES ((SELECT coalesce(max(seq), 0) + 1 FROM runs WHERE conversation_id = $2), `+placeholders(1, len(fields))+`)`,
+		fields...)
+}
+
+// UpdateRun stores a changed run, provided that it still has the status was.
+func (tx *Tx) UpdateRun(ctx context.Context, r approval.Run, was approval.RunStatus) error {
+	tx.Publish(live.Conversation(r.ConversationID))
+	if r.Status != was {
+		tx.Publish(live.Run(r.ID))
+	}
+	args := params{r.ID, was}
+	state := args.row(runStateFields(&r)...)
+	return tx.execOne(ctx, `UPDATE runs SET (`+runState+`) = `+state+` WHERE id = $1 AND status = $2`, args...)
+}
+
+// AgentUsage is the model tokens that one agent has used.
+type AgentUsage struct {
+	Agent        string `db:"agent"`
+	Runs         int64  `db:"runs"`
+	InputTokens  int64  `db:"input_tokens"`
+	OutputTokens int64  `db:"output_tokens"`
+}
+
+// UsageByAgent sums the runs started since a time.
+func (q Queries) UsageByAgent(ctx context.Context, since time.Time) ([]AgentUsage, error) {
+	var usage []AgentUsage
+	err := q.list(ctx, &usage, `
+		SELECT agent, count(*) AS runs, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens
+		FROM runs WHERE created_at >= $1 GROUP BY agent ORDER BY agent`, at(since))
+	return usage, err
+}

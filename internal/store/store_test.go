@@ -1,0 +1,72 @@
+package store_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"countersign/internal/approval"
+	"countersign/internal/apptest/dbtest"
+	"countersign/internal/store"
+)
+
+func TestMain(m *testing.M) { dbtest.Main(m) }
+
+func TestConcurrentStartsMigrateOnce(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d dbtest.Database) {
+		var starts errgroup.Group
+		for range 4 {
+			starts.Go(func() error {
+				db, err := store.Open(t.Context(), store.Options{Dir: d.Dir, URL: d.URL, Log: dbtest.Log(t)})
+				if err != nil {
+					return err
+				}
+				return errors.Join(db.Ping(t.Context()), db.Close())
+			})
+		}
+		require.NoError(t, starts.Wait())
+	})
+}
+
+func TestNewerDatabaseIsRefused(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d dbtest.Database) {
+		d.Open(t)
+		_, err := d.Raw(t).Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`)
+		require.NoError(t, err)
+		_, err = store.Open(t.Context(), store.Options{Dir: d.Dir, URL: d.URL, Log: dbtest.Log(t)})
+		require.ErrorContains(t, err, "newer than this program")
+	})
+}
+
+func TestSecondServerOnSQLiteIsRefused(t *testing.T) {
+	d := dbtest.SQLite(t)
+	require.NoError(t, d.Open(t).Serve(t.Context()))
+	require.ErrorContains(t, d.Open(t).Serve(t.Context()), "another server is using")
+}
+
+func TestAuditLogIsAppendOnly(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d dbtest.Database) {
+		require.NoError(t, d.Open(t).Tx(t.Context(), func(tx *store.Tx) error {
+			_, err := tx.Log(approval.Event{Type: approval.EventSignedIn, Actor: "a@example.com"})
+			return err
+		}))
+		raw := d.Raw(t)
+		_, err := raw.Exec(`UPDATE audit_events SET seq = 0`)
+		require.NoError(t, err)
+		for _, change := range []string{
+			`UPDATE audit_events SET seq = 1`, `UPDATE audit_events SET reviewer = 'x'`,
+			`DELETE FROM audit_events`, `UPDATE audit_contents SET body = '{}'`,
+		} {
+			_, err := raw.Exec(change)
+			require.ErrorContains(t, err, "append-only", change)
+		}
+	})
+}
+
+func TestBadDatabaseURLKeepsItsPassword(t *testing.T) {
+	_, err := store.Open(t.Context(), store.Options{Dir: t.TempDir(), URL: "postgres://u:hunter%zz@127.0.0.1/db", Log: dbtest.Log(t)})
+	require.ErrorContains(t, err, "--database must look like")
+	require.NotContains(t, err.Error(), "hunter")
+}

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"countersign/internal/approval"
+)
+
+// counted are the calls that ran, may have run or still may.
+const counted = `outcome IN ('waiting', 'running', 'succeeded', 'unknown')`
+
+// Tallied is one call's part in a rolling total.
+type Tallied struct {
+	CallID string          `db:"id"`
+	Amount approval.Amount `db:"amount"`
+}
+
+// Tallied returns the calls that count towards a total, newest first. They
+// were requested after since and, unless that is zero, not after until.
+func (q Queries) Tallied(ctx context.Context, key string, since, until time.Time) ([]Tallied, error) {
+	var found []Tallied
+	err := q.list(ctx, &found, `
+		SELECT c.id, c.amount FROM tallies t JOIN calls c ON c.id = t.call_id
+		WHERE t.key = $1 AND t.requested_at > $2 AND t.requested_at <= coalesce($3, t.requested_at) AND c.`+counted+`
+		ORDER BY t.requested_at DESC`, key, at(since), at(until))
+	return found, err
+}
+
+// SetTally files a call under the key that the expression per gives it.
+func (tx *Tx) SetTally(ctx context.Context, c approval.Call, per, key string) error {
+	return tx.exec(ctx, `
+		INSERT INTO tallies (call_id, per, key, requested_at) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (call_id, per) DO UPDATE SET key = excluded.key`, c.ID, per, key, at(c.RequestedAt))
+}
+
+// ClearTallies takes a call out of all totals.
+func (tx *Tx) ClearTallies(ctx context.Context, callID string) error {
+	return tx.exec(ctx, `DELETE FROM tallies WHERE call_id = $1`, callID)
+}
+
+// Untallied returns a tool's next counted calls after a given one that are not
+// filed under the expression per, oldest first.
+func (q Queries) Untallied(ctx context.Context, tool, per string, after approval.Call, limit int) ([]approval.Call, error) {
+	return all(ctx, q, callFields, `
+		SELECT `+callColumns+` FROM calls
+		WHERE tool = $1 AND (requested_at, id) > ($2, $3) AND `+counted+`
+			AND NOT EXISTS (SELECT 1 FROM tallies WHERE call_id = calls.id AND per = $4)
+		ORDER BY requested_at, id LIMIT $5`, tool, at(after.RequestedAt), after.ID, per, limit)
+}
+
+// CallsAfter returns the next calls after a given one, oldest first.
+func (q Queries) CallsAfter(ctx context.Context, after approval.Call, limit int) ([]approval.Call, error) {
+	return all(ctx, q, callFields, `
+		SELECT `+callColumns+` FROM calls WHERE (requested_at, id) > ($1, $2) ORDER BY requested_at, id LIMIT $3`,
+		after.RequestedAt.UnixMicro(), after.ID, limit)
+}
+
+// ToolsCalled returns the name of every tool that has a call, by stepping
+// through the index rather than the calls.
+func (q Queries) ToolsCalled(ctx context.Context) ([]string, error) {
+	var names []string
+	err := q.list(ctx, &names, `
+		WITH RECURSIVE names (tool) AS (
+			SELECT min(tool) FROM calls
+			UNION ALL
+			SELECT (SELECT min(tool) FROM calls WHERE tool > names.tool) FROM names WHERE tool IS NOT NULL)
+		SELECT tool FROM names WHERE tool IS NOT NULL`)
+	return names, err
+}
