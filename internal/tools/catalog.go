@@ -31,6 +31,7 @@ type Catalog struct {
 	index      atomic.Pointer[index]
 
 	stop    context.CancelFunc
+	closed  atomic.Bool
 	running sync.WaitGroup
 }
 
@@ -89,6 +90,7 @@ func (c *Catalog) Start(ctx context.Context) {
 
 // Close ends the MCP sessions and waits for their processes to exit.
 func (c *Catalog) Close() {
+	c.closed.Store(true)
 	c.stop()
 	c.running.Wait()
 	c.transport.CloseIdleConnections()

@@ -76,8 +76,8 @@ func (e *endpoint) read(resp *http.Response) Result {
 	case len(body) == 0 || resp.StatusCode/100 == 3:
 		return Result{outcome, statusText(resp.StatusCode)}
 	default:
-		// Error pages like to quote the address that was asked for.
-		return Result{outcome, statusText(resp.StatusCode) + ": " + secrets{e.url.parts[0]}.hide(string(body))}
+		// Error pages like to quote the request.
+		return Result{outcome, statusText(resp.StatusCode) + ": " + e.secrets.with(e.headers, e.url.parts[0]).hide(string(body))}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,16 +15,16 @@ type link struct {
 	process  *process        // of a stdio server
 	life     context.Context // ends with the link, or with the catalog
 	end      context.CancelFunc
-	changed  chan struct{} // the server says that its tools have changed
-	lost     chan struct{}
-	markLost func()
+	changed  chan struct{}   // the server says that its tools have changed
+	usable   context.Context // ends when no new call should use the link
+	markLost context.CancelFunc
 }
 
 // dial's errors hold no secret.
 func (s *server) dial(ctx context.Context) (*link, error) {
-	l := &link{changed: make(chan struct{}, 1), lost: make(chan struct{})}
+	l := &link{changed: make(chan struct{}, 1)}
 	l.life, l.end = context.WithCancel(ctx)
-	l.markLost = sync.OnceFunc(func() { close(l.lost) })
+	l.usable, l.markLost = context.WithCancel(l.life)
 	client := mcp.NewClient(&mcp.Implementation{Name: "countersign", Version: "1"}, &mcp.ClientOptions{
 		Capabilities:           &mcp.ClientCapabilities{},                  // offers no roots, which would replace the server's own folders
 		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true}, // it would send a call again

@@ -30,7 +30,7 @@ func (s *server) call(ctx context.Context, name string, req Request) Result {
 		result, sent := l.call(ctx, strings.TrimPrefix(name, s.name+separator), req)
 		if sent {
 			if result.Outcome != approval.Succeeded {
-				result.Text = secrets{s.cfg.URL}.hide(result.Text)
+				result.Text = s.secrets.with(s.cfg.Headers, s.cfg.URL).hide(result.Text)
 			}
 			return result
 		}
@@ -76,31 +76,35 @@ func (l *link) remembered(ctx context.Context) bool {
 		return true
 	}
 	err := l.session.Ping(ctx, nil)
-	return err == nil || refusal(err) != nil
+	answer := serverError(err)
+	return err == nil || answer != nil && answer.Code == jsonrpc.CodeMethodNotFound
 }
 
 // failure judges a call that was sent and got no result.
 func failure(err error, status int) Result {
-	if refused := refusal(err); refused != nil {
-		return Result{approval.Failed, "The MCP server refused the call: " + refused.Message}
-	}
-	if status != 0 && status/100 != 2 {
+	switch answer := serverError(err); {
+	case answer != nil && refusal(answer.Code):
+		return Result{approval.Failed, "The MCP server refused the call: " + answer.Message}
+	case status != 0 && status/100 != 2:
 		return Result{outcomeOf(status), statusText(status)}
-	}
-	// The SDK reports some failures of the transport as JSON-RPC errors of its own.
-	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && (answer.Code < -32005 || answer.Code > -32003) {
+	case answer != nil: // like an HTTP 500, it does not say how far the tool got
 		return unanswered("the MCP server reported an error of its own: " + strings.TrimSuffix(answer.Message, "."))
+	default:
+		return unanswered(cause(err))
 	}
-	return unanswered(cause(err))
 }
 
-// refusal returns the server's error if it says that the request was not acted on.
-func refusal(err error) *jsonrpc.Error {
-	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		switch answer.Code {
-		case jsonrpc.CodeParseError, jsonrpc.CodeInvalidRequest, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams:
-			return answer
-		}
+// refusal reports whether the code says that the request was not acted on.
+func refusal(code int64) bool {
+	return code == jsonrpc.CodeParseError || code == jsonrpc.CodeInvalidRequest ||
+		code == jsonrpc.CodeMethodNotFound || code == jsonrpc.CodeInvalidParams
+}
+
+// serverError returns the error that the server sent, if it sent one. The SDK
+// gives its own transport failures the codes from -32005 to -32003.
+func serverError(err error) *jsonrpc.Error {
+	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && (answer.Code < -32005 || answer.Code > -32003) {
+		return answer
 	}
 	return nil
 }

@@ -25,13 +25,13 @@ const (
 var visibleName = regexp.MustCompile(`^[\pL\pN\pP\pS ]{1,128}$`)
 
 // relist reads every page of the server's tools, and publishes them if they have changed.
-func (s *server) relist(ctx context.Context, l *link) error {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+func (s *server) relist(l *link) error {
+	ctx, cancel := context.WithTimeout(l.usable, connectTimeout)
 	defer cancel()
 	var offer []*mcp.Tool
 	for tool, err := range l.session.Tools(ctx, nil) {
 		if err != nil {
-			return errors.New("its tools could not be listed: " + cause(err))
+			return listFault(err)
 		}
 		if offer = append(offer, tool); len(offer) > maxServerTools {
 			return fmt.Errorf("it lists more than %d tools", maxServerTools)
@@ -43,6 +43,17 @@ func (s *server) relist(ctx context.Context, l *link) error {
 		s.catalog.publish()
 	}
 	return nil
+}
+
+func listFault(err error) error {
+	switch answer := serverError(err); {
+	case answer != nil:
+		return fmt.Errorf("it answered the request for its tools with error %d", answer.Code)
+	case errors.Is(err, context.Canceled):
+		return errLost
+	default:
+		return errors.New("its tools could not be listed: " + cause(err))
+	}
 }
 
 // adopt leaves out a tool whose arguments cannot be checked, and keeps the rest.

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -32,7 +30,7 @@ type process struct {
 func newProcess(cfg config.MCPServer, hidden secrets) *process {
 	p := &process{
 		cmd:     exec.Command(cfg.Command[0], cfg.Command[1:]...),
-		secrets: slices.AppendSeq(slices.Clone(hidden), maps.Values(cfg.Env)),
+		secrets: hidden.with(cfg.Env),
 	}
 	p.cmd.Env = environment(cfg.Env)
 	p.cmd.Stderr = &p.stderr

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -15,7 +16,7 @@ const (
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|pwd|credential|cookie|session|signature|dsn|^sig$`)
+	secretName = regexp.MustCompile(`(?i)auth($|[^o])|authorization|key|token|secret|pass|pwd|credential|cookie|session|signature|dsn|^sig$`)
 	tokenText  = regexp.MustCompile(`^[A-Za-z0-9_+=-]{20,}$`)
 )
 
@@ -26,7 +27,7 @@ type secrets []string
 
 // add takes a header, variable or parameter, if its name or form suggests a credential.
 func (s *secrets) add(name, value string) {
-	if secretName.MatchString(name) || tokenText.MatchString(value) {
+	if secretName.MatchString(name) || tokenText.MatchString(value) && strings.ContainsAny(value, "0123456789") {
 		// The last word is the token of "Bearer TOKEN".
 		*s = append(*s, value, value[strings.LastIndex(value, " ")+1:])
 	}
@@ -43,6 +44,11 @@ func (s *secrets) addAll(values map[string]string) {
 	for name, value := range values {
 		s.add(name, value)
 	}
+}
+
+// with widens the secrets for the text of a failure, where hiding too much costs little.
+func (s secrets) with(values map[string]string, more ...string) secrets {
+	return slices.AppendSeq(slices.Concat(s, more), maps.Values(values))
 }
 
 func (s secrets) hide(text string) string {

@@ -72,7 +72,7 @@ func (s *server) keep(ctx context.Context) {
 	for backoff := minBackoff; ctx.Err() == nil; backoff = min(2*backoff, maxBackoff) {
 		if l := s.connect(ctx); l != nil {
 			began := time.Now()
-			s.drop(l, s.watch(ctx, l))
+			s.drop(l, s.watch(l))
 			// Closing waits for the calls at work, which must not delay the next link.
 			s.catalog.running.Go(l.close)
 			if time.Since(began) > maxBackoff {
@@ -85,13 +85,14 @@ func (s *server) keep(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
+	close(s.attempted) // for good, so that no call waits for another attempt
 }
 
 // connect makes one attempt, and tells those who wait for it.
 func (s *server) connect(ctx context.Context) *link {
 	l, err := s.dial(ctx)
 	if err == nil {
-		if err = s.relist(ctx, l); err != nil {
+		if err = s.relist(l); err != nil {
 			l.close()
 			l = nil
 		}
@@ -110,26 +111,21 @@ func (s *server) connect(ctx context.Context) *link {
 }
 
 // watch keeps the list of tools fresh, and returns why the link is of no more use.
-func (s *server) watch(ctx context.Context, l *link) error {
+func (s *server) watch(l *link) error {
 	for {
 		select {
-		case <-ctx.Done():
-			return errClosed
-		case <-l.lost:
+		case <-l.usable.Done():
 			return errLost
 		case <-l.changed:
 		case <-time.After(relistEvery):
 		}
-		if err := s.relist(ctx, l); err != nil {
+		if err := s.relist(l); err != nil {
 			return err
 		}
 	}
 }
 
-var (
-	errLost   = errors.New("the connection was lost")
-	errClosed = errors.New("the connection was closed")
-)
+var errLost = errors.New("the connection was lost")
 
 // drop takes a link out of use. The last known tools stay listed.
 func (s *server) drop(l *link, err error) {
@@ -143,7 +139,7 @@ func (s *server) drop(l *link, err error) {
 }
 
 func (s *server) setFault(err error) {
-	if err.Error() != s.fault && !errors.Is(err, errClosed) {
+	if err.Error() != s.fault && !s.catalog.closed.Load() {
 		s.log.Warn("an MCP server is down; trying again", "cause", err.Error())
 	}
 	s.fault = err.Error()

@@ -1,0 +1,56 @@
+package tools
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/approval"
+)
+
+func FuzzURLTemplate(f *testing.F) {
+	for _, text := range []string{
+		"https://shop.example.com/orders/{a}/lines", "http://shop.example.com?q={a}&n=1", "https://shop.example.com/é|/{a}",
+		"https://shop.example.com/.{a}", "https://shop.example.com/%2{a}", "https://{a}.example.com/", "https://shop.example.com{a}",
+	} {
+		for _, value := range []string{"A-1", "../../admin", "..", "a?b#c", "@other.example.com", "%2e%2e", "a&n=2", "\r\n", `..\x`} {
+			f.Add(text, value)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text, value string) {
+		tmpl, err := parseTemplate(text)
+		if err != nil {
+			return
+		}
+		expand := func(value string) (*url.URL, error) {
+			values := map[string]string{}
+			for _, name := range tmpl.names {
+				values[name] = value
+			}
+			args, err := json.Marshal(values)
+			require.NoError(t, err)
+			return tmpl.expand(approval.Arguments(args))
+		}
+		got, err := expand(value)
+		if err != nil {
+			require.Equal(t, approval.InvalidArguments, approval.CodeOf(err))
+			return
+		}
+		plain, err := expand("z")
+		require.NoError(t, err)
+		require.Equal(t, shape(plain), shape(got))
+	})
+}
+
+// shape is all that an argument must not be able to change.
+func shape(u *url.URL) []any {
+	var dots []bool
+	for segment := range strings.SplitSeq(u.EscapedPath(), "/") {
+		segment, _ = url.PathUnescape(segment)
+		dots = append(dots, segment == "" || segment == "." || segment == "..")
+	}
+	return []any{u.Scheme, u.User.String(), u.Host, u.Fragment, dots, strings.Count(u.RawQuery, "&"), strings.Count(u.RawQuery, "=")}
+}
