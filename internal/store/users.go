@@ -45,3 +45,55 @@ func (tx *Tx) UpdateUser(ctx context.Context, u User) error {
 	return tx.execOne(ctx, `UPDATE users SET name = $2, roles = $3, disabled = $4, email_off = $5 WHERE email = $1`,
 		u.Email, u.Name, asJSON{u.Roles}, u.Disabled, u.EmailOff)
 }
+
+// HasUsers reports whether any account exists.
+func (q Queries) HasUsers(ctx context.Context) (bool, error) {
+	var found bool
+	err := q.get(ctx, &found, `SELECT EXISTS (SELECT 1 FROM users)`)
+	return found, err
+}
+
+// Login is a user together with their ways of signing in.
+type Login struct {
+	User
+	PasswordHash string
+	Invited      bool   // added by an administrator, and has never had a credential
+	LinkSeenBy   string // the administrator who was shown the link that set the password
+	Issuer       string
+	Subject      string
+	SSORoles     []string // what the groups gave at the last single sign-on
+	SignedInAt   time.Time
+	Network      string // of the last sign-in
+}
+
+const selectLogins = `SELECT ` + userColumns + `,
+	password_hash, invited, link_seen_by, sso_issuer, sso_subject, sso_roles, signed_in_at, network FROM users `
+
+func loginFields(l *Login) []any { return append(userFields(&l.User), credentialFields(l)...) }
+
+func credentialFields(l *Login) []any {
+	return []any{&l.PasswordHash, &l.Invited, &l.LinkSeenBy, &l.Issuer, &l.Subject, asJSON{&l.SSORoles}, micros{&l.SignedInAt}, &l.Network}
+}
+
+// Login returns the login with a lower-case email.
+func (q Queries) Login(ctx context.Context, email string) (Login, error) {
+	return one(ctx, q, loginFields, selectLogins+`WHERE email = $1`, email)
+}
+
+// LoginByIdentity returns the login that is joined to an identity provider's user.
+func (q Queries) LoginByIdentity(ctx context.Context, issuer, subject string) (Login, error) {
+	return one(ctx, q, loginFields, selectLogins+`WHERE sso_issuer = $1 AND sso_subject = $2 AND sso_subject <> ''`, issuer, subject)
+}
+
+// Logins returns every login, by email.
+func (q Queries) Logins(ctx context.Context) ([]Login, error) {
+	return all(ctx, q, loginFields, selectLogins+`ORDER BY email`)
+}
+
+// UpdateLogin stores what a Login adds to its User.
+func (tx *Tx) UpdateLogin(ctx context.Context, l Login) error {
+	return tx.execOne(ctx, `
+		UPDATE users SET password_hash = $2, invited = $3, link_seen_by = $4, sso_issuer = $5, sso_subject = $6,
+			sso_roles = $7, signed_in_at = $8, network = $9
+		WHERE email = $1`, append([]any{l.Email}, credentialFields(&l)...)...)
+}
