@@ -1,0 +1,67 @@
+// What every page gains from JavaScript. All of them work without it.
+"use strict";
+
+document.documentElement.classList.add("js");
+
+const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
+const units = [["day", 86400, 2], ["hour", 3600, 2], ["minute", 60, 1]];
+
+function fromNow(date) {
+  const seconds = (date - Date.now()) / 1000;
+  for (const [unit, size, least] of units) {
+    if (Math.abs(seconds) >= size * least) return relative.format(Math.round(seconds / size), unit).replace(".", "");
+  }
+  return seconds > 5 ? "in under a minute" : "just now";
+}
+
+const clock = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
+const thisYear = new Intl.DateTimeFormat(undefined, clock);
+const anyYear = new Intl.DateTimeFormat(undefined, { ...clock, year: "numeric" });
+const inFull = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" });
+
+function showTimes(root = document) {
+  for (const time of root.querySelectorAll("time[data-time]")) {
+    const date = new Date(time.dateTime);
+    const format = date.getFullYear() === new Date().getFullYear() ? thisYear : anyYear;
+    const text = time.dataset.time === "relative" ? fromNow(date) : format.format(date);
+    if (time.textContent !== text) time.textContent = text;
+    time.title = inFull.format(date);
+  }
+}
+
+// announce has a screen reader say the text.
+function announce(text) {
+  document.getElementById("announcer").textContent = text;
+}
+
+async function copy(button) {
+  const text = button.parentElement.querySelector("pre");
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // Browsers keep the clipboard from pages that are not served over https.
+    getSelection().selectAllChildren(text);
+    button.textContent = "Selected";
+  }
+  announce(button.textContent);
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (button) copy(button);
+  if (event.target.closest("[data-print]")) print();
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, true);
+
+document.addEventListener("DOMContentLoaded", () => showTimes());
+document.addEventListener("htmx:after:swap", () => showTimes());
+setInterval(showTimes, 15000);

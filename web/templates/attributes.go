@@ -1,0 +1,32 @@
+package templates
+
+import (
+	"cmp"
+
+	"github.com/a-h/templ"
+)
+
+// current marks the link to the page that is shown.
+func current(is bool) templ.Attributes {
+	if !is {
+		return nil
+	}
+	return templ.Attributes{"aria-current": "page"}
+}
+
+func (in Input) id() string { return cmp.Or(in.ID, in.Name) }
+
+// attributes are those that inputs, selects and text areas share.
+func (in Input) attributes() templ.Attributes {
+	attrs := templ.Attributes{"id": in.id(), "name": in.Name, "required": in.Required, "autofocus": in.Autofocus}
+	if in.Autocomplete != "" {
+		attrs["autocomplete"] = in.Autocomplete
+	}
+	if in.Hint != "" {
+		attrs["aria-describedby"] = in.id() + "-hint"
+	}
+	if in.Error != "" {
+		attrs["aria-describedby"], attrs["aria-invalid"] = in.id()+"-error", "true"
+	}
+	return attrs
+}
