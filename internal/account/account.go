@@ -25,6 +25,7 @@ type Service struct {
 	policy *authz.Policy
 	log    *slog.Logger
 
+	provider  *identityProvider // nil without single sign-on
 	cookieKey [sha256.Size]byte
 	hashing   chan struct{} // a slot for each password being hashed
 	guesses   throttle
@@ -35,7 +36,7 @@ type Service struct {
 // New returns the service.
 func New(ctx context.Context, cfg *config.Config, db *store.DB, policy *authz.Policy, log *slog.Logger) (*Service, error) {
 	s := &Service{
-		cfg: cfg, db: db, policy: policy, log: log,
+		cfg: cfg, db: db, policy: policy, log: log, provider: newIdentityProvider(cfg.OIDC),
 		hashing: make(chan struct{}, hashesAtOnce), guesses: newThrottle(), touches: newBuckets(1, time.Minute),
 	}
 	if n := cfg.Limits.RequestsPerMinute; n > 0 {

@@ -1,0 +1,178 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
+
+	"countersign/internal/approval"
+	"countersign/internal/config"
+)
+
+const providerTimeout = 15 * time.Second
+
+// Attempt ties a single sign-on to the browser that began it, which keeps it
+// until the provider sends the person back.
+type Attempt struct {
+	RedirectURL string
+	State       string
+	Nonce       string
+	Verifier    string // PKCE
+}
+
+// identityProvider speaks OpenID Connect. It is discovered at the first
+// sign-on, so that the server starts while the provider is down.
+type identityProvider struct {
+	cfg        config.OIDC
+	client     *http.Client
+	discovered atomic.Pointer[oidc.Provider]
+}
+
+func newIdentityProvider(cfg *config.OIDC) *identityProvider {
+	if cfg == nil {
+		return nil
+	}
+	return &identityProvider{cfg: *cfg, client: &http.Client{Timeout: providerTimeout}}
+}
+
+func (p *identityProvider) discover(ctx context.Context) (*oidc.Provider, error) {
+	if provider := p.discovered.Load(); provider != nil {
+		return provider, nil
+	}
+	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.cfg.Issuer)
+	if err != nil {
+		return nil, fmt.Errorf("discover the provider: %w", err)
+	}
+	p.discovered.Store(provider)
+	return provider, nil
+}
+
+func (p *identityProvider) oauth(provider *oidc.Provider, a Attempt) *oauth2.Config {
+	return &oauth2.Config{ClientID: p.cfg.ClientID, ClientSecret: p.cfg.ClientSecret, Endpoint: provider.Endpoint(), RedirectURL: a.RedirectURL}
+}
+
+// authURL asks for groups only where they are offered: other providers refuse the scope.
+func (p *identityProvider) authURL(ctx context.Context, a Attempt) (string, error) {
+	provider, err := p.discover(ctx)
+	if err != nil {
+		return "", err
+	}
+	var offered struct {
+		Scopes []string `json:"scopes_supported"`
+	}
+	if err := provider.Claims(&offered); err != nil {
+		return "", fmt.Errorf("read the provider's scopes: %w", err)
+	}
+	client := p.oauth(provider, a)
+	client.Scopes = []string{oidc.ScopeOpenID, "email", "profile"}
+	if slices.Contains(offered.Scopes, "groups") {
+		client.Scopes = append(client.Scopes, "groups")
+	}
+	return client.AuthCodeURL(a.State, oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)), nil
+}
+
+// identify trades the code for what the provider says of the person.
+func (p *identityProvider) identify(ctx context.Context, a Attempt, code string) (identity, error) {
+	provider, err := p.discover(ctx)
+	if err != nil {
+		return identity{}, err
+	}
+	ctx = oidc.ClientContext(ctx, p.client)
+	token, err := p.oauth(provider, a).Exchange(ctx, code, oauth2.VerifierOption(a.Verifier))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		// Its description is left out, because providers quote the client secret in it.
+		return identity{}, fmt.Errorf("exchange the code: %s %q", refusal.Response.Status, refusal.ErrorCode)
+	} else if err != nil {
+		return identity{}, fmt.Errorf("exchange the code: %w", err)
+	}
+	id, err := p.verify(ctx, provider, token, a.Nonce)
+	if err != nil || provider.UserInfoEndpoint() == "" || id.Email != "" && id.Verified != nil && (id.Groups != nil || len(p.cfg.Roles) == 0) {
+		return id, err
+	}
+	return withUserInfo(ctx, provider, token, id)
+}
+
+func (p *identityProvider) verify(ctx context.Context, provider *oidc.Provider, token *oauth2.Token, nonce string) (id identity, err error) {
+	raw, _ := token.Extra("id_token").(string)
+	idToken, err := provider.Verifier(&oidc.Config{ClientID: p.cfg.ClientID}).Verify(ctx, raw)
+	if err != nil {
+		return id, fmt.Errorf("verify the ID token: %w", err)
+	}
+	if idToken.Nonce != nonce || idToken.Subject == "" {
+		return id, errors.New("the ID token has the wrong nonce, or no subject")
+	}
+	if err := idToken.Claims(&id); err != nil {
+		return id, fmt.Errorf("read the ID token: %w", err)
+	}
+	id.Issuer, id.Subject = p.cfg.Issuer, idToken.Subject
+	return id, nil
+}
+
+// withUserInfo fills in the claims that a provider may leave out of its ID tokens.
+func withUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.Token, id identity) (identity, error) {
+	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
+	if err != nil {
+		return id, fmt.Errorf("fetch the user's claims: %w", err)
+	}
+	if info.Subject != id.Subject {
+		return id, errors.New("the user's claims are for another subject than the ID token")
+	}
+	var more identity
+	if err := info.Claims(&more); err != nil {
+		return id, fmt.Errorf("read the user's claims: %w", err)
+	}
+	if id.Email == "" || id.Email == more.Email && id.Verified == nil {
+		id.Email, id.Verified = more.Email, more.Verified
+	}
+	if id.Groups == nil {
+		id.Groups = more.Groups
+	}
+	id.Name = cmp.Or(id.Name, more.Name)
+	return id, nil
+}
+
+// HasSSO reports whether single sign-on is configured.
+func (s *Service) HasSSO() bool { return s.provider != nil }
+
+// BeginSSO returns where to send the browser, and what it must bring back.
+func (s *Service) BeginSSO(ctx context.Context, redirectURL string) (string, Attempt, error) {
+	if !s.HasSSO() {
+		return "", Attempt{}, approval.Errorf(approval.NotFound, "Single sign-on is not set up.")
+	}
+	a := Attempt{RedirectURL: redirectURL, State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
+	url, err := s.provider.authURL(ctx, a)
+	if err != nil {
+		return "", Attempt{}, s.providerFailed(ctx, err)
+	}
+	return url, a, nil
+}
+
+// FinishSSO takes the provider's answer, and returns the secret of a new session.
+func (s *Service) FinishSSO(ctx context.Context, a Attempt, state, code, clientAddr string) (string, error) {
+	if !s.HasSSO() || a.State == "" || subtle.ConstantTimeCompare([]byte(a.State), []byte(state)) != 1 {
+		return "", approval.Errorf(approval.Unauthenticated, "That sign-in took too long, or began in another window. Try again.")
+	}
+	if code == "" {
+		return "", approval.Errorf(approval.Unauthenticated, "The identity provider did not sign you in. Try again, or ask your administrator for access.")
+	}
+	id, err := s.provider.identify(ctx, a, code)
+	if err != nil {
+		return "", s.providerFailed(ctx, err)
+	}
+	return s.signInAs(ctx, id, clientAddr)
+}
+
+func (s *Service) providerFailed(ctx context.Context, cause error) error {
+	s.log.ErrorContext(ctx, "single sign-on failed", "error", cause)
+	return approval.Errorf(approval.Unauthenticated, "Single sign-on did not work. Try again; if it keeps failing, the server's log has the cause.")
+}

@@ -1,0 +1,56 @@
+package account
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/store"
+)
+
+const (
+	maxFailedJobs = 100
+	// UsageWindow is how far back Health counts model tokens.
+	UsageWindow = 30 * 24 * time.Hour
+)
+
+// Health is what an administrator sees of the server's background work.
+type Health struct {
+	FailedJobs []store.FailedJob
+	Usage      []store.AgentUsage
+}
+
+// RequireAdmin refuses a caller who is not an administrator at this moment.
+func (s *Service) RequireAdmin(ctx context.Context, by approval.Actor) error {
+	return s.requireAdmin(ctx, s.db.Queries, by)
+}
+
+// Health returns the latest failed jobs, and each agent's use of models.
+func (s *Service) Health(ctx context.Context, by approval.Actor) (h Health, err error) {
+	if err := s.RequireAdmin(ctx, by); err != nil {
+		return h, err
+	}
+	if h.FailedJobs, err = s.db.FailedJobs(ctx, maxFailedJobs); err != nil {
+		return h, err
+	}
+	h.Usage, err = s.db.UsageByAgent(ctx, s.db.Now().Add(-UsageWindow))
+	return h, err
+}
+
+// RetryJob runs a failed job again now. Any other is left alone: River would
+// repeat a finished job, or run one ahead of its time.
+func (s *Service) RetryJob(ctx context.Context, by approval.Actor, id int64) error {
+	if err := s.RequireAdmin(ctx, by); err != nil {
+		return err
+	}
+	failed, err := s.db.FailedJobs(ctx, maxFailedJobs)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(failed, func(job store.FailedJob) bool { return job.ID == id }) {
+		return approval.Errorf(approval.Conflict, "That job is no longer among the failed ones.")
+	}
+	s.log.InfoContext(ctx, "job retried by an administrator", "job_id", id)
+	return s.db.RetryJob(ctx, id)
+}
