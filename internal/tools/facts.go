@@ -24,13 +24,13 @@ type factSource struct {
 	client  *http.Client
 }
 
-func newFactSource(cfg config.Facts, transport *http.Transport) (*factSource, error) {
+func (c *Catalog) newFactSource(cfg config.Facts) (*factSource, error) {
 	target, err := parseTemplate(cfg.URL)
 	if err != nil {
 		return nil, err
 	}
 	// Reading facts twice does no harm, so net/http may retry on a stale connection.
-	return &factSource{url: target, headers: cfg.Headers, client: newClient(transport)}, nil
+	return &factSource{url: target, headers: cfg.Headers, client: newClient(c.transport)}, nil
 }
 
 // Facts fetches what the operator's system knows about a call, as a compact

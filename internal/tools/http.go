@@ -27,7 +27,7 @@ type endpoint struct {
 	client  *http.Client
 }
 
-func newEndpoint(cfg config.HTTP, transport *http.Transport) (*endpoint, error) {
+func (c *Catalog) newEndpoint(cfg config.HTTP) (*endpoint, error) {
 	target, err := parseTemplate(cfg.URL)
 	if err != nil {
 		return nil, err
@@ -37,10 +37,10 @@ func newEndpoint(cfg config.HTTP, transport *http.Transport) (*endpoint, error) 
 		url:     target,
 		form:    cfg.Encoding == "form",
 		headers: cfg.Headers,
-		client:  newClient(once{transport}),
+		client:  newClient(once{c.transport}),
 	}
 	e.secrets.add("", cfg.URL)
-	e.secrets.addAll(cfg.Headers)
+	e.secrets.addAll(c.cfg, cfg.Headers)
 	return e, nil
 }
 

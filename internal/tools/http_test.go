@@ -184,6 +184,14 @@ func TestEchoedSecretsAreHidden(t *testing.T) {
 	assert.Regexp(t, `/hook\?token=\[hidden] \[hidden] europe$`, echo(200))
 }
 
+func TestValueFromTheEnvironmentIsHiddenWhateverItsName(t *testing.T) {
+	shop := newShop(t, answer(200, "welcome, open-sesame"))
+	file := `tools: {greet: {http: {url: "` + shop.URL + `", headers: {X-Shop: "${WORD}"}}}}`
+	cfg, err := config.Parse([]byte(file), func(string) (string, bool) { return "open-sesame", true })
+	require.NoError(t, err)
+	assert.Equal(t, "welcome, [hidden]", run(t, await(t, start(t, cfg), "greet"), `{}`).Text)
+}
+
 func TestFactsAreFetchedForTheRequester(t *testing.T) {
 	shop := newShop(t, answer(200, "\uFEFF{\"total\": 500.10,\r\n \"ratio\": 0.12345678901234567890}\n"))
 	tool := build(t, config.Tool{Facts: &config.Facts{URL: shop.URL + "/orders/{order}", Headers: map[string]string{"X-Key": "k"}}})

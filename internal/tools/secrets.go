@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"countersign/internal/config"
 )
 
 const (
@@ -28,8 +31,7 @@ type secrets []string
 // add takes a header, variable or parameter, if its name or form suggests a credential.
 func (s *secrets) add(name, value string) {
 	if secretName.MatchString(name) || tokenText.MatchString(value) && strings.ContainsAny(value, "0123456789") {
-		// The last word is the token of "Bearer TOKEN".
-		*s = append(*s, value, value[strings.LastIndex(value, " ")+1:])
+		s.addCredential(value)
 	}
 	if u, err := url.Parse(value); err == nil && u.Host != "" {
 		password, _ := u.User.Password()
@@ -40,9 +42,19 @@ func (s *secrets) add(name, value string) {
 	}
 }
 
-func (s *secrets) addAll(values map[string]string) {
+// addCredential also takes the last word alone: the token of "Bearer TOKEN".
+func (s *secrets) addCredential(value string) {
+	*s = append(*s, value, value[strings.LastIndex(value, " ")+1:])
+}
+
+// addAll takes headers or variables. One that the file reads from the
+// environment counts as a secret whatever its name, unless it is a path.
+func (s *secrets) addAll(cfg *config.Config, values map[string]string) {
 	for name, value := range values {
 		s.add(name, value)
+		if cfg.Written(value) != value && !filepath.IsAbs(value) {
+			s.addCredential(strings.TrimSpace(value))
+		}
 	}
 }
 

@@ -61,8 +61,8 @@ func newServer(c *Catalog, name string, log *slog.Logger) *server {
 		since:     time.Now(),
 	}
 	s.secrets.add("", s.cfg.URL)
-	s.secrets.addAll(s.cfg.Headers)
-	s.secrets.addAll(s.cfg.Env)
+	s.secrets.addAll(c.cfg, s.cfg.Headers)
+	s.secrets.addAll(c.cfg, s.cfg.Env)
 	s.secrets.addCommand(s.cfg.Command)
 	return s
 }

@@ -72,11 +72,11 @@ func (c *Catalog) configured(name string) (*Tool, config.Problems) {
 		report("parameters", t.setSchema(entry.Parameters, ownCompiler()))
 	}
 	if entry.HTTP != nil {
-		t.endpoint, err = newEndpoint(*entry.HTTP, c.transport)
+		t.endpoint, err = c.newEndpoint(*entry.HTTP)
 		report("http.url", err)
 	}
 	if entry.Facts != nil {
-		t.facts, err = newFactSource(*entry.Facts, c.transport)
+		t.facts, err = c.newFactSource(*entry.Facts)
 		report("facts.url", err)
 	}
 	return t, problems
