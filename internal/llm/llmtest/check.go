@@ -123,3 +123,18 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	}
 	return err
 }
+
+func mustStream(streamed bool) error {
+	if !streamed {
+		return errors.New("this server only streams")
+	}
+	return nil
+}
+
+// step returns the assistant's message that is being read, starting one if need be.
+func (r *Request) step() *Message {
+	if len(r.Messages) == 0 || r.Last().Role != "assistant" {
+		r.Messages = append(r.Messages, Message{Role: "assistant"})
+	}
+	return &r.Messages[len(r.Messages)-1]
+}

@@ -44,6 +44,12 @@ func newHandler(kind config.ProviderKind, respond func(Request) Step) *handler {
 	switch kind {
 	case config.OpenAICompatible:
 		h.format = chatFormat()
+	case config.OpenAI:
+		h.format = responsesFormat()
+	case config.Anthropic:
+		h.format = messagesFormat()
+	case config.Gemini:
+		h.format = geminiFormat()
 	default:
 		panic("llmtest: unknown provider kind " + kind)
 	}
@@ -116,6 +122,13 @@ func (o *output) whole(status int, body object) {
 
 // data writes an event without a name.
 func (o *output) data(event object) { fmt.Fprintf(o.w, "data: %s\n\n", encode(event)) }
+
+// event writes an event that is named after its type.
+func (o *output) event(kind string, event object) {
+	event["type"] = kind
+	fmt.Fprintf(o.w, "event: %s\n", kind)
+	o.data(event)
+}
 
 // text sends the step's text in two pieces, and waits between them if told to.
 func (o *output) text(step Step, send func(piece string)) {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -63,4 +64,27 @@ func repair(call *llm.Call) {
 	if Blank(call.Result.Text) {
 		call.Result.Text = "(no output)"
 	}
+}
+
+// Stored returns the items of a step's native form, for the formats where that is a list.
+func Stored(m llm.Message) ([]Object, error) {
+	var items []Object
+	if err := json.Unmarshal(m.Native, &items); err != nil {
+		return nil, llm.Fail(llm.ReplayRefused, "stored step: "+err.Error())
+	}
+	return items, nil
+}
+
+// EachCall pairs a stored step's calls with their repaired forms, in order.
+func EachCall(items []Object, calls []llm.Call, isCall func(Object) bool, pair func(Object, llm.Call) error) error {
+	stored := slices.DeleteFunc(slices.Clone(items), func(item Object) bool { return !isCall(item) })
+	if len(stored) != len(calls) {
+		return llm.Fail(llm.ReplayRefused, fmt.Sprintf("stored step has %d calls, not %d", len(stored), len(calls)))
+	}
+	for i, item := range stored {
+		if err := pair(item, calls[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

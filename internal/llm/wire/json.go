@@ -86,3 +86,8 @@ func (b Body) Encode(options map[string]json.RawMessage) ([]byte, error) {
 	}
 	return Marshal(b)
 }
+
+// Is returns a test for objects of one type.
+func Is(kind string) func(Object) bool {
+	return func(o Object) bool { return o.Text("type") == kind }
+}
