@@ -12,7 +12,7 @@ const (
 	maxDuration = 100 * 365 * day // far from overflow when added to a time
 )
 
-var durationForm = regexp.MustCompile(`^(?:([0-9.]+) *d *)?((?:[0-9.]+ *[a-zµ]+ *)*)$`)
+var durationForm = regexp.MustCompile(`^(?:([0-9.]*[0-9]) *d *)?((?:[0-9.]+ *[a-zµ]+ *)*)$`)
 
 // ParseDuration reads a duration such as 500ms, 30s, 60m, 24h, 7d or 1d12h.
 // It is never negative, and at most a hundred years.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -96,13 +97,23 @@ func syntaxProblem(err error, data []byte) Problem {
 	}
 	if cause.Stage == yaml.ReaderStage {
 		p.Message += "; save the file as UTF-8 text"
-	} else if lines := strings.Split(string(data), "\n"); p.Line > 0 && p.Line <= len(lines) {
+		return p
+	}
+	lines := strings.Split(string(data), "\n")
+	// YAML stumbles over one of these only some lines later.
+	if i := slices.IndexFunc(lines, oddSpace.MatchString); i >= 0 && i < p.Line {
+		return Problem{i + 1, "not valid YAML: " + oddSpaceHint}
+	}
+	if p.Line > 0 && p.Line <= len(lines) {
 		p.Message += syntaxHint(lines[p.Line-1])
 	}
 	return p
 }
 
+const oddSpaceHint = "this line has a no-break space, as copied from a web page; type ordinary spaces"
+
 var (
+	oddSpace     = regexp.MustCompile(`^[ -]*([\w.-]+:)?\x{a0}`)
 	tabIndent    = regexp.MustCompile(`^ *\t`)
 	bareStar     = regexp.MustCompile(`[\[,:-] *\*`)
 	bareVariable = regexp.MustCompile(`[\[{](.*[ \[])?\$\{`)
@@ -113,6 +124,8 @@ func syntaxHint(line string) string {
 	switch {
 	case tabIndent.MatchString(line):
 		return "; indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "; remove the lines with ``` around the configuration"
 	case bareVariable.MatchString(line):
 		return `; inside {...} or [...], put "${NAME}" in quotes`
 	case bareStar.MatchString(line):

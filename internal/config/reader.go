@@ -215,6 +215,8 @@ func (o *object) close() {
 	for _, e := range o.entries {
 		switch {
 		case slices.Contains(o.known, e.key):
+		case strings.ContainsRune(e.key, '\u00a0'):
+			o.r.problems = append(o.r.problems, Problem{o.r.cfg.lines[e.path], oddSpaceHint})
 		case !e.set() && o.node.Style&yaml.FlowStyle != 0:
 			// The key is not quoted back: it may be the second half of a secret.
 			o.r.problems = append(o.r.problems, o.r.cfg.Problem(o.path,

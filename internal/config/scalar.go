@@ -12,11 +12,12 @@ import (
 )
 
 var (
-	reference    = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
-	variableName = regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)\}$`)
-	validName    = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
-	validGlob    = regexp.MustCompile(`^[A-Za-z0-9_.*?-]+$`)
-	plainDecimal = regexp.MustCompile(`^(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$`)
+	reference       = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
+	variableName    = regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)\}$`)
+	validName       = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+	validGlob       = regexp.MustCompile(`^[A-Za-z0-9_.*?-]+$`)
+	dottedThousands = regexp.MustCompile(`^[1-9][0-9]{0,2}\.[0-9]{2}0$`)
+	plainDecimal    = regexp.MustCompile(`^(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$`)
 )
 
 // verbatim returns the text with its variables expanded and its spaces kept.
@@ -112,6 +113,9 @@ func (v value) limit() json.Number {
 	if !plainDecimal.MatchString(digits) {
 		v.fail("must be a number such as 20000 or 499.99, with no sign, currency or thousands separator, not %q", text)
 		return "0"
+	}
+	if dottedThousands.MatchString(digits) {
+		v.fail("%q could be thousands or decimals; leave out the dot, or the zeros at the end", text)
 	}
 	return json.Number(digits)
 }

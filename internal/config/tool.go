@@ -172,7 +172,7 @@ func (r *reader) checkArguments(path string, t Tool) {
 		}
 	}
 	if kind, ok := s.Type.(string); ok && kind != "object" {
-		r.fail(path+".parameters.type", "must be object: a call's arguments are one JSON object")
+		r.fail(path+".parameters.type", `must be "object", not %q: a call's arguments are one JSON object`, kind)
 	}
 	if t.Amount != nil {
 		declared(path+".amount.argument", t.Amount.Argument)

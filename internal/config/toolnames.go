@@ -60,6 +60,7 @@ func (c *Config) UnmatchedAgents(path string, globs []string) Problems {
 	return warnings
 }
 
+// matchesAny allows for an MCP server's tool with a slash in its name, at which path.Match would stop.
 func matchesAny(glob string, names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return matches([]string{glob}, strings.ReplaceAll(name, "/", "_")) })
 }

@@ -23,7 +23,7 @@ type compiler struct {
 
 func newCompiler(cfg *config.Config) (*compiler, error) {
 	object := cel.MapType(cel.StringType, cel.DynType)
-	env, err := cel.NewEnv(append(mixedArithmetic(),
+	env, err := cel.NewCustomEnv(append(standardLibrary(),
 		cel.Variable("args", object),
 		cel.Variable("facts", object),
 		cel.Variable("requester", object),
@@ -102,6 +102,7 @@ func (c *compiler) compile(text, written string) (*expression, error) {
 
 func describe(issue *cel.Error) error {
 	message, _, _ := strings.Cut(issue.Message, " (in container")
+	message, _, _ = strings.Cut(message, " (did you mean") // it would offer count for amount
 	if issue.Location.Column() >= 0 {
 		message += fmt.Sprintf(" (at character %d)", issue.Location.Column()+1)
 	}

@@ -6,7 +6,9 @@ import (
 	"strconv"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/env"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
@@ -77,13 +79,22 @@ func rational(v ref.Val) (*big.Rat, bool) {
 	return nil, false
 }
 
-// mixedArithmetic tells the type checker that integers and doubles go together.
-func mixedArithmetic() []cel.EnvOption {
-	var options []cel.EnvOption
-	for _, op := range []string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide, operators.Modulo} {
-		options = append(options, cel.Function(op,
-			cel.Overload(op+"int_double", []*cel.Type{cel.IntType, cel.DoubleType}, cel.DynType),
-			cel.Overload(op+"double_int", []*cel.Type{cel.DoubleType, cel.IntType}, cel.DynType)))
+// standardLibrary is CEL's, except that arithmetic takes any two numbers and does
+// not promise which kind it gives.
+func standardLibrary() []cel.EnvOption {
+	replaced := []*env.Function{
+		env.NewFunction(operators.Add, &env.Overload{ID: overloads.AddInt64}, &env.Overload{ID: overloads.AddUint64}, &env.Overload{ID: overloads.AddDouble}),
+		env.NewFunction(operators.Subtract, &env.Overload{ID: overloads.SubtractInt64}, &env.Overload{ID: overloads.SubtractUint64}, &env.Overload{ID: overloads.SubtractDouble}),
+		env.NewFunction(operators.Multiply), env.NewFunction(operators.Divide), env.NewFunction(operators.Modulo),
+	}
+	options := []cel.EnvOption{cel.StdLib(cel.StdLibSubset(&env.LibrarySubset{ExcludeFunctions: replaced}))}
+	numbers := []*cel.Type{cel.IntType, cel.UintType, cel.DoubleType}
+	for _, op := range replaced {
+		for _, a := range numbers {
+			for _, b := range numbers {
+				options = append(options, cel.Function(op.Name, cel.Overload(a.String()+op.Name+b.String(), []*cel.Type{a, b}, cel.DynType)))
+			}
+		}
 	}
 	return options
 }

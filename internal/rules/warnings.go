@@ -15,6 +15,9 @@ import (
 // compile get no warnings: New reports them.
 func Warnings(cfg *config.Config, known []string) config.Problems {
 	c := checker{cfg: cfg, tools: cfg.ToolNames(known), agents: slices.Sorted(maps.Keys(cfg.Agents))}
+	if len(c.agents) == 0 {
+		c.warn("agents", "there are none, so no call can be made; add one")
+	}
 	for _, agent := range c.agents {
 		c.warnings = append(c.warnings, cfg.Unmatched("agents."+agent+".tools", cfg.Agents[agent].Tools, c.tools)...)
 	}
@@ -81,7 +84,7 @@ func (c *checker) reachable(path string, r rule, earlier []rule) {
 	}
 	if shadows != nil {
 		c.warn(path, "rule %q can never match: its calls are all taken first by %s; move it up", r.Name, strings.Join(shadows, " and "))
-	} else if len(tools) > 0 {
+	} else if len(tools) > 0 && len(c.agents) > 0 {
 		c.warn(path, "rule %q can never match: no agent that it covers has any of its tools", r.Name)
 	}
 }

@@ -1,0 +1,174 @@
+package config_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/config"
+)
+
+func problemsOf(t *testing.T, text string) (*config.Config, config.Problems) {
+	t.Helper()
+	cfg, err := config.Parse([]byte(text), env)
+	var problems config.Problems
+	require.ErrorAs(t, err, &problems)
+	return cfg, problems
+}
+
+func TestEachMistakeGetsOneMessageThatSaysWhatToChange(t *testing.T) {
+	tool := func(settings string) string {
+		return "tools: {t: {external: true, parameters: {properties: {order: {type: string}}}, " + settings + "}}"
+	}
+	http := func(settings string) string { return "tools: {t: {http: {" + settings + "}}}" }
+	rule := func(settings string) string { return "rules: [{name: r, tools: [t], " + settings + "}]" }
+	blockRule := func(line string) string { return "rules:\n- name: r\n  tools: [t]\n  then: allow\n  " + line }
+	grant := func(settings string) string { return "roles: {m: {approve: [{tools: [t], " + settings + "}]}}" }
+	for _, c := range [][2]string{
+		{`rulse: []`, `rulse: unknown key; did you mean "rules"?`},
+		{`Rules: []`, `did you mean "rules"?`},
+		{`limits: {speed: 1}`, "use one of requests_per_minute, pending_per_requester"},
+		{`[a, b]`, "the file: must be a mapping"},
+		{"roles: {}\nroles: {}", "line 2: roles: is already set on line 1"},
+		{`base_url: example.com`, "starts with http"},
+		{`base_url: https://example.com/gate`, "only a scheme and a host"},
+		{`trusted_proxies: [proxy.local]`, "an IP address or a range"},
+		{`providers: {p: {}}`, "kind: is required"},
+		{`providers: {p: {kind: antropic}}`, `did you mean "anthropic"?`},
+		{`providers: {p: {kind: openai, timeout: 30}}`, "must be a duration"},
+		{`providers: {p: {kind: openai, timeout: 0s}}`, "longer than zero"},
+		{`providers: {p: {kind: openai, base_url: "${UNSET}"}}`, "set the environment variable UNSET"},
+		{`providers: {p: {kind: openai, api_key: "${KEY:-x}"}}`, "write a variable as ${NAME}"},
+		{`providers: {p: {kind: openai, headers: {A: "x\ny"}}}`, "must be one line"},
+		{`providers: {p: {kind: openai, headers: {A: x, a: y}}}`, "the same header as A"},
+		{`tools: {t: {}}`, "needs http"},
+		{`tools: {wait_for_approval: {external: true}}`, "choose another"},
+		{`tools: {t: {external: true, parameters: {type: array}}}`, `must be "object", not "array"`},
+		{`tools: {t: {external: true, parameters: {maximum: .inf}}}`, "plain decimal number"},
+		{`tools: {t: {external: true, parameters: {enum: [007]}}}`, "in quotes if it is text"},
+		{tool(`http: {url: "http://a.test"}`), "both http and external"},
+		{tool(`idempotent: maybe`), "true or false"},
+		{tool(`editable: [oder]`), `no property "oder"; did you mean "order"?`},
+		{tool(`amount: {argument: sum}`), `no property "sum"`},
+		{tool(`amount: {argument: order}`), "must be a number or an integer"},
+		{tool(`amount: order`), "write it as {argument: NAME"},
+		{tool(`facts: {url: "http://a.test/{id}"}`), `no property "id"`},
+		{`tools: {t: {external: true, amount: {argument: n, currency: EURO}}}`, "not an ISO 4217 code"},
+		{`tools: {t: {external: true, amount: {argument: n, minor_units: true}}}`, "needs a currency"},
+		{http(`method: GET`), "url: is required"},
+		{http(`url: "http://{shop}.test/"`), "only in the path or the query"},
+		{http(`url: "http://a.test{path}"`), "only in the path or the query"},
+		{http(`url: "http://a.test/#{x}"`), "only in the path or the query"},
+		{http(`url: "http://a.test/{x"`), "stray brace"},
+		{http(`url: "file:///tmp/x"`), "starts with http"},
+		{`mcp_servers: {s: {}}`, "either command or url"},
+		{`mcp_servers: {s: {command: npx server}}`, "as a list"},
+		{`mcp_servers: {a__b: {command: [x]}}`, "cannot contain __"},
+		{`mcp_servers: {s: {url: "http://a.test", env: {A: b}}}`, "only to a command"},
+		{`{mcp_servers: {s: {command: [x]}}, tools: {s__t: {description: x}}}`, `a tool of the MCP server "s"`},
+		{rule(`reason: x`), "then: is required"},
+		{rule(`then: deny`), "use one of allow, confirm, review, block"},
+		{rule(`then: confirm, approvals: 2`), "does nothing with then: confirm"},
+		{rule(`then: allow, ttl: 1h`), "does nothing with then: allow"},
+		{rule(`then: review, approvals: 0`), "1 or more"},
+		{rule(`then: review, reviewers: [boss]`), `unknown role "boss"`},
+		{rule(`then: review, reviewers: []`), "is empty"},
+		{rule(`then: allow, agents: []`), "is empty"},
+		{rule(`then: allow, agents: [a]`), `unknown agent "a"`},
+		{rule(`then: allow, when: "${EMPTY}"`), "is empty"},
+		{rule(`then: allow, total: {per: tool}`), "within: is required"},
+		{rule(`then: allow, reason: Fine, thanks`), "quotes around text with a comma"},
+		{blockRule(`when:`), "is empty"},
+		{blockRule(`when: !has(args.x) && true`), "put the whole value in quotes"},
+		{blockRule(`when: ! args.urgent`), "put the whole value in quotes"},
+		{blockRule(`when: !args.urgent`), "put the whole value in quotes"},
+		{`rules: [{name: r, tools: ["t[12]"], then: allow}]`, "not a name or a glob"},
+		{`rules: [{name: r, tools: [t], then: allow}, {name: r, tools: [t], then: block}]`, `also named "r"`},
+		{`agents: {"my agent": {}}`, "a name may have only"},
+		{`agents: {a: {models: [gpt]}}`, "as provider/model"},
+		{`agents: {a: {models: [p/gpt]}}`, "unknown provider"},
+		{`agents: {a: {tools: [t]}}`, `unknown tool "t"`},
+		{`agents: {a: {tool_choice: always}}`, "{tool: NAME}"},
+		{`{tools: {t: {external: true}, u: {external: true}}, agents: {a: {tools: [t], tool_choice: {tool: u}}}}`, "not one of this agent's tools"},
+		{`{providers: {p: {kind: openai}}, tools: {t: {external: true}}, agents: {a: {models: [p/m], tools: ["*"]}}}`, `"t" is external`},
+		{`roles: {a: {inherits: [b]}, b: {inherits: [c]}, c: {inherits: [a]}, d: {inherits: [a]}}`, "a -> b -> c -> a"},
+		{`roles: {a: {inherits: [a]}}`, "a -> a"},
+		{`roles: {a: {use: [support]}}`, "unknown agent"},
+		{`roles: {a: {approve: [refund]}}`, "write each grant as"},
+		{grant(`up_to: `), "is empty"},
+		{grant(`up_to: -1`), "must be a number"},
+		{grant(`up_to: 20,000`), "no comma in a number"},
+		{grant(`up_to: 20.000`), "thousands or decimals"},
+		{`notify: {email: {smtp: "mail.test:25", from: a@b.test}}`, "must be like smtp://"},
+		{`notify: {email: {smtp: "smtp://mail.test", from: nobody}}`, "must be an address"},
+		{`notify: {webhooks: [{url: "http://a.test", secret: abc}]}`, "must be whsec_"},
+		{`oidc: {issuer: "http://a.test", client_id: x, roles: {leads: [boss]}}`, "unknown role"},
+		{"roles:\n\ta: {}", "line 2: not valid YAML: found character that cannot start any token; indent with spaces"},
+		{"roles:\n  a: {use: [*]}", "starts with * in quotes"},
+		{"oidc: {client_secret: ${SECRET}}", `put "${NAME}" in quotes`},
+		{"```yaml\nroles: {}\n```", "remove the lines with ```"},
+		{"base_url:\u00a0https://a.test\n\nroles: {}", "line 1: not valid YAML: this line has a no-break space"},
+		{"roles:\n\u00a0\u00a0a: {}", "line 2: this line has a no-break space"},
+		{"roles: {}\n---\nrules: []", "line 2: not valid YAML: a second document"},
+		{"roles: {caf\xe9: {}}", "save the file as UTF-8"},
+		{"roles: &a {x: *a}", "contain"},
+	} {
+		t.Run(c[1], func(t *testing.T) {
+			_, problems := problemsOf(t, c[0])
+			assert.Len(t, problems, 1, c[0])
+			assert.ErrorContains(t, problems, c[1], c[0])
+		})
+	}
+}
+
+func TestAllProblemsComeAtOnceInLineOrder(t *testing.T) {
+	cfg, problems := problemsOf(t, `roles:
+  m: {inherits: [nobody]}
+tools:
+  v1.refund:
+    external: true
+    timeot: 5s
+    parameters:
+      type: object
+rules:
+  - name: a
+    tools: [v1.refund]
+    when: args.amount > 5
+`)
+	var lines []int
+	for _, p := range problems {
+		lines = append(lines, p.Line)
+	}
+	assert.Equal(t, []int{2, 6, 10}, lines)
+	require.NotNil(t, cfg, "rules and tools add their own problems to these")
+	assert.Equal(t, config.Problem{Line: 12, Message: "rules.0.when: no good"}, cfg.Problem("rules.0.when", "no %s", "good"))
+	assert.Equal(t, 7, cfg.Problem("tools.v1.refund.parameters", "x").Line)
+	assert.Equal(t, 4, cfg.Problem("tools.v1.refund.facts.url", "x").Line)
+}
+
+func TestProblemsNeverQuoteASecret(t *testing.T) {
+	_, problems := problemsOf(t, strings.ReplaceAll(`
+base_url: @
+providers: {p: {kind: @, base_url: "http://u:hunter2[", timeout: @, headers: {Authorization Bearer hunter2}}}
+tools: {t: {idempotent: @, amount: {argument: n, currency: @}, http: {url: @, method: @}}}
+rules: [{name: r, tools: [t], then: review, approvals: @, reviewers: [@], agents: [@]}]
+agents: {a: {models: [@], tools: [@]}}
+roles: {m: {approve: [{tools: [t], up_to: @}]}}
+notify: {email: {smtp: "smtp://u:hunter2/x", from: @}, webhooks: [{url: @, secret: hunter2}]}
+oidc: {issuer: @, client_id: x, client_secret: abc,hunter2}
+`, "@", `"${SECRET}"`))
+	assert.Len(t, problems, 21)
+	assert.NotContains(t, strings.ToLower(problems.Error()), "hunter2")
+}
+
+func TestAliasesCannotMultiplyWithoutBound(t *testing.T) {
+	text := "agents:\n a:\n  options:\n   k0: &k0 [x, x]\n"
+	for i := 1; i < 60; i++ {
+		text += fmt.Sprintf("   k%d: &k%d [*k%d, *k%d]\n", i, i, i-1, i-1)
+	}
+	_, problems := problemsOf(t, text)
+	assert.ErrorContains(t, problems, "alias")
+}
