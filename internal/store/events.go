@@ -14,48 +14,36 @@ import (
 const eventsInStatement = 64
 
 // eventRow is an event on its way into the log.
-type eventRow struct {
-	event    approval.Event
-	reviewer string
-	salt     string
-	body     string
-	sha256   string
-}
+type eventRow = approval.Record
 
 // Log adds an event to the audit log, with the transaction's time. It returns
 // the hash under which the content is kept.
 func (tx *Tx) Log(e approval.Event) (string, error) {
 	e.At = tx.Now
-	row := eventRow{salt: rand.Text()}
 	if e.Call != nil {
-		logged := e.Call.Logged()
-		e.Call = &logged
-		if (e.Type == approval.EventReviewed || e.Type == approval.EventSettled) && !logged.BelongsTo(e.Actor) {
-			row.reviewer = e.Actor
-		}
+		e.Call = new(e.Call.Logged())
 	}
 	body, err := e.Text()
 	if err != nil {
 		return "", fmt.Errorf("encode event %s: %w", e.Type, err)
 	}
-	row.event, row.body = e, approval.Clean(body)
-	row.sha256 = approval.Hash(row.salt, row.body)
-	tx.events = append(tx.events, row)
-	return row.sha256, nil
+	r := approval.Record{Envelope: e.Envelope(), Salt: rand.Text(), Body: approval.Clean(body)}
+	r.ContentSHA256 = approval.Hash(r.Salt, r.Body)
+	tx.events = append(tx.events, r)
+	return r.ContentSHA256, nil
 }
+
+// FlushLog writes the events logged so far, so that the transaction can read them.
+func (tx *Tx) FlushLog(ctx context.Context) error { return tx.writeEvents(ctx) }
 
 func (tx *Tx) writeEvents(ctx context.Context) error {
 	for batch := range slices.Chunk(tx.events, eventsInStatement) {
 		var envelopeArgs, contentArgs params
 		var envelopes, contents []string
 		for _, r := range batch {
-			var c approval.Call
-			if r.event.Call != nil {
-				c = *r.event.Call
-			}
 			envelopes = append(envelopes, envelopeArgs.row(
-				r.event.Type, at(r.event.At), c.ID, c.Agent, c.Tool, c.Rule, c.Decision, c.Outcome, r.reviewer, r.sha256))
-			contents = append(contents, contentArgs.row(r.sha256, r.salt, r.body))
+				r.Type, at(r.At), r.CallID, r.Agent, r.Tool, r.Rule, r.Decision, r.Outcome, r.Reviewer, r.ContentSHA256))
+			contents = append(contents, contentArgs.row(r.ContentSHA256, r.Salt, r.Body))
 		}
 		if err := tx.exec(ctx, `INSERT INTO audit_contents (sha256, salt, body) VALUES `+strings.Join(contents, ", "), contentArgs...); err != nil {
 			return err
@@ -66,6 +54,7 @@ func (tx *Tx) writeEvents(ctx context.Context) error {
 			return err
 		}
 	}
+	tx.events = nil
 	return nil
 }
 

@@ -4,13 +4,15 @@
 CREATE TABLE audit_events (
     id             INTEGER PRIMARY KEY AUTOINCREMENT,
     seq            BIGINT, -- its place in the Merkle tree, once sealed
+    sealed_at      BIGINT,
+    hashes         BLOB, -- of its leaf, then of each subtree that it completes
     type           TEXT NOT NULL,
     at             BIGINT NOT NULL,
     call_id        TEXT NOT NULL,
     agent          TEXT NOT NULL,
     tool           TEXT NOT NULL,
     rule           TEXT NOT NULL,
-    decision       TEXT NOT NULL,
+    decision       TEXT NOT NULL, -- empty unless the event holds a call
     outcome        TEXT NOT NULL,
     reviewer       TEXT NOT NULL,
     content_sha256 TEXT NOT NULL
@@ -18,6 +20,8 @@ CREATE TABLE audit_events (
 CREATE UNIQUE INDEX audit_events_sealed ON audit_events (seq) WHERE seq IS NOT NULL;
 CREATE INDEX audit_events_unsealed ON audit_events (id) WHERE seq IS NULL;
 CREATE INDEX audit_events_of_call ON audit_events (call_id, id);
+CREATE INDEX audit_events_proposals ON audit_events (at, call_id) WHERE type = 'call.proposed';
+CREATE INDEX audit_events_access ON audit_events (at, id) WHERE decision = '';
 
 -- sha256 is the hash of salt, a NUL and body.
 CREATE TABLE audit_contents (
@@ -32,7 +36,7 @@ BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
 CREATE TRIGGER audit_events_no_update
 BEFORE UPDATE OF id, type, at, call_id, agent, tool, rule, decision, outcome, reviewer, content_sha256 ON audit_events
 BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
-CREATE TRIGGER audit_events_sealed_once BEFORE UPDATE OF seq ON audit_events WHEN OLD.seq IS NOT NULL
+CREATE TRIGGER audit_events_sealed_once BEFORE UPDATE OF seq, sealed_at, hashes ON audit_events WHEN OLD.seq IS NOT NULL
 BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
 CREATE TRIGGER audit_contents_no_update BEFORE UPDATE ON audit_contents
 BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;

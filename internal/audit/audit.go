@@ -1,0 +1,55 @@
+// Package audit is the decision log as an auditor uses it: sealed, verified,
+// exported, searched and, on request, erased.
+package audit
+
+import (
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"countersign/internal/approval"
+	"countersign/internal/audit/proof"
+	"countersign/internal/authz"
+	"countersign/internal/config"
+	"countersign/internal/store"
+)
+
+// Log is the audit log of one database. It is safe for concurrent use.
+type Log struct {
+	cfg    *config.Config
+	db     *store.DB
+	policy *authz.Policy
+	log    *slog.Logger
+
+	key     atomic.Pointer[signingKey]
+	sealing sync.Mutex       // taken before a sealing transaction begins
+	signed  proof.Checkpoint // the latest that this process has seen; under sealing
+}
+
+// New returns the log. Sealing, packs and erasure also need UseKey.
+func New(cfg *config.Config, db *store.DB, policy *authz.Policy, log *slog.Logger) *Log {
+	return &Log{cfg: cfg, db: db, policy: policy, log: log}
+}
+
+// Progress hears how many events or calls have been dealt with. It may be nil.
+type Progress func(done int64)
+
+func (p Progress) report(done int64) {
+	if p != nil {
+		p(done)
+	}
+}
+
+// Authorize refuses anyone but an auditor and the server's command line.
+func (l *Log) Authorize(by approval.Actor) error {
+	if by.Email == approval.CommandLine {
+		return nil
+	}
+	if err := by.Require(approval.ScopeAudit); err != nil {
+		return err
+	}
+	if !l.policy.MayAudit(by.Roles) {
+		return approval.Errorf(approval.Forbidden, "Only an auditor may read the decision log.")
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package audit
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/audit/proof"
+	"countersign/internal/audit/sheet"
+	"countersign/internal/store"
+)
+
+// incomplete ends a text export that failed midway. It is neither JSON nor, with
+// its open quote, CSV, so programs stop at it and people can read it.
+const incomplete = "\n\"EXPORT INCOMPLETE: it failed before this point. Do not rely on this file.\n"
+
+// Export writes the calls that the filter chooses, and logs that it did. It
+// writes nothing if it refuses. If it fails later, what it wrote cannot be read
+// as a whole file; an HTTP handler should then abort its response as well.
+func (l *Log) Export(ctx context.Context, by approval.Actor, format Format, filter Filter, w io.Writer) error {
+	return l.ExportWithProgress(ctx, by, format, filter, w, nil)
+}
+
+// ExportWithProgress is Export, and counts the rows and events as they are written.
+func (l *Log) ExportWithProgress(ctx context.Context, by approval.Actor, format Format, filter Filter, w io.Writer, progress Progress) error {
+	if err := l.Authorize(by); err != nil {
+		return err
+	}
+	if format == Access && filter.Narrows() {
+		return bad("format", "The access log is not about calls, so only from and to can narrow it.")
+	}
+	e, err := l.beginExport(ctx, by, format, l.spelled(filter), progress)
+	if err != nil {
+		return err
+	}
+	sent := &countingWriter{w: w}
+	out := bufio.NewWriterSize(sent, 64<<10)
+	if err = e.write(ctx, out); err == nil {
+		return out.Flush()
+	}
+	if sent.n > 0 && !format.Binary() {
+		_, markErr := out.WriteString(incomplete)
+		err = errors.Join(err, markErr, out.Flush())
+	}
+	return err
+}
+
+// export is one export at work.
+type export struct {
+	rows
+	log    *Log
+	format Format
+	by     string
+	at     time.Time
+	event  string // the content hash of its log.exported event
+}
+
+func (l *Log) beginExport(ctx context.Context, by approval.Actor, format Format, filter Filter, progress Progress) (*export, error) {
+	var done int64
+	e := &export{log: l, format: format, by: by.Email, rows: rows{db: l.db, filter: filter, tick: func() {
+		done++
+		progress.report(done)
+	}}}
+	data, err := json.Marshal(proof.Export{Format: string(format), Filters: filter})
+	if err != nil {
+		return nil, err
+	}
+	err = l.db.Tx(ctx, func(tx *store.Tx) (err error) {
+		e.at = tx.Now
+		e.event, err = tx.Log(approval.Event{Type: approval.EventExported, Actor: by.Email, Detail: describeExport(format, filter), Data: data})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("log the export: %w", err)
+	}
+	e.snapshot, err = l.db.Snapshot(ctx)
+	return e, err
+}
+
+func describeExport(format Format, f Filter) string {
+	words := []string{"Exported " + string(format)}
+	for _, part := range [][2]string{
+		{"from", sheet.Time(f.From)}, {"to", sheet.Time(f.To)}, {"agent", f.Agent}, {"tool", f.Tool},
+		{"decision", string(f.Decision)}, {"reviewer", f.Reviewer},
+	} {
+		if part[1] != "" {
+			words = append(words, part[0]+" "+part[1])
+		}
+	}
+	return strings.Join(words, ", ")
+}
+
+func (e *export) write(ctx context.Context, w io.Writer) error {
+	switch e.format {
+	case CSV:
+		return writeCSV(ctx, w, sheet.CallColumns(), e.cells)
+	case JSONL:
+		return e.writeJSONL(ctx, w)
+	case Access:
+		return writeCSV(ctx, w, accessColumns(), e.accessCells)
+	}
+	return fmt.Errorf("no such format: %q", e.format)
+}
+
+func (e *export) writeJSONL(ctx context.Context, w io.Writer) error {
+	return e.texts(ctx, func(text []byte) error {
+		_, err := w.Write(append(text, '\n'))
+		return err
+	})
+}
+
+func writeCSV(ctx context.Context, w io.Writer, columns []sheet.Column, each func(context.Context, func([]string) error) error) error {
+	if _, err := w.Write(sheet.CSVHeader(columns)); err != nil {
+		return err
+	}
+	return each(ctx, func(cells []string) error {
+		_, err := w.Write(sheet.CSVRow(columns, cells))
+		return err
+	})
+}
+
+func accessColumns() []sheet.Column {
+	return []sheet.Column{{Name: "at"}, {Name: "event"}, {Name: "actor"}, {Name: "subject"}, {Name: "detail"}, {Name: "data"}, {Name: "event_id"}}
+}
+
+func (e *export) accessCells(ctx context.Context, visit func([]string) error) error {
+	for record, err := range e.db.AccessRecords(ctx, e.snapshot, e.filter, "") {
+		if err != nil {
+			return err
+		}
+		event, err := record.Event()
+		if err != nil || !record.Intact() {
+			return damaged(record)
+		}
+		cells := []string{sheet.Time(event.At), string(event.Type), event.Actor, event.Subject, event.Detail, string(event.Data), fmt.Sprint(record.ID)}
+		if err := visit(cells); err != nil {
+			return err
+		}
+		e.tick()
+	}
+	return nil
+}
+
+type countingWriter struct {
+	w io.Writer
+	n int64
+}
+
+func (c *countingWriter) Write(p []byte) (int, error) {
+	n, err := c.w.Write(p)
+	c.n += int64(n)
+	return n, err
+}

@@ -1,0 +1,122 @@
+package audit
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"countersign/internal/approval"
+)
+
+// Filter chooses calls from the log.
+type Filter = approval.LogFilter
+
+// ParseFilter reads from, to, agent, tool, decision and reviewer.
+func ParseFilter(values url.Values) (Filter, error) {
+	given := map[string]string{}
+	for _, name := range []string{"from", "to", "agent", "tool", "decision", "reviewer"} {
+		text, err := single(values, name)
+		if err != nil {
+			return Filter{}, err
+		}
+		given[name] = text
+	}
+	f := Filter{
+		Agent: given["agent"], Tool: given["tool"], Reviewer: approval.PersonID(given["reviewer"]),
+		Decision: approval.Decision(strings.ToLower(given["decision"])),
+	}
+	if f.Decision != "" && !slices.Contains(approval.Decisions(), f.Decision) {
+		return Filter{}, bad("decision", "%q is not a decision. Use one of: %s.", given["decision"], join(approval.Decisions()))
+	}
+	var err error
+	if f.From, _, err = parseSpan("from", given["from"]); err != nil {
+		return Filter{}, err
+	}
+	if _, f.To, err = parseSpan("to", given["to"]); err != nil {
+		return Filter{}, err
+	}
+	if !f.To.IsZero() && f.To.Before(f.From) {
+		return Filter{}, bad("to", "The period ends before it begins: from is %s and to is %s.", given["from"], given["to"])
+	}
+	return f, nil
+}
+
+func single(values url.Values, name string) (string, error) {
+	if len(values[name]) > 1 {
+		return "", bad(name, "Give %s only once.", name)
+	}
+	text := approval.Clean(strings.TrimSpace(values.Get(name)))
+	if len(text) > approval.MaxName {
+		return "", bad(name, "%s is longer than %d bytes.", name, approval.MaxName)
+	}
+	return text, nil
+}
+
+var (
+	yearLast = regexp.MustCompile(`^\d{1,2}[-/.]\d{1,2}[-/.](\d{2}|\d{4})$`)
+	// An unescaped + in a query arrives as a space.
+	lostPlus = regexp.MustCompile(`(:\d\d(?:\.\d+)?) (\d\d:\d\d)$`)
+)
+
+// parseSpan returns the first and last instant of a date in UTC, or a time twice.
+func parseSpan(field, text string) (first, last time.Time, err error) {
+	if text == "" {
+		return first, last, nil
+	}
+	for _, layout := range []string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"} {
+		if day, err := time.Parse(layout, text); err == nil && plausible(day) {
+			return day, day.AddDate(0, 0, 1).Add(-time.Microsecond), nil
+		}
+	}
+	instant := strings.Replace(lostPlus.ReplaceAllString(strings.ToUpper(text), "$1+$2"), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+		if t, err := time.Parse(layout, instant); err == nil && plausible(t) {
+			// The log's times are whole microseconds.
+			return t.UTC().Add(time.Microsecond - 1).Truncate(time.Microsecond), t.UTC().Truncate(time.Microsecond), nil
+		}
+		if t, err := time.Parse(layout, instant+"Z"); err == nil && plausible(t) {
+			return first, last, bad(field, "%s %q has no time zone. End it with Z for UTC, or with an offset such as +01:00.", field, text)
+		}
+	}
+	if yearLast.MatchString(text) {
+		return first, last, bad(field, "%s %q is ambiguous: countries order day and month differently. Write the year first, as 2026-03-31.", field, text)
+	}
+	return first, last, bad(field, "%s %q is not a date such as 2026-03-31, or a time such as 2026-03-31T09:30:00Z.", field, text)
+}
+
+// plausible keeps out the zero time, which means no limit, and years that JSON cannot carry.
+func plausible(t time.Time) bool { return t.UTC().Year() > 1 && t.UTC().Year() <= 9999 }
+
+// spelled returns the filter with the agent and tool spelled as configured,
+// where they differ from one such name by letter case alone.
+func (l *Log) spelled(f Filter) Filter {
+	f.Agent, f.Tool = spelling(f.Agent, l.cfg.Agents), spelling(f.Tool, l.cfg.Tools)
+	return f
+}
+
+func spelling[T any](typed string, configured map[string]T) string {
+	var like []string
+	for name := range configured {
+		if strings.EqualFold(name, typed) {
+			like = append(like, name)
+		}
+	}
+	if len(like) == 1 {
+		return like[0]
+	}
+	return typed
+}
+
+func bad(field, format string, args ...any) error {
+	return approval.Errorf(approval.BadRequest, format, args...).At(field)
+}
+
+func join[T ~string](items []T) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = string(item)
+	}
+	return strings.Join(words, ", ")
+}

@@ -1,0 +1,168 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"countersign/internal/audit/proof"
+	"countersign/internal/store"
+)
+
+const (
+	sealEvery = 500 * time.Millisecond
+	sealBatch = 1024 // events in one transaction, which on SQLite holds the writer
+	sealLock  = "audit seal"
+	lastSeal  = 10 * time.Second // the wait for one at shutdown
+)
+
+// ErrDiverged means that the database no longer holds the history that was signed.
+var ErrDiverged = errors.New("the audit log does not match its last signed checkpoint")
+
+var errNoKey = errors.New("the audit key is not loaded")
+
+// KeepSealed seals new events until ctx ends, and once more then. Every server
+// may run it, and it writes nothing while there is nothing to seal.
+func (l *Log) KeepSealed(ctx context.Context) {
+	tick := time.NewTicker(sealEvery)
+	defer tick.Stop()
+	var reported string
+	for ctx.Err() == nil {
+		switch err := l.Seal(ctx); {
+		case err == nil:
+			reported = ""
+		case ctx.Err() == nil && err.Error() != reported:
+			reported = err.Error()
+			l.log.Error("audit events are not being sealed", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-tick.C:
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSeal)
+	defer cancel()
+	if err := l.Seal(ctx); err != nil {
+		l.log.Error("the last audit events were not sealed", "error", err)
+	}
+}
+
+// Seal seals every event committed so far.
+func (l *Log) Seal(ctx context.Context) error {
+	waiting, err := l.db.UnsealedEnvelopes(ctx, 1)
+	for more := len(waiting) > 0; more && err == nil; {
+		err = l.sealingTx(ctx, func(tx *store.Tx) (c proof.Checkpoint, err error) {
+			c, more, err = l.sealNext(ctx, tx)
+			return c, err
+		})
+	}
+	return err
+}
+
+// Checkpoint seals what waits, and returns the signed checkpoint.
+func (l *Log) Checkpoint(ctx context.Context) (string, error) {
+	signed, _, err := l.checkpoint(ctx)
+	return signed, err
+}
+
+func (l *Log) checkpoint(ctx context.Context) (string, proof.Checkpoint, error) {
+	if err := l.Seal(ctx); err != nil {
+		return "", proof.Checkpoint{}, err
+	}
+	l.sealing.Lock()
+	defer l.sealing.Unlock()
+	s, err := l.signedTree(ctx, l.db.Queries)
+	return s.signed, s.checkpoint, err
+}
+
+// sealingTx runs a transaction that seals, and remembers what it signed.
+func (l *Log) sealingTx(ctx context.Context, fn func(*store.Tx) (proof.Checkpoint, error)) error {
+	l.sealing.Lock()
+	defer l.sealing.Unlock()
+	var signed proof.Checkpoint
+	err := l.db.Tx(ctx, func(tx *store.Tx) (err error) {
+		signed, err = fn(tx)
+		return err
+	})
+	if err == nil {
+		l.signed = signed
+	}
+	return err
+}
+
+// sealNext seals one batch, and reports whether more may wait.
+func (l *Log) sealNext(ctx context.Context, tx *store.Tx) (c proof.Checkpoint, more bool, err error) {
+	if err := tx.Lock(ctx, sealLock); err != nil {
+		return c, false, err
+	}
+	s, err := l.signedTree(ctx, tx.Queries)
+	if err != nil {
+		return c, false, err
+	}
+	batch, err := tx.UnsealedEnvelopes(ctx, sealBatch)
+	if err != nil || len(batch) == 0 {
+		return s.checkpoint, false, err
+	}
+	for i := range batch {
+		r := &batch[i]
+		r.Seq, r.SealedAt = s.tree.Size(), tx.Now
+		r.Hashes = s.tree.Append(proof.Leaf(r.Envelope))
+	}
+	if err := tx.Seal(ctx, batch); err != nil {
+		return c, false, err
+	}
+	c, err = sign(ctx, tx, l.key.Load(), &s.tree)
+	return c, len(batch) == sealBatch, err
+}
+
+func sign(ctx context.Context, tx *store.Tx, key *signingKey, tree *proof.Tree) (proof.Checkpoint, error) {
+	c := proof.Checkpoint{Size: tree.Size(), Root: tree.Root(), Time: tx.Now}
+	signed, err := c.Sign(key)
+	if err != nil {
+		return c, err
+	}
+	return c, tx.SetCheckpoint(ctx, signed)
+}
+
+type signedTree struct {
+	signed     string
+	checkpoint proof.Checkpoint
+	tree       proof.Tree
+}
+
+// signedTree loads the tree, provided that it is the one last signed. Growing
+// only that tree means that no later signature ever vouches for a changed event.
+func (l *Log) signedTree(ctx context.Context, q store.Queries) (s signedTree, err error) {
+	key := l.key.Load()
+	if key == nil {
+		return s, errNoKey
+	}
+	head, err := q.Head(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.signed = head.Checkpoint
+	if s.checkpoint, err = proof.OpenCheckpoint(head.Checkpoint, key.public); err != nil {
+		return s, fmt.Errorf("%w: %w", ErrDiverged, err)
+	}
+	if head.Next != s.checkpoint.Size {
+		return s, fmt.Errorf("%w: it has %d sealed events, not %d", ErrDiverged, head.Next, s.checkpoint.Size)
+	}
+	if s.tree, err = treeOf(ctx, q, s.checkpoint); err != nil {
+		return s, err
+	}
+	// A genuine older checkpoint may have been put back, with the log cut to fit.
+	if l.signed.Size > 0 && l.signed.Root != s.checkpoint.Root {
+		_, err = treeOf(ctx, q, l.signed)
+	}
+	return s, err
+}
+
+func treeOf(ctx context.Context, q store.Queries, c proof.Checkpoint) (proof.Tree, error) {
+	tree, err := proof.LoadTree(c.Size, func(seq int64) ([]byte, error) { return q.TreeHashes(ctx, seq) })
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, proof.ErrHashes) || err == nil && tree.Root() != c.Root {
+		return tree, fmt.Errorf("%w: its first %d events are not those that were signed", ErrDiverged, c.Size)
+	}
+	return tree, err
+}

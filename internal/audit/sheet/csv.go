@@ -1,0 +1,52 @@
+package sheet
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// CSVHeader returns the start of a CSV file. The byte order mark tells Excel that it is UTF-8.
+func CSVHeader(columns []Column) []byte {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return []byte("\uFEFF" + strings.Join(names, ",") + "\r\n")
+}
+
+// CSVRow returns one row. Unlike encoding/csv, it quotes a cell that has a
+// semicolon, tab or space, at which spreadsheets may also be set to split.
+func CSVRow(columns []Column, cells []string) []byte {
+	row := make([]byte, 0, 1024)
+	for i, cell := range cells {
+		if i > 0 {
+			row = append(row, ',')
+		}
+		cell = fit(cell)
+		if misread(cell) && (!columns[i].Number || !exact(cell)) {
+			cell = "'" + cell
+		}
+		if strings.ContainsAny(cell, ",;\"\t\r\n ") {
+			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		}
+		row = append(row, cell...)
+	}
+	return append(row, "\r\n"...)
+}
+
+var numeric = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
+
+// misread reports whether a spreadsheet would take the cell for a formula, or
+// for a number whose digits it then changes.
+func misread(cell string) bool {
+	text := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
+	return startsWithAny(cell, "\t\r\n") || startsWithAny(text, "=+-@＝＋－＠") || numeric.MatchString(text) && !exact(text)
+}
+
+func startsWithAny(text, chars string) bool {
+	for _, first := range text {
+		return strings.ContainsRune(chars, first)
+	}
+	return false
+}
