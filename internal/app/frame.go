@@ -1,0 +1,93 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"countersign/internal/approval"
+	"countersign/internal/tools"
+	"countersign/web/templates"
+)
+
+// maxCount is the largest count that is shown exactly.
+const maxCount = 99
+
+// home leads to the user's main page.
+func (a *App) home(c echo.Context) error {
+	actor := actorOf(c)
+	if a.reviews(actor) {
+		return redirect(c, "/inbox")
+	}
+	if links := a.navigation(actor, false); len(links) > 0 {
+		return redirect(c, "/"+string(links[0].Section))
+	}
+	return redirect(c, "/account")
+}
+
+func (a *App) frame(_ context.Context, actor approval.Actor) (templates.Frame, error) {
+	return templates.Frame{User: cmp.Or(actor.Name, actor.Email), Links: a.navigation(actor, false)}, nil
+}
+
+// navigation lists what the user may use. An inbox is also for those who confirm their own calls.
+func (a *App) navigation(actor approval.Actor, callsWait bool) []templates.NavLink {
+	var links []templates.NavLink
+	add := func(may bool, section templates.Section, label string) {
+		if may {
+			links = append(links, templates.NavLink{Section: section, Label: label})
+		}
+	}
+	reviews, admin := a.reviews(actor), a.Policy.MayAdmin(actor.Roles)
+	chat, outside := a.agentsOf(actor)
+	add(len(chat) > 0, templates.SectionChat, "Chat")
+	add(reviews || callsWait || len(outside) > 0, templates.SectionInbox, "Inbox")
+	add(a.Policy.MayAudit(actor.Roles), templates.SectionAudit, "Audit")
+	add(admin, templates.SectionAdmin, "Admin")
+	return links
+}
+
+func (a *App) reviews(actor approval.Actor) bool {
+	return len(a.Policy.Authority(actor.Roles).Grants) > 0
+}
+
+// agentsOf names the agents that the user may use: those that chat, and those driven from outside.
+func (a *App) agentsOf(actor approval.Actor) (chat, outside []string) {
+	for _, name := range slices.Sorted(maps.Keys(a.Config.Agents)) {
+		switch {
+		case !a.Policy.MayUse(actor.Roles, name):
+		case len(a.Config.Agents[name].Models) > 0:
+			chat = append(chat, name)
+		default:
+			outside = append(outside, name)
+		}
+	}
+	return chat, outside
+}
+
+func (a *App) stopBanners(stops []approval.Stop) []templates.StopBanner {
+	banners := make([]templates.StopBanner, len(stops))
+	for i, s := range stops {
+		banners[i] = templates.StopBanner{What: a.stoppedTitle(s.Kind, s.Name), By: s.By, Reason: s.Reason}
+	}
+	return banners
+}
+
+func (a *App) stoppedTitle(kind approval.StopKind, name string) string {
+	if kind == approval.StopAgent {
+		return "The agent “" + a.agentTitle(name) + "”"
+	}
+	return "“" + a.toolTitle(name) + "”"
+}
+
+// toolTitle returns a tool's name in words, also once it is no longer configured.
+func (a *App) toolTitle(name string) string {
+	if tool, ok := a.Tools.Get(name); ok && tool.Title != "" {
+		return tool.Title
+	}
+	return tools.Label(name)
+}
+
+func (a *App) agentTitle(name string) string { return cmp.Or(a.Config.Agents[name].Title, name) }

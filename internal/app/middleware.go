@@ -1,0 +1,132 @@
+package app
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"runtime/debug"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"countersign/internal/approval"
+)
+
+const contentPolicy = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'self'; frame-ancestors 'none'"
+
+func (a *App) secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		h := c.Response().Header()
+		h.Set("Content-Security-Policy", contentPolicy)
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("X-Frame-Options", "DENY")
+		h.Set("Referrer-Policy", "same-origin")
+		h.Set("Cross-Origin-Opener-Policy", "same-origin")
+		h.Set("Permissions-Policy", "camera=(), microphone=(), geolocation=()")
+		h.Set("Cache-Control", "no-store")
+		if a.https() {
+			h.Set("Strict-Transport-Security", "max-age=31536000")
+		}
+		return next(c)
+	}
+}
+
+// logRequest names the route rather than the URL, which may hold a secret.
+func (a *App) logRequest(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		start := time.Now()
+		c.Response().Header().Set(echo.HeaderXRequestID, rand.Text())
+		if err := next(c); err != nil {
+			c.Error(err)
+		}
+		level := slog.LevelDebug
+		if c.Response().Status >= http.StatusBadRequest {
+			level = slog.LevelInfo
+		}
+		a.Log.Log(c.Request().Context(), level, "request", "request", requestID(c), "method", c.Request().Method,
+			"route", c.Path(), "status", c.Response().Status, "took", time.Since(start), "client", c.RealIP())
+		return nil
+	}
+}
+
+func requestID(c echo.Context) string { return c.Response().Header().Get(echo.HeaderXRequestID) }
+
+func recoverPanic(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) (err error) {
+		defer func() {
+			cause := recover()
+			if abort, ok := cause.(error); ok && errors.Is(abort, http.ErrAbortHandler) {
+				panic(abort) // a handler's way to cut a response short
+			}
+			if cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		return next(c)
+	}
+}
+
+func refuseCrossOrigin(baseURL string) (echo.MiddlewareFunc, error) {
+	protection := http.NewCrossOriginProtection()
+	if baseURL != "" {
+		// A proxy may send us another Host than the browser asked for.
+		base, err := url.Parse(baseURL)
+		if err == nil {
+			err = protection.AddTrustedOrigin(base.Scheme + "://" + base.Host)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			if protection.Check(c.Request()) != nil {
+				return approval.Errorf(approval.Forbidden, "This form was sent from another site, so nothing was done.")
+			}
+			return next(c)
+		}
+	}, nil
+}
+
+// readForm refuses a form that cannot be read whole, which would otherwise look empty.
+func readForm(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		r := c.Request()
+		if r.Method != http.MethodPost {
+			return next(c)
+		}
+		r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, approval.MaxBody)
+		err := r.ParseForm()
+		if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > approval.MaxBody {
+			return approval.Errorf(approval.TooLarge, "The form is larger than 1 MiB. Go back and shorten it.")
+		}
+		if err != nil {
+			return approval.Errorf(approval.BadRequest, "The form could not be read. Go back and send it again.")
+		}
+		return next(c)
+	}
+}
+
+// clientAddress believes X-Forwarded-For only from the given proxies.
+func clientAddress(proxies []string) (echo.IPExtractor, error) {
+	if len(proxies) == 0 {
+		return echo.ExtractIPDirect(), nil
+	}
+	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
+	for _, proxy := range proxies {
+		if addr, err := netip.ParseAddr(proxy); err == nil {
+			proxy = netip.PrefixFrom(addr, addr.BitLen()).String()
+		}
+		_, network, err := net.ParseCIDR(proxy)
+		if err != nil {
+			return nil, err
+		}
+		trust = append(trust, echo.TrustIPRange(network))
+	}
+	return echo.ExtractIPFromXFFHeader(trust...), nil
+}
