@@ -38,6 +38,9 @@ func (a Actor) Require(s Scope) error {
 	return nil
 }
 
+// Erased stands for the requester of a call whose content was erased.
+const Erased = "(erased)"
+
 // PersonID returns the stored form of an email or of an application's own id
 // for its user. Emails match without regard to case; other ids are exact.
 func PersonID(s string) string {

@@ -44,6 +44,7 @@ type Run struct {
 	Error          string    `json:"error"`
 	Model          string    `json:"model"` // provider/model
 	Usage          Usage     `json:"usage"`
+	ChoiceIgnored  bool      `json:"tool_choice_ignored"` // the model did not obey a forced choice
 
 	Requester  string     `json:"-"`
 	Via        string     `json:"-"`

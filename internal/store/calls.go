@@ -59,13 +59,6 @@ func (tx *Tx) LockCall(ctx context.Context, id string) (approval.Call, error) {
 	return one(ctx, tx.Queries, callFields, `SELECT `+callColumns+` FROM calls WHERE id = $1`+tx.dialect.forUpdate, id)
 }
 
-// ConversationOfCall returns the id of a call's conversation; "" if it has none.
-func (q Queries) ConversationOfCall(ctx context.Context, id string) (string, error) {
-	var conversationID string
-	err := q.get(ctx, &conversationID, `SELECT conversation_id FROM calls WHERE id = $1`, id)
-	return conversationID, err
-}
-
 // Partial indexes are chosen by the text of their condition, so queries repeat it.
 const inConversation = `conversation_id <> '' AND conversation_id = $1`
 
@@ -100,6 +93,9 @@ func (tx *Tx) InsertCall(ctx context.Context, c approval.Call) error {
 // UpdateCall stores a changed call, provided that it is still as in was.
 func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 	tx.publishCall(c)
+	if was.Outcome == approval.Unknown {
+		tx.Publish(live.Inbox)
+	}
 	args := params{was.ID, was.Decision, was.Outcome, was.Revision, was.Attempts}
 	state := args.row(append(callStateFields(&c), countable(c.Amount), c.Fingerprint(c.Arguments))...)
 	err := tx.execOne(ctx, `
@@ -120,7 +116,7 @@ func (tx *Tx) publishCall(c approval.Call) {
 	if c.ConversationID != "" {
 		tx.Publish(live.Conversation(c.ConversationID))
 	}
-	if c.Held() || c.Outcome == approval.Unknown || c.SettledBy != "" {
+	if c.Held() || c.Outcome == approval.Unknown {
 		tx.Publish(live.Inbox)
 	}
 }

@@ -11,7 +11,7 @@ import (
 // A run's columns: those set once, then those that change.
 const (
 	runFixed   = `id, conversation_id, agent, requester, via, created_at, resumed_from, choice_mode, choice_tool`
-	runState   = `status, text, error, model, setup, steps, open_step, expires_at, continued_by, input_tokens, output_tokens`
+	runState   = `status, text, error, model, setup, steps, open_step, expires_at, continued_by, input_tokens, output_tokens, choice_ignored`
 	runColumns = runFixed + `, ` + runState
 )
 
@@ -22,7 +22,7 @@ func runFields(r *approval.Run) []any {
 
 func runStateFields(r *approval.Run) []any {
 	return []any{&r.Status, &r.Text, &r.Error, &r.Model, &r.Setup, &r.Steps, &r.OpenStep, micros{&r.ExpiresAt},
-		&r.ContinuedBy, &r.Usage.InputTokens, &r.Usage.OutputTokens}
+		&r.ContinuedBy, &r.Usage.InputTokens, &r.Usage.OutputTokens, &r.ChoiceIgnored}
 }
 
 // Run returns a run without its calls.

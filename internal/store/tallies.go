@@ -17,13 +17,13 @@ type Tallied struct {
 }
 
 // Tallied returns the calls that count towards a total, newest first. They
-// were requested after since and, unless that is zero, not after until.
-func (q Queries) Tallied(ctx context.Context, key string, since, until time.Time) ([]Tallied, error) {
+// were requested after since and, by time and then id, before until and untilID.
+func (q Queries) Tallied(ctx context.Context, key string, since, until time.Time, untilID string) ([]Tallied, error) {
 	var found []Tallied
 	err := q.list(ctx, &found, `
 		SELECT c.id, c.amount FROM tallies t JOIN calls c ON c.id = t.call_id
-		WHERE t.key = $1 AND t.requested_at > $2 AND t.requested_at <= coalesce($3, t.requested_at) AND c.`+counted+`
-		ORDER BY t.requested_at DESC`, key, at(since), at(until))
+		WHERE t.key = $1 AND t.requested_at > $2 AND (t.requested_at, t.call_id) < ($3, $4) AND c.`+counted+`
+		ORDER BY t.requested_at DESC`, key, at(since), at(until), untilID)
 	return found, err
 }
 

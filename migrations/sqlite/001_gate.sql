@@ -47,6 +47,7 @@ CREATE TABLE runs (
     continued_by    TEXT NOT NULL,
     input_tokens    BIGINT NOT NULL,
     output_tokens   BIGINT NOT NULL,
+    choice_ignored  BOOLEAN NOT NULL,
     UNIQUE (conversation_id, seq),
     CHECK ((continued_by <> '') = (status IN ('resumed', 'expired')))
 );

@@ -1,0 +1,89 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"countersign/internal/approval"
+	"countersign/internal/config"
+	"countersign/internal/llm"
+	"countersign/internal/store"
+	"countersign/internal/tools"
+)
+
+// setup is what a model is told before the conversation. Providers bind signed
+// reasoning to it, so a run and its continuations keep the one that they
+// started with, whatever the configuration says by then.
+type setup struct {
+	Instructions string     `json:"instructions"`
+	Tools        []llm.Tool `json:"tools"` // under our names
+
+	sha256 string
+}
+
+// declarations returns the tools under names that every provider accepts.
+func (s *setup) declarations() []llm.Tool {
+	declared := make([]llm.Tool, len(s.Tools))
+	for i, tool := range s.Tools {
+		tool.Name = llm.ToolName(tool.Name)
+		declared[i] = tool
+	}
+	return declared
+}
+
+// toolNamed is the reverse of declarations. A name that was not declared stays as it is.
+func (s *setup) toolNamed(declared string) string {
+	for _, tool := range s.Tools {
+		if llm.ToolName(tool.Name) == declared {
+			return tool.Name
+		}
+	}
+	return declared
+}
+
+// setups stores each distinct setup once.
+type setups struct {
+	db      *store.DB
+	catalog *tools.Catalog
+	stored  sync.Map // *setup by hash; they never change
+}
+
+// of returns the run's setup: the agent's present one, until its first step.
+func (s *setups) of(ctx context.Context, run approval.Run, agent config.Agent) (*setup, error) {
+	if run.Setup != "" {
+		return s.load(ctx, run.Setup)
+	}
+	current := setup{Instructions: agent.Instructions}
+	for _, tool := range s.catalog.ForAgent(run.Agent) {
+		current.Tools = append(current.Tools, llm.Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema})
+	}
+	body, err := json.Marshal(current)
+	if err != nil {
+		return nil, fmt.Errorf("encode the agent's setup: %w", err)
+	}
+	sha256 := approval.Hash(string(body))
+	if _, ok := s.stored.Load(sha256); !ok {
+		if err := s.db.Tx(ctx, func(tx *store.Tx) error { return tx.SaveSetup(ctx, sha256, string(body)) }); err != nil {
+			return nil, err
+		}
+	}
+	return s.load(ctx, sha256)
+}
+
+func (s *setups) load(ctx context.Context, sha256 string) (*setup, error) {
+	if known, ok := s.stored.Load(sha256); ok {
+		return known.(*setup), nil
+	}
+	body, err := s.db.Setup(ctx, sha256)
+	if err != nil {
+		return nil, err
+	}
+	loaded := &setup{sha256: sha256}
+	if err := json.Unmarshal([]byte(body), loaded); err != nil {
+		return nil, fmt.Errorf("decode setup %s: %w", sha256, err)
+	}
+	s.stored.Store(sha256, loaded)
+	return loaded, nil
+}

@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"countersign/internal/approval"
+	"countersign/internal/store"
+)
+
+// attempt is a request that its sender may repeat under an idempotency key.
+// The operation and the body's parts are hashed and stored, so they must stay
+// the same from one release to the next.
+type attempt struct {
+	operation string
+	key       string // empty for none
+	body      []string
+}
+
+// once calls create unless the attempt was made before, and returns the id of
+// the record that it gave the first time.
+func (r attempt) once(ctx context.Context, tx *store.Tx, a approval.Actor, create func() (string, error)) (string, error) {
+	if r.key == "" {
+		return create()
+	}
+	if len(r.key) > approval.MaxName {
+		return "", approval.Errorf(approval.BadRequest, "The Idempotency-Key is longer than %d bytes.", approval.MaxName)
+	}
+	key, body := approval.Hash(a.Email, r.operation, r.key), approval.Hash(r.body...)
+	if err := tx.Lock(ctx, key); err != nil {
+		return "", err
+	}
+	switch first, err := tx.Remembered(ctx, key); {
+	case err == nil && first.RequestSHA256 == body:
+		return first.RecordID, nil
+	case err == nil:
+		return "", approval.Errorf(approval.Conflict, "This Idempotency-Key was already used for a different request.")
+	case !errors.Is(err, store.ErrNotFound):
+		return "", err
+	}
+	id, err := create()
+	if err != nil {
+		return "", err
+	}
+	return id, tx.Remember(ctx, key, store.Remembered{RequestSHA256: body, RecordID: id})
+}

@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"countersign/internal/approval"
+	"countersign/internal/store"
+)
+
+const recentCalls = 5
+
+// Inspection is a call with all that a person needs in order to decide it.
+type Inspection struct {
+	Call       approval.Call
+	Staff      bool  // the reader sees facts, totals and notes
+	CanDecide  bool  // they may reject it; and approve or edit, unless Obstacle says otherwise
+	Obstacle   error // why a pending call cannot be decided or approved by them; an *approval.Error
+	CanSettle  bool
+	Siblings   []approval.Call // the other calls of its step
+	InTotal    []approval.Call // the latest other calls of its total
+	Recent     []approval.Call // the requester's other recent calls that the reader may see
+	Transcript Transcript      // empty for a call from outside
+}
+
+// Inspect returns a call that the actor may see, with its surroundings.
+func (e *Engine) Inspect(ctx context.Context, a approval.Actor, id string) (Inspection, error) {
+	c, err := e.Call(ctx, a, id)
+	if err != nil {
+		return Inspection{}, err
+	}
+	in := Inspection{Call: c, Staff: e.oversees(a, c)}
+	if c.Outcome == approval.Unknown {
+		_, refusal := e.mayReview(a, c)
+		in.CanSettle = refusal == nil
+	}
+	if c.Decision == approval.Pending {
+		in.CanDecide, in.Obstacle = e.obstacle(ctx, a, c)
+		if in.Obstacle != nil && approval.CodeOf(in.Obstacle) == "" {
+			return Inspection{}, in.Obstacle
+		}
+	}
+	isThis := func(other approval.Call) bool { return other.ID == c.ID }
+	recent, err := e.Calls(ctx, a, approval.CallFilter{Requester: c.Requester, Limit: recentCalls + 1})
+	if err != nil {
+		return Inspection{}, err
+	}
+	in.Recent = slices.DeleteFunc(recent.Calls, isThis)
+	in.Recent = in.Recent[:min(len(in.Recent), recentCalls)]
+	if in.InTotal, err = e.callsOfTotal(ctx, a, c.Total); err != nil || c.ConversationID == "" {
+		return in, err
+	}
+	if in.Transcript, err = e.Conversation(ctx, a, c.ConversationID); err != nil && approval.CodeOf(err) != approval.NotFound {
+		return Inspection{}, err
+	}
+	for _, entry := range in.Transcript.Entries {
+		if entry.Seq == c.Step {
+			in.Siblings = slices.DeleteFunc(slices.Clone(entry.Calls), isThis)
+		}
+	}
+	return in, nil
+}
+
+func (e *Engine) obstacle(ctx context.Context, a approval.Actor, c approval.Call) (canDecide bool, err error) {
+	if _, err := e.mayDecide(a, c); err != nil {
+		return false, err
+	}
+	if err := stillOpen(c, c.Revision, e.db.Now()); err != nil {
+		return false, err
+	}
+	if _, err := e.availableTool(ctx, e.db.Queries, c); err != nil {
+		return true, err
+	}
+	if c.ApprovedBy(a.Email) {
+		return true, errApprovedTwice(a)
+	}
+	return true, nil
+}
+
+func (e *Engine) callsOfTotal(ctx context.Context, a approval.Actor, total *approval.Total) ([]approval.Call, error) {
+	if total == nil {
+		return nil, nil
+	}
+	var calls []approval.Call
+	for _, id := range total.Calls {
+		switch c, err := e.db.Call(ctx, id); {
+		case err == nil:
+			calls = append(calls, e.shown(a, c))
+		case !errors.Is(err, store.ErrNotFound):
+			return nil, err
+		}
+	}
+	return calls, nil
+}
