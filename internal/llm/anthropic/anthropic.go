@@ -45,7 +45,7 @@ func (m *Model) Generate(ctx context.Context, req llm.Request, onText func(strin
 			return llm.Reply{}, err
 		}
 		var res *http.Response
-		if err := m.client.Post(ctx, "v1/messages", body, &res); err != nil { //nolint:bodyclose // the decoder closes it
+		if err := m.client.Post(ctx, "v1/messages", body, &res); err != nil {
 			return llm.Reply{}, err
 		}
 		events := ssestream.NewDecoder(res)

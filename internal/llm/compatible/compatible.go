@@ -56,7 +56,7 @@ func (m *Model) exchange(ctx context.Context, req llm.Request, padReasoning bool
 		return llm.Reply{}, err
 	}
 	var res *http.Response
-	if err := m.client.Post(ctx, "chat/completions", body, &res); err != nil { //nolint:bodyclose // the decoder closes it
+	if err := m.client.Post(ctx, "chat/completions", body, &res); err != nil {
 		return llm.Reply{}, err
 	}
 	events := ssestream.NewDecoder(res)
