@@ -1,0 +1,108 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"countersign/internal/account"
+	"countersign/internal/approval"
+	"countersign/internal/config"
+	"countersign/internal/money"
+	"countersign/web/templates"
+)
+
+func (a *App) rulesPage(c echo.Context) error {
+	users, err := a.Accounts.Users(c.Request().Context(), actorOf(c))
+	if err != nil {
+		return err
+	}
+	var v templates.RulesView
+	for _, rule := range a.Config.Rules {
+		v.Rules = append(v.Rules, a.describeRule(rule))
+	}
+	for _, role := range a.Accounts.Roles() {
+		v.Roles = append(v.Roles, templates.HeldRole{RoleView: a.describeRole(role), Holders: holdersOf(role, users)})
+	}
+	return a.renderAdmin(c, http.StatusOK, "Rules and roles", templates.AdminRules(v))
+}
+
+func holdersOf(role string, users []account.User) []account.User {
+	return slices.DeleteFunc(slices.Clone(users), func(u account.User) bool { return u.Disabled || !slices.Contains(u.Roles, role) })
+}
+
+// describeRule gives expressions as the file has them, so that nothing from the environment shows.
+func (a *App) describeRule(r config.Rule) templates.RuleView {
+	v := templates.RuleView{
+		Name: r.Name, Tools: r.Tools, Agents: r.Agents, Verdict: approval.Verdict(r.Then),
+		When: a.Config.Written(r.When), Reason: a.Config.Written(r.Reason),
+	}
+	if r.Total != nil {
+		v.Per, v.Within = a.Config.Written(r.Total.Per), spanInWords(r.Total.Within)
+	}
+	if r.Approvals > 1 {
+		v.Terms = append(v.Terms, fmt.Sprintf("%d approvals", r.Approvals))
+	}
+	if len(r.Reviewers) > 0 {
+		v.Terms = append(v.Terms, "only "+strings.Join(r.Reviewers, " or "))
+	}
+	if r.TTL == config.Never {
+		v.Terms = append(v.Terms, "never expires")
+	} else if r.TTL > 0 {
+		v.Terms = append(v.Terms, "expires after "+spanInWords(r.TTL))
+	}
+	return v
+}
+
+func spanInWords(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d > day && d%day == 0:
+		return fmt.Sprintf("%d days", d/day)
+	case d%time.Hour == 0:
+		return fmt.Sprintf("%d h", d/time.Hour)
+	case d%time.Minute == 0:
+		return fmt.Sprintf("%d min", d/time.Minute)
+	}
+	return d.String()
+}
+
+// describeRole asks the policy, so that what a role inherits is included.
+func (a *App) describeRole(name string) templates.RoleView {
+	v, role := templates.RoleView{Name: name}, []string{name}
+	add := func(may bool, what string) {
+		if may {
+			v.May = append(v.May, what)
+		}
+	}
+	for _, grant := range a.Policy.Authority(role).Grants {
+		add(true, a.describeGrant(grant))
+	}
+	chat, outside := a.agentsOf(approval.Actor{Roles: role})
+	add(len(chat)+len(outside) > 0, "Use "+strings.Join(append(chat, outside...), ", "))
+	add(a.Policy.MayActForOthers(role), "Act for other people")
+	add(a.Policy.MayAudit(role), "Read and export the log")
+	add(a.Policy.MayAdmin(role), "Manage users and tokens")
+	add(len(v.May) == 0, "Nothing")
+	return v
+}
+
+func (a *App) describeGrant(g approval.Grant) string {
+	text := "Approve " + string(g.Tool)
+	if g.Tool == "*" {
+		text = "Approve any tool"
+	}
+	if g.Agent != "*" {
+		text += " for " + string(g.Agent)
+	}
+	if g.UpTo == "" {
+		return text
+	}
+	amount := cmp.Or(a.Config.Tools[string(g.Tool)].Amount, &config.Amount{})
+	return text + " up to " + money.Unit{Currency: amount.Currency, MinorUnits: amount.MinorUnits}.Format(g.UpTo)
+}
