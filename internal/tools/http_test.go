@@ -21,8 +21,8 @@ import (
 	"countersign/internal/tools"
 )
 
-func httpTool(t testing.TB, method, url string) *tools.Tool {
-	return build(t, config.Tool{HTTP: &config.HTTP{Method: method, URL: url}})
+func httpTool(t testing.TB, url string) *tools.Tool {
+	return build(t, config.Tool{HTTP: &config.HTTP{URL: url}})
 }
 
 func TestRequestsCarryExactlyTheArguments(t *testing.T) {
@@ -57,7 +57,7 @@ func TestRequestsCarryExactlyTheArguments(t *testing.T) {
 
 func TestOddRequesterStaysInItsHeader(t *testing.T) {
 	shop := newShop(t, answer(200, ""))
-	result := httpTool(t, "POST", shop.URL).Run(t.Context(), tools.Request{Requester: "josé\r\nX-Admin: 1\x00", Arguments: "{}"})
+	result := httpTool(t, shop.URL).Run(t.Context(), tools.Request{Requester: "josé\r\nX-Admin: 1\x00", Arguments: "{}"})
 	require.Equal(t, approval.Succeeded, result.Outcome)
 	assert.Equal(t, "josé%0D%0AX-Admin: 1%00", shop.all()[0].Header.Get("Countersign-Requester"))
 	assert.Empty(t, shop.all()[0].Header.Get("X-Admin"))
@@ -111,15 +111,16 @@ func TestConnectionClosedWhileIdleDoesNoHarm(t *testing.T) {
 	require.NoError(t, err)
 	idle, closed := make(chan *net.TCPConn, 2), make(chan struct{}, 2)
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: answer(200, "ok"), ConnState: func(c net.Conn, state http.ConnState) {
-		if state == http.StateIdle {
+		switch state {
+		case http.StateIdle:
 			idle <- c.(*net.TCPConn)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			closed <- struct{}{}
 		}
 	}}}
 	server.Start()
 	defer server.Close()
-	tool := httpTool(t, "POST", server.URL)
+	tool := httpTool(t, server.URL)
 	require.Equal(t, approval.Succeeded, run(t, tool, `{}`).Outcome)
 	_ = (<-idle).CloseWrite()
 	<-closed
@@ -134,7 +135,7 @@ func TestFailureBeforeSendingIsFailed(t *testing.T) {
 	untrusted.StartTLS()
 	defer untrusted.Close()
 	for url, says := range map[string]string{gone.URL: "refused the connection", untrusted.URL: "certificate"} {
-		result := run(t, httpTool(t, "POST", url+"/hook"), `{}`)
+		result := run(t, httpTool(t, url+"/hook"), `{}`)
 		assert.Equal(t, approval.Failed, result.Outcome)
 		assert.Contains(t, result.Text, says)
 		assert.NotContains(t, result.Text, "127.0.0.1")
@@ -154,12 +155,12 @@ func TestAnswerThatBreaksOffIsUnknown(t *testing.T) {
 		w.Header().Set("Content-Length", "100")
 		fmt.Fprint(w, "half")
 	})
-	assert.Equal(t, approval.Unknown, run(t, httpTool(t, "POST", shop.URL), `{}`).Outcome)
+	assert.Equal(t, approval.Unknown, run(t, httpTool(t, shop.URL), `{}`).Outcome)
 }
 
 func TestOutputIsCleanedAndCutVisibly(t *testing.T) {
 	output := func(body string) string {
-		return run(t, httpTool(t, "POST", newShop(t, answer(200, body)).URL), `{}`).Text
+		return run(t, httpTool(t, newShop(t, answer(200, body)).URL), `{}`).Text
 	}
 	assert.Equal(t, "a\uFFFDb\uFFFD", output("a\x00b\xff"))
 	assert.NotContains(t, output(strings.Repeat("a", approval.MaxResult)), "cut")
