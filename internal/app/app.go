@@ -17,6 +17,7 @@ import (
 	"countersign/internal/audit"
 	"countersign/internal/authz"
 	"countersign/internal/config"
+	"countersign/internal/engine"
 	"countersign/internal/live"
 	"countersign/internal/tools"
 	"countersign/web/static"
@@ -25,6 +26,7 @@ import (
 // Deps are what the pages stand on.
 type Deps struct {
 	Config   *config.Config
+	Engine   *engine.Engine
 	Accounts *account.Service
 	Audit    *audit.Log
 	Policy   *authz.Policy

@@ -1,0 +1,132 @@
+package apptest
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/approval"
+	"countersign/internal/engine"
+	"countersign/internal/llm/llmtest"
+)
+
+// RefundOf returns the arguments of a refund on order A1.
+func RefundOf(amount string) string { return fmt.Sprintf(`{"order":"A1","amount":%s}`, amount) }
+
+// Refund is a model's call of issue_refund with RefundOf.
+func Refund(amount string) llmtest.Call {
+	return llmtest.Call{Name: "issue_refund", Arguments: RefundOf(amount)}
+}
+
+// Approve approves revision 1.
+func Approve() engine.Decision { return engine.Decision{Action: approval.Approve} }
+
+// Reject rejects revision 1.
+func Reject(reason string) engine.Decision {
+	return engine.Decision{Action: approval.Reject, Reason: reason}
+}
+
+// Edit edits revision 1.
+func Edit(arguments string) engine.Decision {
+	return engine.Decision{Action: approval.Edit, Arguments: json.RawMessage(arguments)}
+}
+
+// Ask has the customer start a conversation in which the model makes the
+// calls, and returns the run once it pauses or ends.
+func (s *Stack) Ask(calls ...llmtest.Call) approval.Run {
+	s.T.Helper()
+	s.Model.Script(llmtest.Step{Calls: calls})
+	return s.Say("customer", "", "Please help.")
+}
+
+// Say sends a message to the agent support, and returns the run once it pauses or ends.
+func (s *Stack) Say(name, conversationID, text string) approval.Run {
+	s.T.Helper()
+	run, err := s.Engine.Send(s.T.Context(), s.Actor(name), engine.Message{Agent: "support", ConversationID: conversationID, Text: text})
+	require.NoError(s.T, err)
+	return s.Await(run.ID)
+}
+
+// Propose makes a call from outside, as the agent billing.
+func (s *Stack) Propose(name, tool, arguments string) approval.Call {
+	s.T.Helper()
+	c, _, err := s.Engine.Propose(s.T.Context(), s.Actor(name), engine.Proposal{Agent: "billing", Tool: tool, Arguments: arguments})
+	require.NoError(s.T, err)
+	return c
+}
+
+// Decide makes a decision that must be accepted.
+func (s *Stack) Decide(name, callID string, d engine.Decision) approval.Call {
+	s.T.Helper()
+	c, err := s.Engine.Decide(s.T.Context(), s.Actor(name), callID, d)
+	require.NoError(s.T, err)
+	return c
+}
+
+// Await returns a run, as an auditor sees it, once it is no longer at work.
+func (s *Stack) Await(runID string) approval.Run {
+	s.T.Helper()
+	run, err := s.Engine.WaitRun(s.T.Context(), s.Actor("auditor"), runID, Patience)
+	require.NoError(s.T, err)
+	require.False(s.T, run.Status.AtWork(), "the run is still %s", run.Status)
+	return run
+}
+
+// Continuation waits for a paused run to be continued, and then for its continuation.
+func (s *Stack) Continuation(runID string) approval.Run {
+	s.T.Helper()
+	var next string
+	Eventually(s.T, "the run is continued", func() bool {
+		next = s.Await(runID).ContinuedBy
+		return next != ""
+	})
+	return s.Await(next)
+}
+
+// Call returns a call as it is stored.
+func (s *Stack) Call(id string) approval.Call {
+	s.T.Helper()
+	c, err := s.DB.Call(s.T.Context(), id)
+	require.NoError(s.T, err)
+	return c
+}
+
+// Finished returns a call once it has a final outcome.
+func (s *Stack) Finished(id string) approval.Call {
+	s.T.Helper()
+	Eventually(s.T, "the call has finished", func() bool { return s.Call(id).Outcome.Final() })
+	return s.Call(id)
+}
+
+// Events returns the log's events that still have their content, in order.
+func (w *World) Events() []approval.Event {
+	w.T.Helper()
+	db := w.Database.Raw(w.T)
+	defer func() { require.NoError(w.T, db.Close()) }()
+	rows, err := db.Query(`SELECT body FROM audit_events JOIN audit_contents ON sha256 = content_sha256 ORDER BY id`)
+	require.NoError(w.T, err)
+	defer rows.Close()
+	var events []approval.Event
+	for rows.Next() {
+		var body []byte
+		var e approval.Event
+		require.NoError(w.T, rows.Scan(&body))
+		require.NoError(w.T, json.Unmarshal(body, &e))
+		events = append(events, e)
+	}
+	require.NoError(w.T, rows.Err())
+	return events
+}
+
+// History returns the types of a call's events, in order.
+func (w *World) History(callID string) []approval.EventType {
+	w.T.Helper()
+	var types []approval.EventType
+	for _, e := range w.Events() {
+		if e.Call != nil && e.Call.ID == callID || e.Subject == callID {
+			types = append(types, e.Type)
+		}
+	}
+	return types
+}

@@ -1,0 +1,11 @@
+package server
+
+import "countersign/internal/app"
+
+// doors returns the pages, with the JSON API and the MCP gateway beside them.
+func (s *Server) doors(opts Options) (*app.App, error) {
+	return app.New(app.Deps{
+		Config: s.Config, Engine: s.Engine, Accounts: s.Accounts, Audit: s.Audit, Policy: s.Policy, Tools: s.Tools,
+		Hub: s.DB.Hub, Log: s.log, Ready: s.DB.Ping, Demo: opts.Demo,
+	})
+}

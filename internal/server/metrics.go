@@ -1,0 +1,85 @@
+package server
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"countersign/internal/store"
+)
+
+type metrics struct {
+	registry *prometheus.Registry
+	requests *prometheus.CounterVec
+}
+
+func newMetrics(db *store.DB, version string) *metrics {
+	m := &metrics{
+		registry: prometheus.NewRegistry(),
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "countersign_http_requests_total", Help: "HTTP requests that this server answered.",
+		}, []string{"code", "method"}),
+	}
+	build := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "countersign_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},
+	})
+	build.Set(1)
+	m.registry.MustRegister(m.requests, build, newBacklog(db),
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+func (m *metrics) count(next http.Handler) http.Handler {
+	return promhttp.InstrumentHandlerCounter(m.requests, next)
+}
+
+func (m *metrics) handler(log *slog.Logger) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}))
+	return mux
+}
+
+// backlog reads its gauges from the database at each scrape, so every replica reports the same.
+type backlog struct {
+	db                       *store.DB
+	pending, oldest, unknown *prometheus.Desc
+}
+
+func newBacklog(db *store.DB) backlog {
+	return backlog{
+		db:      db,
+		pending: prometheus.NewDesc("countersign_pending_calls", "Calls that wait for a decision.", nil, nil),
+		oldest:  prometheus.NewDesc("countersign_oldest_pending_call_age_seconds", "How long the oldest of them has waited; 0 if there is none.", nil, nil),
+		unknown: prometheus.NewDesc("countersign_unknown_outcomes", "Calls that may have run and need settling.", nil, nil),
+	}
+}
+
+func (b backlog) Describe(ch chan<- *prometheus.Desc) {
+	ch <- b.pending
+	ch <- b.oldest
+	ch <- b.unknown
+}
+
+func (b backlog) Collect(ch chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	counts, err := b.db.Backlog(ctx)
+	if err != nil {
+		ch <- prometheus.NewInvalidMetric(b.pending, err)
+		return
+	}
+	var waited time.Duration
+	if counts.Pending > 0 {
+		waited = b.db.Now().Sub(counts.Oldest)
+	}
+	ch <- prometheus.MustNewConstMetric(b.pending, prometheus.GaugeValue, float64(counts.Pending))
+	ch <- prometheus.MustNewConstMetric(b.oldest, prometheus.GaugeValue, waited.Seconds())
+	ch <- prometheus.MustNewConstMetric(b.unknown, prometheus.GaugeValue, float64(counts.Unknown))
+}

@@ -1,0 +1,147 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+)
+
+const (
+	// drainTime lets ordinary requests finish before long polls are told to answer.
+	drainTime    = 500 * time.Millisecond
+	shutdownTime = 10 * time.Second
+	stalledWrite = 30 * time.Second
+)
+
+// Server is a Core at work: serving HTTP, running jobs and sealing the log.
+type Server struct {
+	*Core
+	URL    string     // where it listens
+	Failed chan error // receives if a listener breaks
+
+	log     *slog.Logger
+	metrics *metrics
+	stops   []func() error
+}
+
+// Start serves on the listener until Stop. Without a base_url, links point to it.
+func Start(ctx context.Context, opts Options, listener net.Listener) (*Server, error) {
+	url := URLOf(listener)
+	if opts.Config.BaseURL == "" {
+		opts.Config.BaseURL = url
+	}
+	core, err := Open(ctx, opts)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	s := &Server{Core: core, URL: url, Failed: make(chan error, 1), log: opts.Log, metrics: newMetrics(core.DB, opts.Version)}
+	s.onStop(core.Close)
+	if err := s.start(ctx, opts, listener); err != nil {
+		return nil, errors.Join(err, listener.Close(), s.Stop())
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, opts Options, listener net.Listener) error {
+	if err := s.DB.Serve(ctx); err != nil {
+		return err
+	}
+	if err := s.Audit.UseKey(ctx, opts.DataDir, opts.AuditKey); err != nil {
+		return err
+	}
+	if err := s.Engine.Start(ctx); err != nil {
+		return err
+	}
+	s.Tools.Start(ctx)
+	site, err := s.doors(opts)
+	if err != nil {
+		return err
+	}
+	if err := s.work(ctx, opts); err != nil {
+		return err
+	}
+	s.serve(listener, s.metrics.count(site))
+	s.onStop(func() error { site.Close(); return nil })
+	return nil
+}
+
+// ServeMetrics serves Prometheus metrics on a listener of their own.
+func (s *Server) ServeMetrics(listener net.Listener) { s.serve(listener, s.metrics.handler(s.log)) }
+
+func (s *Server) serve(listener net.Listener, handler http.Handler) {
+	requests, endRequests := context.WithCancel(context.Background())
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		BaseContext:       func(net.Listener) context.Context { return requests },
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	go func() {
+		if err := server.Serve(impatientListener{listener}); !errors.Is(err, http.ErrServerClosed) {
+			select {
+			case s.Failed <- fmt.Errorf("serve %s: %w", listener.Addr(), err):
+			default:
+			}
+		}
+	}()
+	s.onStop(func() error {
+		defer endRequests()
+		defer time.AfterFunc(drainTime, endRequests).Stop()
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownTime)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			return server.Close()
+		}
+		return nil
+	})
+}
+
+func (s *Server) onStop(stop func() error) { s.stops = append(s.stops, stop) }
+
+// Stop takes no more requests, lets running tools finish, and closes
+// everything. Model requests are dropped: the next server asks again.
+func (s *Server) Stop() error {
+	var errs []error
+	for _, stop := range slices.Backward(s.stops) {
+		errs = append(errs, stop())
+	}
+	s.stops = nil
+	return errors.Join(errs...)
+}
+
+// URLOf returns the address at which this machine reaches the listener.
+func URLOf(listener net.Listener) string {
+	if addr, ok := listener.Addr().(*net.TCPAddr); ok && addr.IP.IsUnspecified() {
+		return fmt.Sprintf("http://localhost:%d", addr.Port)
+	}
+	return "http://" + listener.Addr().String()
+}
+
+// impatientListener drops a client that stops reading. A timeout for the whole
+// response would also cut off event streams and long exports.
+type impatientListener struct{ net.Listener }
+
+func (l impatientListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		return impatientConn{tcp}, nil
+	}
+	return conn, err
+}
+
+type impatientConn struct{ *net.TCPConn }
+
+func (c impatientConn) Write(p []byte) (int, error) {
+	if err := c.SetWriteDeadline(time.Now().Add(stalledWrite)); err != nil {
+		return 0, err
+	}
+	return c.TCPConn.Write(p)
+}
