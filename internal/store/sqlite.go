@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -75,9 +74,6 @@ func lockServer(path string) (func() error, error) {
 
 // Backup writes a consistent copy of a live SQLite database to a new or empty file.
 func (db *DB) Backup(ctx context.Context, path string) error {
-	if db.dialect.name != "sqlite" {
-		return errors.New("backup copies a SQLite database; for PostgreSQL use pg_dump")
-	}
 	if _, err := db.writer.ExecContext(ctx, `VACUUM INTO $1`, path); err != nil {
 		return fmt.Errorf("copy the database: %w", err)
 	}

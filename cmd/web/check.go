@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"countersign/internal/approval"
+	"countersign/internal/authz"
+	"countersign/internal/config"
+	"countersign/internal/rules"
+	"countersign/internal/tools"
+)
+
+type checkCommand struct{}
+
+func (*checkCommand) Run(ctx context.Context, in *invocation) error {
+	cfg, compiled, err := in.loadConfig()
+	if err != nil {
+		return err
+	}
+	catalog := compiled.Tools
+	catalog.Start(ctx)
+	defer catalog.Close()
+
+	var known []string
+	for _, tool := range catalog.All() {
+		known = append(known, tool.Name)
+	}
+	warnings := slices.Concat(rules.Warnings(cfg, known), authz.Warnings(cfg, known))
+	for _, server := range catalog.Servers() {
+		if server.Error != "" {
+			warnings = append(warnings, cfg.Problem("mcp_servers."+server.Name, "%s", server.Error))
+		}
+		if server.Connected {
+			if err := listServer(in, cfg, catalog, server); err != nil {
+				return err
+			}
+		}
+	}
+	for _, warning := range warnings.Sorted() {
+		fmt.Fprintln(in.stdout, "warning:", warning)
+	}
+	fmt.Fprintf(in.stdout, "%s is valid: %s, %s, %s, %s.\n", in.Config,
+		plural(len(cfg.Agents), "agent"), plural(len(known), "tool"), plural(len(cfg.Rules), "rule"), plural(len(cfg.Roles), "role"))
+	return nil
+}
+
+// listServer prints an MCP server's tools with the verdict that each agent would get.
+func listServer(in *invocation, cfg *config.Config, catalog *tools.Catalog, server tools.ServerHealth) error {
+	fmt.Fprintf(in.stdout, "MCP server %s has %s:\n", server.Name, plural(server.Tools, "tool"))
+	var rows [][]string
+	for _, tool := range catalog.All() {
+		if name, _ := cfg.ServerOf(tool.Name); name != server.Name {
+			continue
+		}
+		agents := agentsWith(cfg, catalog, tool.Name)
+		for _, agent := range agents {
+			rows = append(rows, []string{"  " + tool.Name, agent, outlook(cfg, agent, tool.Name)})
+		}
+		if len(agents) == 0 {
+			rows = append(rows, []string{"  " + tool.Name, "(no agent)", outlook(cfg, "", tool.Name)})
+		}
+	}
+	return in.table(rows)
+}
+
+func agentsWith(cfg *config.Config, catalog *tools.Catalog, tool string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(cfg.Agents)), func(agent string) bool {
+		_, has := catalog.Lookup(agent, tool)
+		return !has
+	})
+}
+
+// outlook words the verdicts that a tool can get, before any arguments are known.
+func outlook(cfg *config.Config, agent, tool string) string {
+	var verdicts []string
+	last := "review (no rule matches)"
+	for _, rule := range cfg.Rules {
+		if !approval.MatchAny(rule.Tools, tool) || len(rule.Agents) > 0 && !approval.MatchAny(rule.Agents, agent) {
+			continue
+		}
+		if rule.When == "" {
+			last = fmt.Sprintf("%s (rule %s)", rule.Then, rule.Name)
+			break
+		}
+		verdicts = append(verdicts, fmt.Sprintf("%s if rule %s matches", rule.Then, rule.Name))
+	}
+	return strings.Join(append(verdicts, last), ", else ")
+}

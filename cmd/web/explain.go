@@ -1,0 +1,63 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"countersign/internal/approval"
+	"countersign/internal/money"
+	"countersign/internal/server"
+)
+
+type explainCommand struct {
+	Tool      string `arg:"" help:"The tool's name."`
+	Arguments string `arg:"" name:"json" help:"The call's arguments, as a JSON object."`
+	Agent     string `help:"The agent that makes the call. By default the first that has the tool." placeholder:"NAME"`
+	Requester string `help:"The person for whom it is made." placeholder:"EMAIL"`
+}
+
+func (c *explainCommand) Run(ctx context.Context, in *invocation) error {
+	return in.withCore(ctx, func(core *server.Core) error {
+		if _, isMCP := core.Config.ServerOf(c.Tool); isMCP {
+			core.Tools.Start(ctx)
+		}
+		if c.Agent == "" {
+			agents := agentsWith(core.Config, core.Tools, c.Tool)
+			if len(agents) == 0 {
+				return fmt.Errorf("no agent has a tool named %q", c.Tool)
+			}
+			c.Agent = agents[0]
+		}
+		call, err := core.Engine.Explain(ctx, c.Agent, c.Tool, c.Arguments, c.Requester)
+		if err != nil {
+			return err
+		}
+		if call.Decision == approval.Invalid {
+			return fmt.Errorf("the call would be invalid: %s", call.Reason)
+		}
+		return in.table(explanation(call, core.Policy.RolesFor(call)))
+	})
+}
+
+func explanation(c approval.Call, roles []string) [][]string {
+	rows := [][]string{{"Verdict:", string(c.Verdict)}, {"Rule:", cmp.Or(c.Rule, "none")}}
+	if c.Reason != "" {
+		rows = append(rows, []string{"Reason:", c.Reason})
+	}
+	rows = append(rows, []string{"Agent:", c.Agent})
+	if t := c.Total; t != nil {
+		rows = append(rows, []string{"Total:", fmt.Sprintf("%s in %s with %s = %s", money.Of(c).Format(t.Amount), plural(t.Count, "call"), t.Per, t.Value)})
+	}
+	switch c.Verdict {
+	case approval.VerdictConfirm:
+		rows = append(rows, []string{"Decided by:", "the requester"})
+	case approval.VerdictReview:
+		rows = append(rows,
+			[]string{"Approvals:", strconv.Itoa(c.ApprovalsNeeded)},
+			[]string{"Decided by:", cmp.Or(strings.Join(roles, ", "), "nobody: no role has a grant that covers it")})
+	}
+	return rows
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"countersign/internal/config"
+	"countersign/internal/llm/providers"
+	"countersign/internal/server"
+	"countersign/internal/store"
+)
+
+// invocation is what a command runs with: the shared flags and the standard streams.
+type invocation struct {
+	shared
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	log            *slog.Logger
+}
+
+// loadConfig reads the configuration, or reports every problem in it.
+func (in *invocation) loadConfig() (*config.Config, server.Compiled, error) {
+	cfg, err := config.Load(in.Config)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, server.Compiled{}, fmt.Errorf(`%s does not exist; write one with "countersign init", or name another with --config`, in.Config)
+	}
+	var compiled server.Compiled
+	if cfg != nil {
+		var more error
+		compiled, more = server.Compile(cfg, in.log)
+		err = server.JoinProblems(err, more)
+	}
+	if problems, ok := errors.AsType[config.Problems](err); ok {
+		err = fmt.Errorf("%s has %s:\n%w", in.Config, plural(len(problems), "problem"), problems)
+	}
+	return cfg, compiled, err
+}
+
+// options returns the server's options for a configuration.
+func (in *invocation) options(cfg *config.Config) server.Options {
+	return server.Options{
+		Config: cfg, DataDir: in.Data, DatabaseURL: in.Database, Log: in.log,
+		AuditKey: os.Getenv("COUNTERSIGN_AUDIT_KEY"), NewModel: providers.New, Version: programVersion(),
+	}
+}
+
+// withCore runs a command that needs the configuration and the database.
+func (in *invocation) withCore(ctx context.Context, command func(*server.Core) error) error {
+	cfg, _, err := in.loadConfig()
+	if err != nil {
+		return err
+	}
+	core, err := server.Open(ctx, in.options(cfg))
+	if err != nil {
+		return err
+	}
+	return errors.Join(command(core), core.Close())
+}
+
+// withDB runs a command that needs only the database.
+func (in *invocation) withDB(ctx context.Context, command func(*store.DB) error) error {
+	db, err := store.Open(ctx, store.Options{Dir: in.Data, URL: in.Database, Log: in.log})
+	if err != nil {
+		return err
+	}
+	return errors.Join(command(db), db.Close())
+}
+
+// table prints rows in aligned columns.
+func (in *invocation) table(rows [][]string) error {
+	w := tabwriter.NewWriter(in.stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	return w.Flush()
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

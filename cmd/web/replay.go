@@ -1,0 +1,60 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/audit"
+	"countersign/internal/server"
+)
+
+type replayCommand struct {
+	From string `help:"Only calls from this date or time on." placeholder:"DATE"`
+}
+
+func (c *replayCommand) Run(ctx context.Context, in *invocation) error {
+	period, err := audit.ParseFilter(url.Values{"from": {c.From}})
+	if err != nil {
+		return usageError{err}
+	}
+	return in.withCore(ctx, func(core *server.Core) error {
+		total := 0
+		var changed [][]string
+		err := core.Engine.Replay(ctx, period.From, func(recorded, replayed approval.Call) {
+			total++
+			if recorded.Verdict != replayed.Verdict || recorded.Revision == 1 && !sameReview(recorded, replayed) {
+				changed = append(changed, []string{
+					recorded.ID, recorded.RequestedAt.Format(time.DateTime), recorded.Tool, verdictOf(recorded), verdictOf(replayed),
+				})
+			}
+		})
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(in.stdout, "%d of %s would get another verdict.\n", len(changed), plural(total, "call"))
+		if len(changed) == 0 {
+			return nil
+		}
+		return in.table(append([][]string{{"CALL", "REQUESTED (UTC)", "TOOL", "WAS", "WOULD BE"}}, changed...))
+	})
+}
+
+func sameReview(a, b approval.Call) bool {
+	return a.ApprovalsNeeded == b.ApprovalsNeeded && slices.Equal(a.ReviewerRoles, b.ReviewerRoles)
+}
+
+func verdictOf(c approval.Call) string {
+	if c.Verdict == "" {
+		return string(approval.Invalid)
+	}
+	verdict := string(c.Verdict)
+	if c.ApprovalsNeeded > 1 {
+		verdict += fmt.Sprintf(" by %d", c.ApprovalsNeeded)
+	}
+	return verdict + " (" + cmp.Or(c.Rule, "no rule") + ")"
+}
