@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/labstack/echo/v4"
 
@@ -28,8 +29,21 @@ func (a *App) home(c echo.Context) error {
 	return redirect(c, "/account")
 }
 
-func (a *App) frame(_ context.Context, actor approval.Actor) (templates.Frame, error) {
-	return templates.Frame{User: cmp.Or(actor.Name, actor.Email), Links: a.navigation(actor, false)}, nil
+func (a *App) frame(ctx context.Context, actor approval.Actor) (templates.Frame, error) {
+	waiting, err := a.countCalls(ctx, actor, approval.ViewWaiting)
+	if err != nil {
+		return templates.Frame{}, err
+	}
+	stops, err := a.Engine.Stops(ctx, actor)
+	if err != nil {
+		return templates.Frame{}, err
+	}
+	return templates.Frame{
+		User:    cmp.Or(actor.Name, actor.Email),
+		Links:   a.navigation(actor, waiting != ""),
+		Waiting: waiting,
+		Stops:   a.stopBanners(stops),
+	}, nil
 }
 
 // navigation lists what the user may use. An inbox is also for those who confirm their own calls.
@@ -65,6 +79,18 @@ func (a *App) agentsOf(actor approval.Actor) (chat, outside []string) {
 		}
 	}
 	return chat, outside
+}
+
+// countCalls returns a view's size for display: empty for none, and capped.
+func (a *App) countCalls(ctx context.Context, actor approval.Actor, view approval.View) (string, error) {
+	n, err := a.Engine.CountCalls(ctx, actor, approval.CallFilter{View: view, Limit: maxCount + 1})
+	switch {
+	case n == 0:
+		return "", err
+	case n > maxCount:
+		return strconv.Itoa(maxCount) + "+", err
+	}
+	return strconv.Itoa(n), err
 }
 
 func (a *App) stopBanners(stops []approval.Stop) []templates.StopBanner {
