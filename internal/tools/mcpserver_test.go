@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
+	"countersign/internal/apptest/dbtest"
 	"countersign/internal/config"
 )
 
@@ -25,7 +26,8 @@ import (
 func TestMain(m *testing.M) {
 	dir := os.Getenv("PEER_DIR")
 	if dir == "" {
-		os.Exit(m.Run())
+		dbtest.Main(m)
+		return
 	}
 	if _, err := os.Stat(filepath.Join(dir, "down")); err == nil {
 		fmt.Fprintln(os.Stderr, "cannot sign in with", os.Getenv("PEER_TOKEN"))

@@ -1,0 +1,114 @@
+package tools_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/approval"
+	"countersign/internal/apptest"
+	"countersign/internal/apptest/dbtest"
+	"countersign/internal/apptest/node"
+	"countersign/internal/llm/llmtest"
+)
+
+func toJSON(t *testing.T, v any) string {
+	text, err := json.Marshal(v)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestReviewerEditsWhatTheRealFilesystemServerWrites(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		program := filepath.Join(node.Modules(t), "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js")
+		dir, err := filepath.EvalSymlinks(t.TempDir())
+		require.NoError(t, err)
+		notes, report := filepath.Join(dir, "notes.txt"), filepath.Join(dir, "report.txt")
+		require.NoError(t, os.WriteFile(notes, []byte("Sales rose by 4%."), 0o600))
+		s := apptest.New(t, db, fmt.Sprintf(`
+mcp_servers: {files: {command: [node, %q, %q]}}
+tools: {files__write_file: {editable: [content]}}
+rules: [{name: read, tools: ["files__read_*"], then: allow}]
+agents: {support: {tools: ["files__*"]}}`, program, dir))
+		await(t, s.Tools, "files__write_file")
+		write := func(path, content string) string {
+			return toJSON(t, map[string]string{"path": path, "content": content})
+		}
+		s.Model.Script(
+			llmtest.Step{Calls: []llmtest.Call{{Name: "files__read_text_file", Arguments: toJSON(t, map[string]string{"path": notes})}}},
+			llmtest.Step{Calls: []llmtest.Call{{Name: "files__write_file", Arguments: write(report, "Sales rose by 40%.")}}},
+			llmtest.Step{Text: "The report is saved."},
+		)
+
+		paused := s.Say("customer", "", "Write a report from my notes.")
+		require.Equal(t, approval.RunPaused, paused.Status)
+		require.Len(t, paused.Calls, 2)
+		assert.Equal(t, approval.Allowed, paused.Calls[0].Decision)
+		assert.Equal(t, []string{"Sales rose by 4%."}, s.Model.Requests()[1].Results())
+		held := paused.Calls[1]
+		_, err = s.Engine.Decide(t.Context(), s.Actor("director"), held.ID, apptest.Edit(write(notes, "Sales rose by 40%.")))
+		assert.Equal(t, "path", refused(t, err).Field)
+		assert.NoFileExists(t, report)
+
+		const edited = "Sales rose by 4%.\n<Checked> & signed: Zoë\n"
+		s.Decide("director", held.ID, apptest.Edit(write(report, edited)))
+		assert.Equal(t, "The report is saved.", s.Continuation(paused.ID).Text)
+		assert.Equal(t, approval.Succeeded, s.Call(held.ID).Outcome)
+		content, err := os.ReadFile(report)
+		require.NoError(t, err)
+		assert.Equal(t, edited, string(content))
+	})
+}
+
+// gateFor starts the whole server in front of the peer, with no rule that names its tools.
+func gateFor(t *testing.T, p peer) *apptest.Stack {
+	server := map[string]any{"url": p.URL, "headers": p.Headers}
+	if p.URL == "" {
+		server = map[string]any{"command": p.Command, "env": p.Env}
+	}
+	s := apptest.New(t, dbtest.SQLite(t), `
+mcp_servers: {peer: `+toJSON(t, server)+`}
+agents: {support: {tools: ["peer__*"]}, billing: {tools: ["peer__*"]}}`)
+	s.Model.Respond(func(llmtest.Request) llmtest.Step { return llmtest.Step{Text: "Done."} })
+	await(t, s.Tools, "peer__echo")
+	return s
+}
+
+func TestMCPToolThatNoRuleNamesIsHeldEvenIfItAppearsLater(t *testing.T) {
+	eachTransport(t, func(t *testing.T, p peer) {
+		s := gateFor(t, p)
+		// Every tool of the peer calls itself read-only.
+		for i, name := range []string{"peer__grow", "peer__late"} {
+			await(t, s.Tools, name)
+			paused := s.Ask(llmtest.Call{Name: name})
+			require.Equal(t, approval.RunPaused, paused.Status)
+			assert.Equal(t, approval.VerdictReview, paused.Calls[0].Verdict)
+			assert.Len(t, p.ran(), i)
+
+			s.Decide("director", paused.Calls[0].ID, apptest.Approve())
+			assert.Equal(t, approval.RunCompleted, s.Continuation(paused.ID).Status)
+		}
+		assert.Equal(t, []string{"grow", "late"}, p.ran())
+	})
+}
+
+func TestCallToADyingMCPServerIsUnknownAndNeverResent(t *testing.T) {
+	eachTransport(t, func(t *testing.T, p peer) {
+		s := gateFor(t, p)
+		approve := func(tool string) approval.Call {
+			return s.Finished(s.Decide("director", s.Propose("customer", tool, `{}`).ID, apptest.Approve()).ID)
+		}
+		lost := approve("peer__die")
+		assert.Equal(t, approval.Unknown, lost.Outcome)
+
+		next := approve("peer__echo")
+		assert.Equal(t, "{} "+next.ID+" customer@example.com", next.Result)
+		assert.Equal(t, approval.Unknown, s.Call(lost.ID).Outcome)
+		assert.Equal(t, []string{"die", "echo"}, p.ran())
+	})
+}
