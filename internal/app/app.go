@@ -60,6 +60,7 @@ type App struct {
 	echo    *echo.Echo
 	cookies *sessions.CookieStore
 	routes  []Route
+	streams *streams
 	closing chan struct{}
 	close   sync.Once
 }
@@ -73,7 +74,7 @@ type Route struct {
 
 // New builds the site.
 func New(deps Deps) (*App, error) {
-	a := &App{Deps: deps, echo: echo.New(), closing: make(chan struct{})}
+	a := &App{Deps: deps, echo: echo.New(), streams: newStreams(), closing: make(chan struct{})}
 	a.cookies = newCookieStore(deps.Accounts.CookieKey(), a.https())
 	a.echo.HTTPErrorHandler = a.showError
 	a.echo.Use(a.logRequest, a.secureHeaders, recoverPanic)
@@ -110,6 +111,9 @@ func (a *App) mount() {
 
 func (a *App) addPages(r routes) {
 	r.user.GET("/", a.home)
+	a.inboxRoutes(r)
+	a.chatRoutes(r)
+	a.stopRoutes(r)
 	a.signinRoutes(r)
 	a.accountRoutes(r)
 	a.adminRoutes(r)

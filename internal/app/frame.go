@@ -46,7 +46,7 @@ func (a *App) frame(ctx context.Context, actor approval.Actor) (templates.Frame,
 	}, nil
 }
 
-// navigation lists what the user may use. An inbox is also for those who confirm their own calls.
+// navigation lists what the user may use.
 func (a *App) navigation(actor approval.Actor, callsWait bool) []templates.NavLink {
 	var links []templates.NavLink
 	add := func(may bool, section templates.Section, label string) {
@@ -54,17 +54,26 @@ func (a *App) navigation(actor approval.Actor, callsWait bool) []templates.NavLi
 			links = append(links, templates.NavLink{Section: section, Label: label})
 		}
 	}
-	reviews, admin := a.reviews(actor), a.Policy.MayAdmin(actor.Roles)
-	chat, outside := a.agentsOf(actor)
-	add(len(chat) > 0, templates.SectionChat, "Chat")
-	add(reviews || callsWait || len(outside) > 0, templates.SectionInbox, "Inbox")
+	add(len(a.Engine.Agents(actor)) > 0, templates.SectionChat, "Chat")
+	add(callsWait || a.hasInbox(actor), templates.SectionInbox, "Inbox")
 	add(a.Policy.MayAudit(actor.Roles), templates.SectionAudit, "Audit")
-	add(admin, templates.SectionAdmin, "Admin")
+	add(a.Policy.MayAdmin(actor.Roles), templates.SectionAdmin, "Admin")
+	add(a.placesStops(actor), templates.SectionStops, "Stops")
 	return links
 }
 
 func (a *App) reviews(actor approval.Actor) bool {
 	return len(a.Policy.Authority(actor.Roles).Grants) > 0
+}
+
+func (a *App) placesStops(actor approval.Actor) bool {
+	return a.reviews(actor) || a.Policy.MayAdmin(actor.Roles)
+}
+
+// hasInbox is true for reviewers, and for those whose agents have no chat in which to confirm a call.
+func (a *App) hasInbox(actor approval.Actor) bool {
+	_, outside := a.agentsOf(actor)
+	return a.reviews(actor) || len(outside) > 0
 }
 
 // agentsOf names the agents that the user may use: those that chat, and those driven from outside.

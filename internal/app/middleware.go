@@ -57,7 +57,12 @@ func (a *App) logRequest(next echo.HandlerFunc) echo.HandlerFunc {
 func requestID(c echo.Context) string { return c.Response().Header().Get(echo.HeaderXRequestID) }
 
 func recoverPanic(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) (err error) {
+	return func(c echo.Context) error { return guarded(func() error { return next(c) })() }
+}
+
+// guarded makes work return its panic as an error.
+func guarded(work func() error) func() error {
+	return func() (err error) {
 		defer func() {
 			cause := recover()
 			if abort, ok := cause.(error); ok && errors.Is(abort, http.ErrAbortHandler) {
@@ -67,7 +72,7 @@ func recoverPanic(next echo.HandlerFunc) echo.HandlerFunc {
 				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 			}
 		}()
-		return next(c)
+		return work()
 	}
 }
 

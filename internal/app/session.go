@@ -89,6 +89,9 @@ func (a *App) requireSession(next echo.HandlerFunc) echo.HandlerFunc {
 // toSignIn leads through sign-in and back to the page that the user was on.
 func toSignIn(c echo.Context) error {
 	r := c.Request()
+	if r.Header.Get("Accept") == eventStream {
+		return startEvents(c).reload()
+	}
 	back := r.URL.RequestURI()
 	if r.Method == http.MethodPost || fromHTMX(c) {
 		back = "/"

@@ -1,0 +1,91 @@
+package app
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"countersign/internal/approval"
+	"countersign/internal/config"
+	"countersign/internal/engine"
+	"countersign/web/templates"
+)
+
+// cardResult is how much of a failure a status card quotes. The call's page has it all.
+const cardResult = 400
+
+func (a *App) threadView(t engine.Transcript) templates.ThreadView {
+	v := templates.ThreadView{URL: chatPath(t.ID)}
+	for _, e := range t.Entries {
+		entry := templates.Entry{ID: "entry-" + strconv.Itoa(e.Seq), Text: strings.TrimSpace(e.Text)}
+		if e.Speaker != approval.SpeakerUser {
+			entry.Agent, v.Latest = a.agentTitle(t.Agent), entry.Text
+		}
+		for _, call := range e.Calls {
+			card := a.cardView(call, e.Calls)
+			entry.Cards = append(entry.Cards, card)
+			v.Latest += " " + card.Title + ": " + card.Standing.Text
+		}
+		v.Entries = append(v.Entries, entry)
+	}
+	if slices.ContainsFunc(t.Runs, func(r approval.Run) bool { return r.Status.AtWork() }) {
+		v.Working = a.agentTitle(t.Agent) + " is working"
+	} else if len(t.Runs) > 0 {
+		if last := t.Runs[len(t.Runs)-1]; last.Status == approval.RunFailed {
+			v.Failure, v.RetryURL = cmp.Or(last.Error, "The agent could not answer."), "/runs/"+url.PathEscape(last.ID)+"/retry"
+		}
+	}
+	return v
+}
+
+// cardView shows one call of a step.
+func (a *App) cardView(c approval.Call, step []approval.Call) templates.CardView {
+	v := templates.CardView{
+		CallRow: a.callRow(place{}, c), Standing: standing(c, false), Revision: c.Revision,
+		Routine: c.Decision == approval.Allowed && (c.Outcome == approval.Succeeded || !c.Outcome.Final()),
+	}
+	if !v.Routine && c.Decision != approval.Invalid {
+		v.Arguments = a.argumentsOf(c)
+	}
+	for _, r := range c.Reviews {
+		if r.Revision == c.Revision {
+			v.Answer = cmp.Or(r.Reason, v.Answer)
+		}
+	}
+	switch {
+	case c.Decision == approval.Pending:
+		v.Reason = c.Reason
+		offerChoices(&v, c, step)
+	case c.Decision == approval.Blocked:
+		v.Reason = c.Reason
+	case c.Decision.Permits() && (c.Outcome == approval.Failed || c.Outcome == approval.NotRun):
+		if v.Result = approval.Prefix(c.Result, cardResult); v.Result != c.Result {
+			v.Result += "…"
+		}
+	}
+	return v
+}
+
+func offerChoices(v *templates.CardView, c approval.Call, step []approval.Call) {
+	if c.Verdict == approval.VerdictConfirm {
+		v.ConfirmURL = callPath(c.ID) + "/decision?from=chat"
+		return
+	}
+	v.WithdrawURL, v.Withdraw = callPath(c.ID)+"/withdraw?from=chat", "Withdraw"
+	// The held calls of a step are withdrawn together.
+	waiting := slices.DeleteFunc(slices.Clone(step), func(c approval.Call) bool { return !c.Held() || c.Outcome != approval.Waiting })
+	if len(waiting) > 1 {
+		v.Withdraw = "Withdraw all " + strconv.Itoa(len(waiting))
+	}
+}
+
+// composerWarning is empty unless a new message would withdraw a request.
+func (a *App) composerWarning(t engine.Transcript) string {
+	paused := slices.ContainsFunc(t.Runs, func(r approval.Run) bool { return r.Status == approval.RunPaused })
+	if !paused || a.Config.Agents[t.Agent].OnNewMessage == config.Keep {
+		return ""
+	}
+	return "Sending a message withdraws the request that is waiting. To keep it, start a new chat instead."
+}

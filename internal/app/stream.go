@@ -1,0 +1,180 @@
+package app
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"net/http"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"countersign/internal/approval"
+	"countersign/internal/live"
+)
+
+const (
+	maxStreams        = 5000
+	maxStreamsPerUser = 32
+	sessionRecheck    = 5 * time.Second // also the heartbeat
+	writeTimeout      = 10 * time.Second
+	feedRest          = 100 * time.Millisecond // between two updates, however busy the topic
+	eventStream       = "text/event-stream"
+)
+
+// A feed keeps some parts of a page current. Each part is one element with an id.
+type feed struct {
+	topics []live.Topic
+	parts  func(context.Context) ([]templ.Component, error)
+	nudge  <-chan struct{} // wakes it as its topics do; may be nil
+	lag    time.Duration   // lets more urgent feeds of the same topic go first
+}
+
+// streams counts the open event streams, and shares the processors among them.
+type streams struct {
+	mu      sync.Mutex
+	open    int
+	perUser map[string]int
+	turns   *semaphore.Weighted // so that a burst of updates cannot crowd out decisions
+}
+
+func newStreams() *streams {
+	return &streams{perUser: map[string]int{}, turns: semaphore.NewWeighted(int64(2 * runtime.GOMAXPROCS(0)))}
+}
+
+func (s *streams) admit(email string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open >= maxStreams || s.perUser[email] >= maxStreamsPerUser {
+		return approval.Errorf(approval.RateLimited, "Too many pages are open. Close some and try again.")
+	}
+	s.open++
+	s.perUser[email]++
+	return nil
+}
+
+func (s *streams) release(email string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open--
+	if s.perUser[email]--; s.perUser[email] == 0 {
+		delete(s.perUser, email)
+	}
+}
+
+// errHangUp ends a stream with nothing to report. The page connects again if it can.
+var errHangUp = errors.New("the stream is over")
+
+// stream sends every part of the feeds, and then each part again when it changes.
+func (a *App) stream(c echo.Context, feeds ...feed) error {
+	actor := actorOf(c)
+	if err := a.streams.admit(actor.Email); err != nil {
+		return err
+	}
+	defer a.streams.release(actor.Email)
+	out := startEvents(c)
+	if c.Request().Method == http.MethodHead {
+		return nil
+	}
+	secret := a.sessionSecret(c)
+	group, ctx := errgroup.WithContext(c.Request().Context())
+	group.Go(guarded(func() error { return a.watchSession(ctx, out, secret, actor) }))
+	for _, f := range feeds {
+		group.Go(guarded(func() error { return a.follow(ctx, out, f) }))
+	}
+	err := group.Wait()
+	if approval.CodeOf(err) != "" {
+		err = out.reload() // the page itself will say why it can no longer be seen
+	}
+	if errors.Is(err, errHangUp) {
+		return nil
+	}
+	return err
+}
+
+// watchSession ends the stream once its user's roles are no longer those that it opened with.
+func (a *App) watchSession(ctx context.Context, out *events, secret string, opened approval.Actor) error {
+	changes := a.Hub.Subscribe(live.Users)
+	defer changes.Close()
+	tick := time.NewTicker(sessionRecheck)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return errHangUp
+		case <-a.closing:
+			return errHangUp
+		case <-changes.C:
+		case <-tick.C:
+			if err := out.send("beat", nil); err != nil {
+				return err
+			}
+		}
+		actor, err := a.Accounts.CheckSession(ctx, secret)
+		if err != nil {
+			return err
+		}
+		if !slices.Equal(actor.Roles, opened.Roles) {
+			return errHangUp
+		}
+	}
+}
+
+func (a *App) follow(ctx context.Context, out *events, f feed) error {
+	changes := a.Hub.Subscribe(f.topics...)
+	defer changes.Close()
+	sent := sentParts{seed: maphash.MakeSeed(), hashes: map[int]uint64{}}
+	for {
+		changed, err := a.changedParts(ctx, f, sent)
+		if err != nil {
+			return err
+		}
+		if err := out.send("part", changed...); err != nil {
+			return err
+		}
+		rested := time.Now().Add(feedRest)
+		select {
+		case <-ctx.Done():
+			return errHangUp
+		case <-changes.C:
+		case <-f.nudge:
+		}
+		time.Sleep(max(f.lag, time.Until(rested)))
+	}
+}
+
+// sentParts remembers what the browser has, by each part's place in its feed.
+type sentParts struct {
+	seed   maphash.Seed
+	hashes map[int]uint64
+}
+
+func (a *App) changedParts(ctx context.Context, f feed, sent sentParts) (changed [][]byte, err error) {
+	if a.streams.turns.Acquire(ctx, 1) != nil {
+		return nil, errHangUp
+	}
+	defer a.streams.turns.Release(1)
+	parts, err := f.parts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i, part := range parts {
+		var html bytes.Buffer
+		if err := part.Render(ctx, &html); err != nil {
+			return nil, fmt.Errorf("render: %w", err)
+		}
+		if hash := maphash.Bytes(sent.seed, html.Bytes()); hash != sent.hashes[i] {
+			sent.hashes[i] = hash
+			changed = append(changed, html.Bytes())
+		}
+	}
+	return changed, nil
+}

@@ -1,0 +1,225 @@
+package templates
+
+import (
+	"time"
+
+	"countersign/internal/approval"
+)
+
+// Value is JSON as people read it: a text, a list or labelled fields.
+type Value struct {
+	Text   string
+	Style  ValueStyle
+	Items  []Value
+	Fields []Argument
+}
+
+// ValueStyle tells a text from other values that would read the same.
+type ValueStyle string
+
+// The styles. A text has none.
+const (
+	StyleLiteral ValueStyle = "literal" // a number, true, false or null
+	StyleMoney   ValueStyle = "money"
+	StyleAbsent  ValueStyle = "absent" // our words for nothing
+)
+
+// Argument is a labelled value.
+type Argument struct {
+	Label string
+	Value Value
+	Was   *Value // what an edit replaced
+}
+
+// Arguments are a call's arguments, and the words for the two sides of an edit.
+type Arguments struct {
+	List     []Argument
+	Old, New string
+}
+
+// CallRow is a call in a list.
+type CallRow struct {
+	ID        string
+	URL       string
+	Title     string
+	Amount    string
+	Summary   string
+	Requester string
+	Via       string
+	Decision  approval.Decision
+	Outcome   approval.Outcome
+	Progress  string    // such as "1 of 2 approvals"
+	Due       time.Time // while it is pending
+	At        time.Time
+	Current   bool
+	Pick      string // its value in the form that rejects several; empty where there is none
+}
+
+// CallView is all that the reader may know of a call.
+type CallView struct {
+	CallRow
+	Standing    Message // where it stands, in a sentence
+	Heading     string
+	Description string
+	Arguments   Arguments
+	Agent       string
+	Context     string
+	Metadata    []Argument
+	Held        bool
+	Rule        string
+	Reason      string
+	Reviewers   string
+	Total       *TotalView
+	Facts       []Argument
+	Reviews     []ReviewView
+	Result      string
+	Siblings    []CallRow
+	Recent      []CallRow
+	Transcript  []Said
+	Exact       string // the stored arguments
+	StopURL     string
+	ChatURL     string
+}
+
+// TotalView is a rolling total and the other calls in it.
+type TotalView struct {
+	Amount string
+	Count  string
+	Per    string
+	Since  time.Time
+	Calls  []CallRow
+	More   int // those that are not listed
+}
+
+// ReviewView is one person's action.
+type ReviewView struct {
+	Who    string
+	Did    string
+	Tone   Tone
+	Void   bool // a later edit cancelled it
+	Reason string
+	Note   string
+	At     time.Time
+}
+
+// Said is one message of a transcript.
+type Said struct {
+	Who  string
+	AI   bool
+	Text string
+}
+
+// Words are what a reviewer types beside a decision.
+type Words struct {
+	Reason Input
+	Note   Input // has no label where there is none to add
+}
+
+// ActionsView is what the reader can do with a call. Each URL is empty if they cannot.
+type ActionsView struct {
+	Words       Words
+	Revision    int // the one that the reader has seen
+	DecideURL   string
+	EditURL     string
+	SettleURL   string
+	WithdrawURL string
+	NextURL     string
+	Approve     string // the button's words; empty if it can only be rejected
+	Reject      string
+	Changed     string // says who edited the call since the page was opened
+	Hint        string
+	Error       string
+}
+
+// EditView is the edit form, or the change that it would make.
+type EditView struct {
+	Call      CallRow
+	URL       string
+	Revision  int
+	Fields    []EditField
+	Words     Words
+	Error     string
+	Previewed string // identifies Change; empty while still typing
+	Change    Arguments
+	Approve   string
+}
+
+// EditField is one argument in the edit form.
+type EditField struct {
+	Input
+	Control Control
+	Options []Option
+	Fixed   Value
+}
+
+// Control is how an argument is typed.
+type Control int
+
+// The controls.
+const (
+	ControlNone Control = iota
+	ControlLine
+	ControlNumber
+	ControlLines
+	ControlJSON
+	ControlSelect
+)
+
+// Live connects a page to its event stream.
+type Live struct {
+	Stream string
+	Page   string // the address at which the page can be asked for again
+}
+
+// InboxView is a list of calls beside one of them. Either may be missing.
+type InboxView struct {
+	Live    Live
+	List    *ListView
+	Last    *CallRow // the call that was just decided
+	Call    *CallView
+	Actions ActionsView
+	Edit    *EditView
+	OnCall  bool // a phone shows the call rather than the list
+	BackURL string
+}
+
+// ListView is one view of the inbox.
+type ListView struct {
+	View      string
+	Tabs      []Tab
+	Agent     string
+	Tool      string
+	Requester string
+	Agents    []Option
+	Tools     []Option
+	Filtered  bool
+	ClearURL  string
+	RejectURL string
+	Reason    Input
+	Rows      RowsView
+}
+
+// RowsView is one page of a list.
+type RowsView struct {
+	Rows      []CallRow
+	FirstURL  string
+	NextURL   string
+	EmptyHead string
+	EmptyText string
+}
+
+// StopsView is what is stopped, and the form that stops more.
+type StopsView struct {
+	Stops   []StopRow
+	Target  Input
+	Targets []Option
+	Reason  Input
+	Error   string
+}
+
+// StopRow is a stop in force.
+type StopRow struct {
+	StopBanner
+	At     time.Time
+	Target string // empty if the reader may not lift it
+}

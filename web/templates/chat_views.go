@@ -1,0 +1,70 @@
+package templates
+
+import "time"
+
+// ChatView is the user's conversations beside one of them, or beside a new one.
+type ChatView struct {
+	Live          Live
+	Conversations []ConversationRow
+	OnList        bool // a phone shows the list rather than the conversation
+	Title         string
+	Agent         string
+	Agents        []Tab // to choose from, for a new conversation
+	Thread        *ThreadView
+	Draft         Entry
+	Composer      ComposerView
+	Warning       string // that a message would withdraw a request
+	Suggestions   []string
+	Notice        string
+}
+
+// ConversationRow is a conversation in the list.
+type ConversationRow struct {
+	URL     string
+	Title   string
+	Agent   string
+	At      time.Time
+	Current bool
+}
+
+// ThreadView is what has been said and done in a conversation.
+type ThreadView struct {
+	URL      string
+	Entries  []Entry
+	Working  string // what the agent is doing; empty once it has stopped
+	Failure  string
+	RetryURL string
+	Latest   string // for screen readers
+}
+
+// Entry is a message, with the calls that it made.
+type Entry struct {
+	ID    string
+	Agent string // empty for the user's own
+	Text  string
+	Cards []CardView
+}
+
+// CardView is a call as its requester sees it, straight from the record.
+type CardView struct {
+	CallRow
+	Routine     bool // it needed nobody and went well
+	Standing    Message
+	Arguments   Arguments
+	Reason      string // the rule's
+	Answer      string // the reviewer's reason
+	Result      string
+	Revision    int
+	ConfirmURL  string
+	WithdrawURL string
+	Withdraw    string
+}
+
+// ComposerView is the form that sends a message.
+type ComposerView struct {
+	URL   string
+	Agent string // set for a new conversation
+	Key   string // makes a repeated submission send once
+	Text  string
+	Error string
+}

@@ -1,0 +1,63 @@
+package templates
+
+import (
+	"context"
+	"fmt"
+	"html"
+	"io"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/a-h/templ"
+)
+
+// Verbatim shows untrusted text whole, with its line breaks. A character that
+// would be invisible, or change the order of others, is shown by its number instead.
+func Verbatim(text string) templ.Component {
+	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
+		_, err := io.WriteString(w, `<span class="verbatim">`+markUnseen(strings.ReplaceAll(text, "\r\n", "\n"))+`</span>`)
+		return err
+	})
+}
+
+func markUnseen(text string) string {
+	var out strings.Builder
+	for {
+		at := indexUnseen(text)
+		out.WriteString(html.EscapeString(text[:at]))
+		if at == len(text) {
+			return out.String()
+		}
+		r, size := utf8.DecodeRuneInString(text[at:])
+		rest := strings.TrimLeft(text[at:], string(r))
+		fmt.Fprintf(&out, `<mark class="unseen" title="Invisible character">U+%04X`, r)
+		if times := (len(text) - at - len(rest)) / size; times > 1 {
+			fmt.Fprintf(&out, " ×%d", times)
+		}
+		out.WriteString(`</mark>`)
+		text = rest
+	}
+}
+
+// indexUnseen returns where the first unseen character starts, or the text's length.
+func indexUnseen(text string) int {
+	const emojiStyle = '\ufe0f' // visible after a symbol, which it colours
+	var previous rune
+	for i, r := range text {
+		if unseen(r) && (r != emojiStyle || !unicode.Is(unicode.So, previous)) {
+			return i
+		}
+		previous = r
+	}
+	return len(text)
+}
+
+func unseen(r rune) bool {
+	const brailleBlank = '\u2800'
+	if r < utf8.RuneSelf {
+		return unicode.IsControl(r) && r != '\n' && r != '\t'
+	}
+	return r == brailleBlank || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Z,
+		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point, unicode.Noncharacter_Code_Point)
+}
