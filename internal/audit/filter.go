@@ -92,21 +92,8 @@ func plausible(t time.Time) bool { return t.UTC().Year() > 1 && t.UTC().Year() <
 // spelled returns the filter with the agent and tool spelled as configured,
 // where they differ from one such name by letter case alone.
 func (l *Log) spelled(f Filter) Filter {
-	f.Agent, f.Tool = spelling(f.Agent, l.cfg.Agents), spelling(f.Tool, l.cfg.Tools)
+	f.Agent, f.Tool = l.cfg.AgentNamed(f.Agent), l.cfg.ToolNamed(f.Tool)
 	return f
-}
-
-func spelling[T any](typed string, configured map[string]T) string {
-	var like []string
-	for name := range configured {
-		if strings.EqualFold(name, typed) {
-			like = append(like, name)
-		}
-	}
-	if len(like) == 1 {
-		return like[0]
-	}
-	return typed
 }
 
 func bad(field, format string, args ...any) error {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/store"
@@ -26,11 +27,16 @@ func (e *Engine) Decide(ctx context.Context, a approval.Actor, callID string, d 
 // Resume answers a whole pause, all or nothing. It returns the continuation,
 // or the same run if more approvals are needed.
 func (e *Engine) Resume(ctx context.Context, a approval.Actor, runID string, decisions map[string]Decision) (approval.Run, error) {
+	return e.ResumeAndWait(ctx, a, runID, decisions, 0)
+}
+
+// ResumeAndWait is Resume followed by WaitRun, without a read between them.
+func (e *Engine) ResumeAndWait(ctx context.Context, a approval.Actor, runID string, decisions map[string]Decision, limit time.Duration) (approval.Run, error) {
 	id, err := e.resume(ctx, a, runID, decisions)
 	if err != nil {
 		return approval.Run{}, e.logRefusal(ctx, a, runID, err)
 	}
-	return e.Run(ctx, a, id)
+	return e.WaitRun(ctx, a, id, limit)
 }
 
 func (e *Engine) resume(ctx context.Context, a approval.Actor, runID string, decisions map[string]Decision) (string, error) {

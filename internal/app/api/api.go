@@ -1,0 +1,133 @@
+// Package api is the JSON door. It reads requests and writes replies; what may
+// happen is for the engine to say.
+package api
+
+import (
+	_ "embed"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"countersign/internal/account"
+	"countersign/internal/approval"
+	"countersign/internal/audit"
+	"countersign/internal/config"
+	"countersign/internal/engine"
+)
+
+// Prefix is where the API is mounted.
+const Prefix = "/api/v1"
+
+//go:embed openapi.yaml
+var description []byte
+
+// Deps are what the API stands on.
+type Deps struct {
+	Config   *config.Config
+	Engine   *engine.Engine
+	Accounts *account.Service
+	Audit    *audit.Log
+	Log      *slog.Logger
+}
+
+type api struct{ Deps }
+
+// route is one operation for the bearer of a token.
+type route struct {
+	method, path string
+	query        []string // its parameters, besides wait
+	handle       func(*request) error
+}
+
+func (a api) routes() []route {
+	const get, post = http.MethodGet, http.MethodPost
+	return []route{
+		{post, "/runs", nil, using(a.startRun)},
+		{get, "/runs/{id}", nil, a.getRun},
+		{post, "/runs/{id}/resume", nil, a.resumeRun},
+		{post, "/runs/{id}/dismiss", nil, using(a.dismissRun)},
+		{post, "/runs/{id}/retry", nil, using(a.retryRun)},
+		{get, "/conversations/{id}", nil, a.getConversation},
+		{get, "/calls", []string{"decision", "outcome", "agent", "tool", "requester", "limit", "after"}, a.listCalls},
+		{post, "/calls", nil, using(a.proposeCall)},
+		{get, "/calls/{id}", nil, a.getCall},
+		{post, "/calls/{id}/decision", nil, a.decideCall},
+		{post, "/calls/{id}/settle", nil, a.settleCall},
+		{post, "/calls/{id}/withdraw", nil, using(a.withdrawCall)},
+		{post, "/calls/{id}/claim", nil, using(a.claimCall)},
+		{post, "/calls/{id}/outcome", nil, using(a.reportOutcome)},
+		{get, "/audit/export", []string{"format", "from", "to", "agent", "tool", "decision", "reviewer"}, a.export},
+	}
+}
+
+// using refuses a token without the scope use before its body is looked at.
+// A decision's scope is left to the engine, which logs the refusal.
+func using(handle func(*request) error) func(*request) error {
+	return func(r *request) error {
+		if err := r.actor.Require(approval.ScopeUse); err != nil {
+			return err
+		}
+		return handle(r)
+	}
+}
+
+// New returns the handler for everything under Prefix.
+func New(deps Deps) http.Handler {
+	a := api{deps}
+	paths := map[string]methods{"/openapi.yaml": {http.MethodGet: describe}}
+	for _, rt := range a.routes() {
+		if paths[rt.path] == nil {
+			paths[rt.path] = methods{}
+		}
+		paths[rt.path][rt.method] = func(w http.ResponseWriter, r *http.Request) {
+			if err := a.serve(rt, w, r); err != nil {
+				a.refuse(w, r, err)
+			}
+		}
+	}
+	mux := http.NewServeMux()
+	for path, handlers := range paths {
+		mux.Handle(Prefix+path, handlers)
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		problem{Status: http.StatusNotFound, Code: approval.NotFound, Detail: "There is no such route. " + Prefix + "/openapi.yaml lists them."}.write(w)
+	})
+	return mux
+}
+
+func (a api) serve(rt route, w http.ResponseWriter, r *http.Request) (err error) {
+	req := &request{Request: r, w: w}
+	if req.actor, err = a.authenticate(w, r); err != nil {
+		return err
+	}
+	if req.query, err = readQuery(r.URL.RawQuery, rt.query); err != nil {
+		return err
+	}
+	if req.wait, err = readWait(req.query); err != nil {
+		return err
+	}
+	return rt.handle(req)
+}
+
+// methods serves one path. ServeMux would answer a wrong method in plain text.
+type methods map[string]http.HandlerFunc
+
+func (m methods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	method := r.Method
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	if handle, ok := m[method]; ok {
+		handle(w, r)
+		return
+	}
+	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+	w.Header().Set("Allow", allowed)
+	problem{Status: http.StatusMethodNotAllowed, Code: codeWrongMethod, Detail: "This route takes only " + allowed + "."}.write(w)
+}
+
+func describe(w http.ResponseWriter, _ *http.Request) {
+	send(w, http.StatusOK, "application/yaml", description)
+}

@@ -1,0 +1,142 @@
+package api
+
+import (
+	"encoding/json"
+	"net/url"
+	"strconv"
+
+	"countersign/internal/approval"
+	"countersign/internal/engine"
+)
+
+type callPage struct {
+	Calls []approval.Call `json:"calls"`
+	Next  *string         `json:"next"`
+}
+
+func (a api) listCalls(r *request) error {
+	filter, err := a.callFilter(r.query)
+	if err != nil {
+		return err
+	}
+	found, err := a.Engine.Calls(r.Context(), r.actor, filter)
+	if err != nil {
+		return err
+	}
+	page := callPage{Calls: append([]approval.Call{}, found.Calls...)}
+	if found.Next != "" {
+		page.Next = &found.Next
+	}
+	return r.reply(page)
+}
+
+func (a api) callFilter(query url.Values) (f approval.CallFilter, err error) {
+	f = approval.CallFilter{
+		Agent: a.Config.AgentNamed(query.Get("agent")), Tool: a.Config.ToolNamed(query.Get("tool")),
+		Requester: query.Get("requester"), After: query.Get("after"),
+	}
+	if limit := query.Get("limit"); limit != "" {
+		if f.Limit, err = strconv.Atoi(limit); err != nil || f.Limit < 1 {
+			return f, approval.Errorf(approval.BadRequest, "limit must be a whole number, at least 1.").At("limit")
+		}
+	}
+	if f.Decision, err = oneOf(query, "decision", approval.Decisions()); err != nil {
+		return f, err
+	}
+	f.Outcome, err = oneOf(query, "outcome", approval.Outcomes())
+	return f, err
+}
+
+func (a api) getCall(r *request) error {
+	c, err := a.Engine.WaitCall(r.Context(), r.actor, r.id(), r.wait)
+	if err != nil {
+		return err
+	}
+	return r.reply(c)
+}
+
+func (a api) proposeCall(r *request) error {
+	p := engine.Proposal{IdempotencyKey: r.idempotencyKey()}
+	var arguments json.RawMessage
+	err := r.read(a.agent(&p.Agent), identifier("tool", &p.Tool), verbatim("arguments", &arguments),
+		text("context", &p.Context), metadata(&p.Metadata), text("on_behalf_of", &p.OnBehalfOf))
+	switch {
+	case err != nil:
+		return err
+	case p.Agent == "":
+		return missing("agent")
+	case p.Tool == "":
+		return missing("tool")
+	}
+	p.Arguments = string(arguments)
+	c, _, err := a.Engine.Propose(r.Context(), r.actor, p)
+	if err != nil {
+		return err
+	}
+	return r.created("/calls/"+c.ID, a.awaitCall(r, c))
+}
+
+func (a api) decideCall(r *request) error {
+	body, err := r.body()
+	if err != nil {
+		return err
+	}
+	d, err := readDecision(body)
+	if err != nil {
+		return err
+	}
+	c, err := a.Engine.Decide(r.Context(), r.actor, r.id(), d)
+	if err != nil {
+		return err
+	}
+	return r.reply(a.awaitCall(r, c))
+}
+
+func (a api) settleCall(r *request) error {
+	var found approval.Outcome
+	var reason string
+	if err := r.read(outcome(&found), text("reason", &reason)); err != nil {
+		return err
+	}
+	c, err := a.Engine.Settle(r.Context(), r.actor, r.id(), found, reason)
+	if err != nil {
+		return err
+	}
+	return r.reply(c)
+}
+
+func (a api) withdrawCall(r *request) error {
+	if err := r.read(); err != nil {
+		return err
+	}
+	c, err := a.Engine.Withdraw(r.Context(), r.actor, r.id())
+	if err != nil {
+		return err
+	}
+	return r.reply(c)
+}
+
+func (a api) claimCall(r *request) error {
+	var revision int
+	if err := r.read(integer("revision", &revision)); err != nil {
+		return err
+	}
+	c, err := a.Engine.Claim(r.Context(), r.actor, r.id(), revision, r.idempotencyKey())
+	if err != nil {
+		return err
+	}
+	return r.reply(c)
+}
+
+func (a api) reportOutcome(r *request) error {
+	var reported approval.Outcome
+	var output string
+	if err := r.read(outcome(&reported), result(&output)); err != nil {
+		return err
+	}
+	c, err := a.Engine.Report(r.Context(), r.actor, r.id(), reported, output)
+	if err != nil {
+		return err
+	}
+	return r.reply(c)
+}

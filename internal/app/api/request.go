@@ -1,0 +1,88 @@
+package api
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"countersign/internal/approval"
+)
+
+const maxWait = 60 * time.Second
+
+// request is one from a known caller, with a query that makes sense.
+type request struct {
+	*http.Request
+	w     http.ResponseWriter
+	actor approval.Actor
+	query url.Values
+	wait  time.Duration
+}
+
+func (r *request) id() string { return strings.TrimSpace(r.PathValue("id")) }
+
+func (r *request) idempotencyKey() string { return r.Header.Get("Idempotency-Key") }
+
+func (a api) authenticate(w http.ResponseWriter, r *http.Request) (approval.Actor, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return approval.Actor{}, approval.Errorf(approval.Unauthenticated, "Send a token in the header Authorization: Bearer <token>.")
+	}
+	actor, err := a.Accounts.Token(r.Context(), token)
+	if approval.CodeOf(err) == approval.RateLimited {
+		perMinute := a.Config.Limits.RequestsPerMinute
+		w.Header().Set("Retry-After", strconv.Itoa((60+perMinute-1)/perMinute))
+	}
+	return actor, err
+}
+
+// readQuery refuses a parameter that would be ignored: a misspelt filter would
+// otherwise return everything.
+func readQuery(raw string, known []string) (url.Values, error) {
+	given, err := url.ParseQuery(raw)
+	if err != nil {
+		return nil, approval.Errorf(approval.BadRequest, "The query could not be read: %v.", err)
+	}
+	query := url.Values{}
+	for key, values := range given {
+		name := word(key)
+		switch {
+		case name != "wait" && !slices.Contains(known, name):
+			return nil, approval.Errorf(approval.BadRequest, "%.60q is not a parameter here. Use: %s.", key, strings.Join(slices.Concat(known, []string{"wait"}), ", "))
+		case len(values) > 1 || query.Has(name):
+			return nil, approval.Errorf(approval.BadRequest, "Give %s only once.", name).At(name)
+		}
+		query.Set(name, strings.TrimSpace(values[0]))
+	}
+	return query, nil
+}
+
+func readWait(query url.Values) (time.Duration, error) {
+	text := word(query.Get("wait"))
+	switch {
+	case !query.Has("wait"):
+		return 0, nil
+	case text == "":
+		return maxWait, nil
+	}
+	seconds, err := strconv.ParseFloat(strings.TrimSuffix(text, "s"), 64)
+	if inRange := seconds >= 0 && seconds <= maxWait.Seconds(); err != nil || !inRange {
+		return 0, approval.Errorf(approval.BadRequest, "wait must be a number of seconds from 0 to %.0f.", maxWait.Seconds()).At("wait")
+	}
+	return time.Duration(seconds * float64(time.Second)), nil
+}
+
+// word returns one of the API's own words, however it was typed.
+func word(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
+
+// oneOf reads a parameter that, if given, is one of the choices.
+func oneOf[T ~string](query url.Values, name string, choices []T) (T, error) {
+	given := T(word(query.Get(name)))
+	if given != "" && !slices.Contains(choices, given) {
+		return "", approval.Errorf(approval.BadRequest, "%s must be one of %v.", name, choices).At(name)
+	}
+	return given, nil
+}

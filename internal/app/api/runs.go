@@ -1,0 +1,92 @@
+package api
+
+import (
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/engine"
+)
+
+func (a api) startRun(r *request) error {
+	m := engine.Message{IdempotencyKey: r.idempotencyKey()}
+	err := r.read(a.agent(&m.Agent), text("message", &m.Text), identifier("conversation_id", &m.ConversationID),
+		toolChoice(&m.ToolChoice), text("on_behalf_of", &m.OnBehalfOf))
+	if err != nil {
+		return err
+	}
+	run, err := a.Engine.Send(r.Context(), r.actor, m)
+	if err != nil {
+		return err
+	}
+	return r.created("/runs/"+run.ID, a.awaitRun(r, run))
+}
+
+func (a api) getRun(r *request) error {
+	run, err := a.Engine.WaitRun(r.Context(), r.actor, r.id(), r.wait)
+	if err != nil {
+		return err
+	}
+	return r.reply(run)
+}
+
+func (a api) resumeRun(r *request) error {
+	given := map[string]engine.Decision{}
+	if err := r.read(decisions(given)); err != nil {
+		return err
+	}
+	run, err := a.Engine.ResumeAndWait(r.Context(), r.actor, r.id(), given, r.wait)
+	if err != nil {
+		return err
+	}
+	return r.reply(run)
+}
+
+func (a api) dismissRun(r *request) error {
+	if err := r.read(); err != nil {
+		return err
+	}
+	run, err := a.Engine.Dismiss(r.Context(), r.actor, r.id())
+	if err != nil {
+		return err
+	}
+	return r.reply(run)
+}
+
+func (a api) retryRun(r *request) error {
+	if err := r.read(); err != nil {
+		return err
+	}
+	run, err := a.Engine.Retry(r.Context(), r.actor, r.id())
+	if err != nil {
+		return err
+	}
+	return r.reply(a.awaitRun(r, run))
+}
+
+type conversation struct {
+	ID       string         `json:"id"`
+	Agent    string         `json:"agent"`
+	Messages []message      `json:"messages"`
+	Runs     []approval.Run `json:"runs"`
+}
+
+type message struct {
+	Role  approval.Speaker `json:"role"`
+	Text  string           `json:"text"`
+	RunID string           `json:"run_id"`
+	At    time.Time        `json:"at"`
+}
+
+func (a api) getConversation(r *request) error {
+	t, err := a.Engine.Conversation(r.Context(), r.actor, r.id())
+	if err != nil {
+		return err
+	}
+	c := conversation{ID: t.ID, Agent: t.Agent, Messages: []message{}, Runs: append([]approval.Run{}, t.Runs...)}
+	for _, e := range t.Entries {
+		if e.Text != "" {
+			c.Messages = append(c.Messages, message{e.Speaker, e.Text, e.RunID, e.At})
+		}
+	}
+	return r.reply(c)
+}
