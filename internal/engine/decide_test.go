@@ -9,43 +9,9 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
-	"countersign/internal/apptest/dbtest"
 	"countersign/internal/engine"
 	"countersign/internal/llm/llmtest"
 )
-
-func TestMain(m *testing.M) { dbtest.Main(m) }
-
-// onBoth runs the test on a new stack for each database.
-func onBoth(t *testing.T, overlay string, test func(*testing.T, *apptest.Stack)) {
-	dbtest.Each(t, func(t *testing.T, db dbtest.Database) { test(t, apptest.New(t, db, overlay)) })
-}
-
-type decisions = map[string]engine.Decision
-
-func refused(t *testing.T, code approval.Code, err error) {
-	t.Helper()
-	require.Error(t, err)
-	require.Equal(t, code, approval.CodeOf(err), err.Error())
-}
-
-func decide(s *apptest.Stack, name, callID string, d engine.Decision) error {
-	_, err := s.Engine.Decide(s.T.Context(), s.Actor(name), callID, d)
-	return err
-}
-
-func resume(s *apptest.Stack, name, runID string, ds decisions) error {
-	_, err := s.Engine.Resume(s.T.Context(), s.Actor(name), runID, ds)
-	return err
-}
-
-// lastRequest returns what the model was last asked with.
-func lastRequest(s *apptest.Stack) llmtest.Request {
-	requests := s.Model.Requests()
-	return requests[len(requests)-1]
-}
-
-func lookup() llmtest.Call { return llmtest.Call{Name: "lookup_order", Arguments: `{"order":"A1"}`} }
 
 func TestAllowedCallRunsAtOnce(t *testing.T) {
 	onBoth(t, "", func(t *testing.T, s *apptest.Stack) {

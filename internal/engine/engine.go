@@ -5,6 +5,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -30,6 +31,7 @@ type Deps struct {
 // Engine is safe for concurrent use, also beside other servers on one database.
 type Engine struct {
 	cfg          *config.Config
+	loggedConfig json.RawMessage // the rules and roles, without secrets
 	configSHA256 string
 	db           *store.DB
 	tools        *tools.Catalog
@@ -40,7 +42,8 @@ type Engine struct {
 
 // New returns an engine. A server calls Start before anything else.
 func New(d Deps) *Engine {
-	return &Engine{d.Config, approval.Hash(string(d.Config.Policy())), d.DB, d.Tools, d.Rules, d.Policy, d.Log}
+	logged := d.Config.Policy()
+	return &Engine{d.Config, logged, approval.Hash(string(logged)), d.DB, d.Tools, d.Rules, d.Policy, d.Log}
 }
 
 // Start puts the configuration in force: it logs a new version, and adds
@@ -65,7 +68,7 @@ func (e *Engine) logConfig(ctx context.Context, tx *store.Tx) error {
 	}
 	_, err := tx.Log(approval.Event{
 		Type: approval.EventConfigured, Actor: approval.CommandLine, Subject: e.configSHA256,
-		Detail: "A new version of the rules and roles came into force.", Data: e.cfg.Policy(),
+		Detail: "A new version of the rules and roles came into force.", Data: e.loggedConfig,
 	})
 	if err != nil {
 		return err

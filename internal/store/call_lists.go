@@ -60,7 +60,7 @@ func (o callOrder) after(cursor string, args *params) (string, error) {
 func (q Queries) Calls(ctx context.Context, r Reader, f approval.CallFilter) (approval.CallPage, error) {
 	var args params
 	ids, err := matchingIDs(r, f, f.Limit+1, &args)
-	if err != nil {
+	if err != nil || ids == "" {
 		return approval.CallPage{}, err
 	}
 	order := orderOf(f.View)
@@ -78,7 +78,7 @@ func (q Queries) Calls(ctx context.Context, r Reader, f approval.CallFilter) (ap
 func (q Queries) CountCalls(ctx context.Context, r Reader, f approval.CallFilter) (int, error) {
 	var args params
 	ids, err := matchingIDs(r, f, f.Limit, &args)
-	if err != nil {
+	if err != nil || ids == "" {
 		return 0, err
 	}
 	var n int
@@ -86,9 +86,9 @@ func (q Queries) CountCalls(ctx context.Context, r Reader, f approval.CallFilter
 	return min(n, f.Limit), err
 }
 
-// matchingIDs returns a query for at least the first limit ids. Each ground on
-// which the reader sees calls is searched apart, since an OR would walk the
-// whole table for someone who sees little.
+// matchingIDs returns a query for at least the first limit ids, or "" if the
+// reader can see none. Each ground on which they see calls is searched apart,
+// since an OR would walk the whole table for someone who sees little.
 func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (string, error) {
 	order := orderOf(f.View)
 	var narrow string
@@ -107,6 +107,9 @@ func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (stri
 		narrow += " AND " + after
 	}
 	grounds := groundsFor(r, f.View, args)
+	if len(grounds) == 0 {
+		return "", nil
+	}
 	for i, ground := range grounds {
 		grounds[i] = fmt.Sprintf("SELECT id FROM (SELECT id FROM %s%s%s LIMIT %d) g", ground, narrow, order.by(), limit)
 	}
@@ -139,8 +142,7 @@ func groundsFor(r Reader, view approval.View, args *params) []string {
 			AND NOT EXISTS (SELECT 1 FROM call_reviewers r
 				WHERE r.reviewer = `+me+` AND r.requested_at = calls.requested_at AND r.id = calls.id AND r.reviewed = calls.revision)`)...)
 	case approval.ViewUnknown:
-		// The first ground finds nothing. It stands in where there is no other.
-		return append(own("FALSE")[:1], others("outcome = 'unknown'")...)
+		return others("outcome = 'unknown'")
 	case approval.ViewFailed:
 		return append(own(letDown+" AND verdict = 'confirm'"), others(letDown+" AND verdict = 'review'")...)
 	case approval.ViewDecided:

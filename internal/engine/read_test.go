@@ -1,0 +1,79 @@
+package engine_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"countersign/internal/approval"
+	"countersign/internal/apptest"
+	"countersign/internal/apptest/dbtest"
+	"countersign/internal/authz"
+	"countersign/internal/engine"
+	"countersign/internal/store"
+)
+
+// The names differ only by what LIKE would take for a wildcard, or by case.
+const awkwardTools = `
+tools:
+  pay_a: &pay {parameters: {type: object, properties: {amount: {type: number}}}, amount: {argument: amount}, external: true}
+  pay-a: *pay
+  Pay_b: *pay
+agents:
+  billing: {tools: [pay_a, pay-a, Pay_b]}
+  bil_ing: {tools: [pay_a, pay-a, Pay_b]}
+rules:
+  - {name: narrow, tools: [pay-a], then: review, reviewers: [r_1]}
+roles: {r_1: {}, r-1: {}, r2: {}}`
+
+func TestListsAgreeWithCasbin(t *testing.T) {
+	onBoth(t, awkwardTools, func(t *testing.T, s *apptest.Stack) {
+		var calls []approval.Call
+		for _, agent := range []string{"billing", "bil_ing"} {
+			for _, tool := range []string{"pay_a", "pay-a", "Pay_b"} {
+				for _, arguments := range []string{`{}`, `{"amount":-1}`, `{"amount":0}`, `{"amount":0.3}`, `{"amount":2000}`, `{"amount":2000.01}`,
+					`{"amount":10000}`, `{"amount":9007199254740992}`, `{"amount":9007199254740993}`} {
+					c, _, err := s.Engine.Propose(t.Context(), s.Actor("customer"), engine.Proposal{Agent: agent, Tool: tool, Arguments: arguments})
+					require.NoError(t, err)
+					require.Equal(t, approval.Pending, c.Decision, c.Reason)
+					calls = append(calls, c)
+				}
+			}
+		}
+		grant := rapid.Custom(func(t *rapid.T) string {
+			return fmt.Sprintf("{tools: [%q], agents: [%q]%s}",
+				rapid.SampledFrom([]string{"*", "pay_a", "pay_*", "pay*", "*_?", "Pay_b"}).Draw(t, "tool"),
+				rapid.SampledFrom([]string{"*", "bil_ing", "bill*"}).Draw(t, "agent"),
+				rapid.SampledFrom([]string{"", ", up_to: 0.3", ", up_to: 2000", ", up_to: 9007199254740992"}).Draw(t, "limit"))
+		})
+		rapid.Check(t, func(rt *rapid.T) {
+			for range 10 {
+				grants := func() string { return strings.Join(rapid.SliceOfN(grant, 1, 2).Draw(rt, "grants"), ", ") }
+				cfg := s.World.Config(awkwardTools, fmt.Sprintf(`roles: {r_1: {approve: [%s]}, r-1: {approve: [%s]}, r2: {inherits: [r_1]}}`, grants(), grants()))
+				policy, err := authz.New(cfg, dbtest.Log(t))
+				require.NoError(rt, err)
+				roles := rapid.SliceOfN(rapid.SampledFrom([]string{"r_1", "r-1", "r2", "gone"}), 1, 2).Draw(rt, "roles")
+
+				var entitled, listed []string
+				for _, c := range calls {
+					if _, ok := policy.Reviewer(roles, c); ok {
+						entitled = append(entitled, c.ID)
+					}
+				}
+				reader := store.Reader{Email: "someone@example.com", Authority: policy.Authority(roles)}
+				for f, more := (approval.CallFilter{View: approval.ViewWaiting, Limit: 7}), true; more; more = f.After != "" {
+					page, err := s.DB.Calls(t.Context(), reader, f)
+					require.NoError(rt, err)
+					for _, c := range page.Calls {
+						listed = append(listed, c.ID)
+					}
+					f.After = page.Next
+				}
+				require.Equal(rt, entitled, listed)
+			}
+		})
+	})
+}
