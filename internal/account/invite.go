@@ -3,6 +3,9 @@ package account
 import (
 	"context"
 	"fmt"
+	"time"
+
+	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
 	"countersign/internal/store"
@@ -11,7 +14,6 @@ import (
 // Invite issues a link with which a new user sets their password, in place of
 // any earlier one. It returns the link's path, or "" if the link went by email.
 func (s *Service) Invite(ctx context.Context, by approval.Actor, email string) (path string, err error) {
-	link, route := store.Link{SeenBy: by.Email}, "shown to "+by.Email
 	err = s.changeUser(ctx, by, email, func(tx *store.Tx, l store.Login) error {
 		if !l.Invited {
 			return approval.Errorf(approval.Forbidden,
@@ -23,8 +25,13 @@ func (s *Service) Invite(ctx context.Context, by approval.Actor, email string) (
 		if err := tx.DeleteLinks(ctx, l.Email); err != nil {
 			return err
 		}
-		link.Email = l.Email
-		if path, err = insertLink(ctx, tx, link); err != nil {
+		route := "shown to " + by.Email
+		if s.MailsLinks() {
+			route, err = "sent by email", enqueueInvitation(ctx, tx, l.Email)
+		} else {
+			path, err = insertLink(ctx, tx, store.Link{Email: l.Email, SeenBy: by.Email})
+		}
+		if err != nil {
 			return err
 		}
 		detail := fmt.Sprintf("A link to set the password, %s. Roles: %s.", route, inWords(l.Roles))
@@ -37,4 +44,37 @@ func (s *Service) Invite(ctx context.Context, by approval.Actor, email string) (
 }
 
 // MailsLinks reports whether links go to their users by email, unseen by administrators.
-func (s *Service) MailsLinks() bool { return false }
+func (s *Service) MailsLinks() bool { return s.cfg.Notify.Email != nil }
+
+// InvitationJob has a link emailed. The notifier works it.
+type InvitationJob struct {
+	// Ticket is the hash of a link that nobody holds. Whatever voids the user's links voids the job with it.
+	Ticket string `json:"ticket"`
+}
+
+// Kind implements river.JobArgs.
+func (InvitationJob) Kind() string { return "invitation" }
+
+// InsertOpts implements river.JobArgsWithInsertOpts.
+func (InvitationJob) InsertOpts() river.InsertOpts { return store.Delivery(store.QueueEmail) }
+
+func enqueueInvitation(ctx context.Context, tx *store.Tx, email string) error {
+	_, ticket := newSecret("")
+	tx.Enqueue(InvitationJob{ticket}, time.Time{})
+	return tx.InsertLink(ctx, ticket, store.Link{Email: email}, tx.Now.Add(LinkLifetime))
+}
+
+// LinkToMail makes an invitation's link at the moment of sending, so that its
+// secret is never stored. An invitation that has lapsed is NotFound.
+func (s *Service) LinkToMail(ctx context.Context, job InvitationJob) (email, path string, err error) {
+	err = s.change(ctx, func(tx *store.Tx) error {
+		link, err := s.openHashed(ctx, tx.Queries, job.Ticket)
+		if err != nil {
+			return err
+		}
+		email = link.Email
+		path, err = insertLink(ctx, tx, link)
+		return err
+	})
+	return email, path, err
+}

@@ -61,8 +61,12 @@ func (s *Service) LinkEmail(ctx context.Context, code string) (string, error) {
 }
 
 func (s *Service) openLink(ctx context.Context, q store.Queries, code string) (store.Link, error) {
+	return s.openHashed(ctx, q, approval.Hash(tidy(code)))
+}
+
+func (s *Service) openHashed(ctx context.Context, q store.Queries, sha256 string) (store.Link, error) {
 	gone := approval.Errorf(approval.NotFound, "This link has been used, replaced or has expired. Sign in, or ask an administrator for a new one.")
-	link, err := q.Link(ctx, approval.Hash(tidy(code)), s.db.Now())
+	link, err := q.Link(ctx, sha256, s.db.Now())
 	if errors.Is(err, store.ErrNotFound) {
 		return link, gone
 	} else if err != nil {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
@@ -37,7 +39,7 @@ func (e *Engine) newsOf(was, c approval.Call) []News {
 		return nil
 	}
 	switch {
-	case c.Decision == approval.Pending && (c.Revision != was.Revision || c.Verdict != was.Verdict):
+	case c.Decision == approval.Pending && (c.Revision != was.Revision || c.Verdict != was.Verdict || !slices.Equal(c.ReviewerRoles, was.ReviewerRoles)):
 		return []News{NewsPending}
 	case was.Decision == approval.Pending && c.Decision != approval.Pending:
 		return []News{NewsDecided}

@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/agent"
 	"countersign/internal/llm"
+	"countersign/internal/notify"
 )
 
 // work starts what runs in the background. The sealer starts first, so that it stops last.
@@ -24,7 +25,14 @@ func (s *Server) work(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	stop, err := s.DB.Work(ctx, workers)
+	notifier, err := notify.New(notify.Deps{Config: s.Config, DB: s.DB, Accounts: s.Accounts, Policy: s.Policy, Tools: s.Tools, Log: s.log})
+	if err != nil {
+		return err
+	}
+	if n := s.Config.Notify; (n.Email != nil || n.Slack != nil) && s.Config.BaseURL == s.URL {
+		s.log.Warn("links in notifications lead to the listening address; set base_url if people reach the server at another", "url", s.URL)
+	}
+	stop, err := s.DB.Work(ctx, workers, notifier.AddWorkers(workers)...)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,16 @@ const (
 	QueueWork      = "work"
 	QueueDeadlines = "deadlines"
 	QueueNotify    = "notify"
+	QueueEmail     = "email" // worked only where email is configured
 )
+
+// DeliveryAttempts is how often a notification is tried before it is given up.
+const DeliveryAttempts = 10
+
+// Delivery returns the options of a job that sends a notification.
+func Delivery(queue string) river.InsertOpts {
+	return river.InsertOpts{Queue: queue, MaxAttempts: DeliveryAttempts}
+}
 
 // nearFuture is within reach of River's scheduler, which runs every five seconds.
 const nearFuture = 15 * time.Second

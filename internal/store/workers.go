@@ -39,16 +39,21 @@ func (db *DB) Serve(ctx context.Context) error {
 	})
 }
 
-// Work starts running jobs. stop cancels their contexts and waits for them.
-func (db *DB) Work(ctx context.Context, workers *river.Workers) (stop func(context.Context) error, err error) {
+// Work starts running jobs, also those on the queues of the given destinations
+// of notifications. stop cancels their contexts and waits for them.
+func (db *DB) Work(ctx context.Context, workers *river.Workers, destinations ...string) (stop func(context.Context) error, err error) {
 	leases := &leases{db: db, held: map[*rivertype.JobRow]struct{}{}}
+	queues := map[string]river.QueueConfig{
+		QueueWork:      {MaxWorkers: 5000},
+		QueueDeadlines: {MaxWorkers: 16},
+		QueueNotify:    {MaxWorkers: 8},
+	}
+	for _, queue := range destinations {
+		queues[queue] = river.QueueConfig{MaxWorkers: 8}
+	}
 	client, err := db.newJobClient(&river.Config{
-		Workers: workers,
-		Queues: map[string]river.QueueConfig{
-			QueueWork:      {MaxWorkers: 5000},
-			QueueDeadlines: {MaxWorkers: 16},
-			QueueNotify:    {MaxWorkers: 32},
-		},
+		Workers:                     workers,
+		Queues:                      queues,
 		FetchCooldown:               time.Millisecond,
 		FetchPollInterval:           500 * time.Millisecond,
 		FetchOnlyKnownKinds:         true, // during an upgrade, leave the others to newer servers

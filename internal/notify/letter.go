@@ -1,0 +1,153 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"countersign/internal/approval"
+	"countersign/internal/store"
+)
+
+const (
+	// A user's letter goes once their news has paused for lull, or has been gathered for longestGathering.
+	lull             = 5 * time.Second
+	longestGathering = time.Minute
+	// keepFailed outlasts the attempts, and the week in which a job that was given up can be retried.
+	keepFailed = 9 * 24 * time.Hour
+)
+
+// letterJob sends a user the notices that a letter has gathered.
+type letterJob struct {
+	Letter string `json:"letter"`
+}
+
+func (letterJob) Kind() string                 { return "email" }
+func (letterJob) InsertOpts() river.InsertOpts { return store.Delivery(store.QueueEmail) }
+
+func mailbox(email string) string { return "mailbox " + email }
+
+// gather adds a notice to each user's open letter, opening one where there is none.
+func gather(ctx context.Context, tx *store.Tx, kind store.NoticeKind, c approval.Call, emails []string) error {
+	mailboxes := make([]string, len(emails))
+	for i, email := range emails {
+		mailboxes[i] = mailbox(email)
+	}
+	if err := tx.Lock(ctx, mailboxes...); err != nil {
+		return err
+	}
+	patience := longestGathering
+	if kind != store.NoticeDecided && !c.ExpiresAt.IsZero() {
+		patience = min(patience, c.ExpiresAt.Sub(tx.Now)/10) // leave the time for deciding
+	}
+	for _, email := range emails {
+		letter, err := tx.OpenLetter(ctx, email)
+		if err != nil {
+			return err
+		}
+		if letter == "" {
+			letter = approval.NewID("letter")
+			tx.Enqueue(letterJob{letter}, time.Time{})
+		}
+		notice := store.Notice{Letter: letter, Email: email, CallID: c.ID, Kind: kind, CreatedAt: tx.Now, SendBy: tx.Now.Add(patience)}
+		if err := tx.InsertNotice(ctx, notice); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dueAt returns when a letter with these notices, oldest first, has waited enough.
+func dueAt(notices []store.Notice) time.Time {
+	due := notices[len(notices)-1].CreatedAt.Add(lull)
+	for _, notice := range notices {
+		if notice.SendBy.Before(due) {
+			due = notice.SendBy
+		}
+	}
+	return due
+}
+
+func (n *Notifier) sendLetter(ctx context.Context, job *river.Job[letterJob]) error {
+	letter := job.Args.Letter
+	notices, err := n.DB.Notices(ctx, letter)
+	if err != nil || len(notices) == 0 {
+		return err
+	}
+	if early := dueAt(notices).Sub(n.DB.Now()); early > 0 {
+		return river.JobSnooze(early)
+	}
+	email := notices[0].Email
+	err = n.DB.Tx(ctx, func(tx *store.Tx) error {
+		if err := tx.Lock(ctx, mailbox(email)); err != nil {
+			return err
+		}
+		return tx.CloseLetter(ctx, letter, email)
+	})
+	if err != nil {
+		return err
+	}
+	failure := n.mailLetter(ctx, letter, email)
+	// A letter that has gone must be struck off even during a shutdown, or it would go again.
+	ctx = context.WithoutCancel(ctx)
+	return errors.Join(failure, n.DB.Tx(ctx, func(tx *store.Tx) error {
+		if failure == nil {
+			return tx.DeleteLetter(ctx, letter)
+		}
+		if err := tx.DeleteFailedNotices(ctx, tx.Now.Add(-keepFailed)); err != nil {
+			return err
+		}
+		return tx.FailLetter(ctx, letter)
+	}))
+}
+
+// mailLetter sends what is true, and the user's to know, at this moment.
+func (n *Notifier) mailLetter(ctx context.Context, letter, email string) error {
+	user, err := n.DB.User(ctx, email)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !takesEmail(user) {
+		return nil // an application's own user has no account, and never asked for mail
+	} else if err != nil {
+		return err
+	}
+	notices, err := n.DB.Notices(ctx, letter)
+	if err != nil {
+		return err
+	}
+	d, err := n.digestOf(ctx, user, notices)
+	if err != nil || len(d.waiting)+len(d.decided) == 0 {
+		return err
+	}
+	return n.mailer.send(ctx, email, n.letterOf(d))
+}
+
+// digest is the calls of a letter, each once.
+type digest struct {
+	waiting, decided []item
+	fresh            bool // some of those waiting are news, not reminders
+}
+
+func (n *Notifier) digestOf(ctx context.Context, u store.User, notices []store.Notice) (d digest, err error) {
+	told := map[string]bool{}
+	for _, notice := range notices {
+		c, err := n.call(ctx, notice.CallID)
+		switch {
+		case errors.Is(err, errErased) || told[notice.CallID]:
+			continue
+		case err != nil:
+			return d, err
+		case notice.Kind == store.NoticeDecided:
+			d.decided = append(d.decided, n.decidedItem(c))
+		case n.waitsFor(u, c):
+			d.waiting = append(d.waiting, n.waitingItem(c))
+			d.fresh = d.fresh || notice.Kind == store.NoticeWaiting
+		default:
+			continue
+		}
+		told[c.ID] = true
+	}
+	slices.Reverse(d.decided) // a long letter is cut, and the latest matter most
+	return d, nil
+}

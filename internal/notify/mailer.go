@@ -1,0 +1,121 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	htmltemplate "html/template"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/wneessen/go-mail"
+
+	"countersign/internal/config"
+)
+
+// mailTimeout bounds a whole SMTP session.
+const mailTimeout = 30 * time.Second
+
+var (
+	//go:embed message.txt
+	textSource string
+	textLayout = template.Must(template.New("text").Parse(textSource))
+	//go:embed message.html
+	htmlSource string
+	htmlLayout = htmltemplate.Must(htmltemplate.New("html").Parse(htmlSource))
+)
+
+// mailer sends messages through one SMTP server.
+type mailer struct {
+	from    string
+	host    string
+	tls     bool // from the first byte, rather than after STARTTLS
+	options []mail.Option
+	secrets []string
+}
+
+func newMailer(cfg config.Email) (*mailer, error) {
+	u, err := url.Parse(cfg.SMTP)
+	if err != nil {
+		return nil, errors.New("smtp is not a URL") // the error would quote the password
+	}
+	m := &mailer{from: cfg.From, host: u.Hostname(), tls: u.Scheme == "smtps"}
+	usualPort, policy := "587", mail.TLSOpportunistic
+	if m.tls {
+		usualPort, policy = "465", mail.NoTLS
+	} else if u.User != nil && !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, m.host) {
+		policy = mail.TLSMandatory
+	}
+	port, err := strconv.Atoi(cmp.Or(u.Port(), usualPort))
+	if err != nil {
+		return nil, fmt.Errorf("the port: %w", err)
+	}
+	m.options = []mail.Option{mail.WithPort(port), mail.WithTLSPolicy(policy), mail.WithTimeout(mailTimeout)}
+	if u.User != nil {
+		m.signInAs(u.User)
+	}
+	return m, nil
+}
+
+func (m *mailer) signInAs(user *url.Userinfo) {
+	password, _ := user.Password()
+	m.options = append(m.options, mail.WithUsername(user.Username()), mail.WithPassword(password),
+		mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin))
+	onTheWire := func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
+	m.secrets = []string{onTheWire("\x00" + user.Username() + "\x00" + password), onTheWire(password), password}
+}
+
+func (m *mailer) send(ctx context.Context, to string, content message) error {
+	msg, err := m.compose(to, content)
+	if err == nil {
+		err = m.transmit(ctx, msg)
+	}
+	if err != nil {
+		return hidden(fmt.Errorf("to %s through %s: %w", to, m.host, err), m.secrets...)
+	}
+	return nil
+}
+
+func (m *mailer) compose(to string, content message) (*mail.Msg, error) {
+	msg := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	msg.Subject(strings.ReplaceAll(content.Subject, "=?", "= ?")) // which would start an encoded word
+	msg.SetGenHeader("Auto-Submitted", "auto-generated")
+	msg.SetGenHeader(mail.HeaderXAutoResponseSuppress, "All")
+	return msg, errors.Join(msg.From(m.from), msg.To(to),
+		msg.SetBodyTextTemplate(textLayout, content), msg.AddAlternativeHTMLTemplate(htmlLayout, content))
+}
+
+func (m *mailer) transmit(ctx context.Context, msg *mail.Msg) error {
+	session, cancel := context.WithTimeout(ctx, mailTimeout)
+	defer cancel()
+	// The library heeds a context only while dialling, and a silent server would hold up a shutdown.
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(session, func() { _ = conn.Close() })
+		if m.tls {
+			return tls.Client(conn, &tls.Config{ServerName: m.host}), nil
+		}
+		return conn, nil
+	}
+	client, err := mail.NewClient(m.host, append(slices.Clip(m.options), mail.WithDialContextFunc(dial))...)
+	if err != nil {
+		return err
+	}
+	// Once the server has the message, a rude goodbye is no reason to send it again.
+	if err := client.DialAndSendWithContext(session, msg); err != nil && !msg.IsDelivered() {
+		return cmp.Or(session.Err(), err)
+	}
+	return nil
+}

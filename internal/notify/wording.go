@@ -1,0 +1,183 @@
+package notify
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"countersign/internal/approval"
+	"countersign/internal/money"
+	"countersign/internal/tools"
+)
+
+// Limits in bytes. Even when every one is escaped, a detail fits one of Slack's fields.
+const (
+	maxTitle  = 120
+	maxDetail = 380
+	maxItems  = 20 // in one message
+)
+
+// message is an email before it is laid out.
+type message struct {
+	Subject  string
+	Intro    string
+	Items    []item
+	More     int    // calls left out
+	Inbox    string // where those are
+	Settings string // where to turn such email off; empty if it cannot be
+}
+
+// item is one call in words. It has no arguments: a part of them would mislead,
+// and what a model wrote could put its own links into our message.
+type item struct {
+	Status  string
+	Title   string
+	Details []detail
+	Action  string
+	Link    string
+}
+
+type detail struct{ Label, Value string }
+
+func (it item) Headline() string { return it.Status + ": " + it.Title }
+
+func (it *item) add(label, value string) {
+	if value = line(value, maxDetail); value != "" {
+		it.Details = append(it.Details, detail{label, value})
+	}
+}
+
+func (n *Notifier) letterOf(d digest) message {
+	items := slices.Concat(d.waiting, d.decided)
+	m := message{Subject: d.subject(), Items: items[:min(len(items), maxItems)], Settings: n.Config.BaseURL + "/account"}
+	if m.More = len(items) - len(m.Items); m.More > 0 {
+		m.Inbox = n.Config.BaseURL + "/inbox"
+	}
+	if len(d.waiting) > 0 {
+		m.Intro = "Nothing that waits for you runs until it is approved."
+	}
+	return m
+}
+
+func (d digest) subject() string {
+	var subject string
+	switch waiting, decided := len(d.waiting), len(d.decided); {
+	case waiting+decided == 1:
+		subject = slices.Concat(d.waiting, d.decided)[0].Headline()
+	case decided == 0:
+		subject = fmt.Sprintf("%d calls wait for you", waiting)
+	case waiting == 0:
+		subject = fmt.Sprintf("%d of your requests were decided", decided)
+	default:
+		subject = fmt.Sprintf("%d waiting for you, %d of your own decided", waiting, decided)
+	}
+	if len(d.waiting) > 0 && !d.fresh {
+		return "Reminder: " + subject
+	}
+	return subject
+}
+
+func (n *Notifier) itemOf(c approval.Call, status, action string) item {
+	title := tools.Label(c.Tool)
+	if tool, ok := n.Tools.Get(c.Tool); ok {
+		title = cmp.Or(tool.Title, title)
+	}
+	if c.Amount != "" {
+		title += ", " + money.Of(c).Format(c.Amount)
+	}
+	return item{Status: status, Title: line(title, maxTitle), Action: action, Link: n.Config.BaseURL + "/calls/" + c.ID}
+}
+
+func (n *Notifier) agentOf(c approval.Call) string {
+	return cmp.Or(n.Config.Agents[c.Agent].Title, c.Agent)
+}
+
+func (n *Notifier) waitingItem(c approval.Call) item {
+	it := n.itemOf(c, "Review needed", "Open to decide")
+	if c.Verdict == approval.VerdictConfirm {
+		it.Status = "Confirmation needed"
+	}
+	it.add("For", c.Requester)
+	it.add("Sent by", c.Via)
+	it.add("Agent", n.agentOf(c))
+	it.add("Why it waits", c.Reason)
+	if edit, ok := c.LastReview(approval.Edit); ok {
+		it.add("Edited by", edit.Reviewer)
+	}
+	if c.ApprovalsNeeded > 1 {
+		it.add("Approvals", fmt.Sprintf("%d of %d", len(c.Approvals()), c.ApprovalsNeeded))
+	}
+	if !c.ExpiresAt.IsZero() {
+		it.add("Expires", c.ExpiresAt.UTC().Format("2 Jan 2006, 15:04 MST")+" ("+within(c.ExpiresAt.Sub(n.DB.Now()))+")")
+	}
+	return it
+}
+
+// within says how long is left, since we do not know the reader's time zone.
+func within(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d >= 3*day:
+		return fmt.Sprintf("in %d days", d.Round(day)/day)
+	case d >= 2*time.Hour:
+		return fmt.Sprintf("in %d hours", d.Round(time.Hour)/time.Hour)
+	case d >= 2*time.Minute:
+		return fmt.Sprintf("in %d minutes", d.Round(time.Minute)/time.Minute)
+	}
+	return "in under 2 minutes"
+}
+
+var decisionWords = map[approval.Decision]string{
+	approval.Approved: "Approved", approval.Edited: "Approved with changes", approval.Rejected: "Rejected", approval.Expired: "Expired",
+}
+
+var outcomeWords = map[approval.Outcome]string{
+	approval.Waiting: "It has not run yet.", approval.Running: "It is running.", approval.Succeeded: "It succeeded.",
+	approval.Failed: "It failed.", approval.Unknown: "It is not known whether it ran.", approval.NotRun: "It did not run.",
+}
+
+// decidedItem is for the requester.
+func (n *Notifier) decidedItem(c approval.Call) item {
+	it := n.itemOf(c, decisionWords[c.Decision], "See the details")
+	if tool, ok := n.Tools.Get(c.Tool); ok && c.Decision == approval.Edited {
+		unit := money.Of(c)
+		if asked := unit.Format(tool.AmountOf(c.OriginalArguments)); asked != unit.Format(c.Amount) {
+			it.add("You asked for", asked)
+		}
+	}
+	it.add("Agent", n.agentOf(c))
+	reviews := c.Approvals()
+	switch c.Decision {
+	case approval.Expired:
+		reviews = nil
+		it.add("Reason", "Nobody decided in time.")
+	case approval.Rejected:
+		reviews = c.Reviews[len(c.Reviews)-1:]
+	}
+	for _, r := range reviews {
+		it.add("Decided by", r.Reviewer)
+		it.add("Their reason", r.Reason)
+	}
+	it.add("Outcome", outcomeWords[c.Outcome])
+	return it
+}
+
+// line makes outside text one line of about limit bytes at most, so that it
+// cannot pass for ours. Invisible characters are shown by their numbers.
+func line(text string, limit int) string {
+	var out strings.Builder
+	for _, r := range strings.Join(strings.Fields(text), " ") {
+		switch {
+		case out.Len() >= limit:
+			return out.String() + "…"
+		case unicode.IsGraphic(r):
+			out.WriteRune(r)
+		default:
+			fmt.Fprintf(&out, "[%U]", r)
+		}
+	}
+	return out.String()
+}
