@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -24,6 +25,7 @@ type Proposal struct {
 	OnBehalfOf     string
 	IdempotencyKey string
 	Join           bool // a repeat of a held call returns that call
+	NoExternal     bool // the caller cannot claim a call, so that of an external tool is invalid
 }
 
 // Propose puts a call from outside through the gate. A wrong tool or argument
@@ -84,7 +86,11 @@ func (e *Engine) draftProposal(ctx context.Context, a approval.Actor, p Proposal
 		ID: approval.NewID("call"), Agent: p.Agent, Tool: p.Tool, Requester: who.requester, Via: who.via,
 		Context: approval.Clean(p.Context), Metadata: p.Metadata,
 	}
-	return e.draft(ctx, c, p.Arguments, ""), ctx.Err()
+	if c = e.draft(ctx, c, p.Arguments, ""); c.External && p.NoExternal {
+		c.Verdict = ""
+		c = invalid(c, fmt.Sprintf("The tool %q is external: its caller runs it, so it can be called only through the API.", c.Tool))
+	}
+	return c, ctx.Err()
 }
 
 // MayPropose refuses an actor who may not make calls from outside as the agent.

@@ -1,0 +1,80 @@
+package gateway
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"countersign/internal/approval"
+)
+
+// metaCall is the key of a summary in a result's _meta. As structuredContent,
+// some clients would show it to the model in place of the text.
+const metaCall = "countersign/call"
+
+// summary is how a call stands, for a program.
+type summary struct {
+	ID       string            `json:"id"`
+	URL      string            `json:"url"`
+	Decision approval.Decision `json:"decision"`
+	Outcome  approval.Outcome  `json:"outcome"`
+	Joined   bool              `json:"joined"`
+}
+
+// answer words how a call stands. Anything short of success is an error
+// result, so that no model takes a waiting call for done.
+func (x *exchange) answer(c approval.Call, joined bool) *mcp.CallToolResult {
+	var lines []string
+	if joined {
+		lines = append(lines, fmt.Sprintf("This is a repeat, so it joined the earlier call %s and made no new one.", c.ID))
+	}
+	switch c.Outcome {
+	case approval.Waiting, approval.Running:
+		lines = append(lines, x.unfinished(c)...)
+	case approval.Unknown:
+		lines = append(lines, x.Engine.ResultOf(c).Text, "Link: "+x.link(c))
+	default:
+		lines = append(lines, x.Engine.ResultOf(c).Text)
+	}
+	return &mcp.CallToolResult{
+		Meta:    mcp.Meta{metaCall: summary{c.ID, x.link(c), c.Decision, c.Outcome, joined}},
+		Content: []mcp.Content{&mcp.TextContent{Text: strings.Join(lines, "\n")}},
+		IsError: c.Outcome != approval.Succeeded,
+	}
+}
+
+func (x *exchange) unfinished(c approval.Call) []string {
+	lines := []string{standing(c)}
+	if c.Decision == approval.Pending {
+		lines[0] = "Not run yet. " + lines[0] + " Nothing has run."
+		if c.Reason != "" {
+			lines = append(lines, "Reason: "+c.Reason)
+		}
+		if !c.ExpiresAt.IsZero() {
+			lines = append(lines, "Expires: "+c.ExpiresAt.UTC().Format(time.RFC3339))
+		}
+	}
+	return append(lines, "call_id: "+c.ID, "Link: "+x.link(c),
+		"Do not make the call again. To get its result, call "+waitTool+" with this call_id.")
+}
+
+// standing says in a sentence what an unfinished call waits for.
+func standing(c approval.Call) string {
+	switch {
+	case c.Outcome == approval.Running:
+		return "This call is running and has not finished."
+	case c.Decision != approval.Pending:
+		return "This call may run and is about to start."
+	case c.Verdict == approval.VerdictConfirm:
+		return "This call is waiting for the user's own confirmation, at its link."
+	}
+	return "This call is waiting for a reviewer's approval."
+}
+
+func (x *exchange) link(c approval.Call) string { return x.Config.BaseURL + "/calls/" + c.ID }
+
+func (x *exchange) refusal(err error) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: x.explain(err).Message}}, IsError: true}
+}

@@ -1,0 +1,151 @@
+// Package gateway is the MCP door. It turns tool calls into proposals and
+// words how they stand; what may happen is for the engine to say.
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"countersign/internal/account"
+	"countersign/internal/approval"
+	"countersign/internal/config"
+	"countersign/internal/engine"
+	"countersign/internal/httpstatus"
+	"countersign/internal/tools"
+)
+
+// Prefix comes before an agent's name in the gateway's address.
+const Prefix = "/mcp/"
+
+// The codes of what is no refusal, as the API has them.
+const (
+	codeInternal    approval.Code = "internal"
+	codeUnavailable approval.Code = "unavailable"
+)
+
+// Gateway serves everything under Prefix. It keeps nothing between requests,
+// so any replica can answer any of them.
+type Gateway struct {
+	Config   *config.Config
+	Engine   *engine.Engine
+	Accounts *account.Service
+	Tools    *tools.Catalog
+	Log      *slog.Logger
+	Version  string
+}
+
+// exchange is one HTTP request and its answer.
+type exchange struct {
+	*Gateway
+	id    string
+	agent string
+	actor approval.Actor
+	// wanted ends when the client hangs up or the server stops. The SDK hides both from its handlers.
+	wanted context.Context
+}
+
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{
+		Gateway: g, id: w.Header().Get("X-Request-Id"), wanted: r.Context(),
+		agent: strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, Prefix), "/"),
+	}
+	message, err := x.admit(r)
+	if err != nil {
+		x.refuse(w, err)
+		return
+	}
+	// The SDK would drop the answer when the server stops, and with it the id of a held call.
+	r = r.WithContext(context.WithoutCancel(r.Context()))
+	r.Body = io.NopCloser(bytes.NewReader(message))
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx keeps progress back
+	server := x.server()
+	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
+		Stateless: true,
+		// It refuses the Host that a proxy on this machine sends, and guards only servers that ask for no token.
+		DisableLocalhostProtection: true,
+	}).ServeHTTP(w, r)
+}
+
+// admit finds out who asks, and returns their message if they may use the agent.
+func (x *exchange) admit(r *http.Request) (message []byte, err error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return nil, approval.Errorf(approval.Unauthenticated, "Send a token in the header Authorization: Bearer <token>.")
+	}
+	if x.actor, err = x.Accounts.Token(r.Context(), token); err != nil {
+		return nil, err
+	}
+	if err := x.Engine.MayPropose(x.actor, x.agent); err != nil || r.Method != http.MethodPost {
+		return nil, err // the SDK answers other methods
+	}
+	return readMessage(r.Body)
+}
+
+// readMessage takes one message only: a batch would be thousands of calls for
+// one turn of the rate limit.
+func readMessage(body io.Reader) ([]byte, error) {
+	message, err := io.ReadAll(io.LimitReader(body, approval.MaxBody+1))
+	if err != nil {
+		return nil, approval.Errorf(approval.BadRequest, "The request body did not arrive whole.")
+	}
+	if len(message) > approval.MaxBody {
+		return nil, approval.Errorf(approval.TooLarge, "The request body is larger than the limit of %d MiB.", approval.MaxBody>>20)
+	}
+	message = bytes.TrimSpace(bytes.TrimPrefix(message, []byte("\uFEFF")))
+	if err := json.Unmarshal(message, new(json.RawMessage)); err != nil {
+		return nil, approval.Errorf(approval.BadRequest, "The body is not valid JSON: %v.", err)
+	}
+	if message[0] != '{' {
+		return nil, approval.Errorf(approval.BadRequest, "The body must be one JSON-RPC message. Batches are not supported.")
+	}
+	if _, err := jsonrpc.DecodeMessage(message); err != nil {
+		return nil, approval.Errorf(approval.BadRequest, "The body is not a JSON-RPC message: %.200s.", err.Error())
+	}
+	return message, nil
+}
+
+// refuse answers with RFC 9457 problem details, as the API does.
+func (x *exchange) refuse(w http.ResponseWriter, err error) {
+	refusal := x.explain(err)
+	status := httpstatus.Of(refusal.Code)
+	switch refusal.Code {
+	case approval.Unauthenticated:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="countersign"`)
+	case approval.RateLimited:
+		perMinute := x.Config.Limits.RequestsPerMinute
+		w.Header().Set("Retry-After", strconv.Itoa((60+perMinute-1)/perMinute))
+	case codeUnavailable:
+		status = http.StatusServiceUnavailable
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(struct { // fails only when nobody is left to tell
+		Type   string        `json:"type"`
+		Title  string        `json:"title"`
+		Status int           `json:"status"`
+		Code   approval.Code `json:"code"`
+		Detail string        `json:"detail"`
+	}{"about:blank", http.StatusText(status), status, refusal.Code, refusal.Message})
+}
+
+// explain returns a refusal as it is. A fault's own words go only to the log.
+func (x *exchange) explain(err error) *approval.Error {
+	if refusal, ok := errors.AsType[*approval.Error](err); ok {
+		return refusal
+	}
+	if x.wanted.Err() != nil { // whoever still listens has met a shutdown
+		return approval.Errorf(codeUnavailable, "The server is stopping. Send the request again.")
+	}
+	x.Log.Error("gateway request failed", "request", x.id, "error", err)
+	return approval.Errorf(codeInternal, "The fault is ours. The server's log has it under the request id %s.", x.id)
+}

@@ -1,0 +1,85 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"countersign/internal/approval"
+	"countersign/internal/engine"
+)
+
+const (
+	// runWait is the least time that a call which may run gets to finish,
+	// however short the hold. Common clients give up after a minute.
+	runWait       = 45 * time.Second
+	progressEvery = 2 * time.Second
+)
+
+// callFor returns the call that a request makes, repeats or waits for.
+func (x *exchange) callFor(p *mcp.CallToolParamsRaw) (c approval.Call, joined bool, err error) {
+	if p.Name == waitTool {
+		c, err = x.awaited(approval.Arguments(p.Arguments))
+		return c, false, err
+	}
+	return x.Engine.Propose(x.wanted, x.actor, engine.Proposal{
+		Agent: x.agent, Tool: p.Name, Arguments: string(p.Arguments), Join: true, NoExternal: true,
+	})
+}
+
+func (x *exchange) awaited(args approval.Arguments) (approval.Call, error) {
+	var id string
+	if json.Unmarshal(args.Get("call_id"), &id) != nil {
+		return approval.Call{}, approval.Errorf(approval.InvalidArguments, "Give call_id, as a string: the id from the earlier result.")
+	}
+	c, err := x.Engine.Call(x.wanted, x.actor, strings.ToLower(strings.TrimSpace(id)))
+	// A reviewer's token sees other people's calls too, which are no business of an agent's.
+	if approval.CodeOf(err) == approval.NotFound || err == nil && (!c.BelongsTo(x.actor.Email) || c.Agent != x.agent || c.External) {
+		return approval.Call{}, approval.Errorf(approval.NotFound, "You have no call with that id among the tools of the agent %q.", x.agent)
+	}
+	return c, err
+}
+
+// hold returns the call once it has ended, or as it is when the time is up or
+// the answer cannot wait. The call itself goes on either way.
+func (x *exchange) hold(ctx context.Context, req *mcp.CallToolRequest, c approval.Call) approval.Call {
+	began := time.Now()
+	for round := 1; !c.Outcome.Final() && x.wanted.Err() == nil; round++ {
+		left := x.patience(c) - time.Since(began)
+		if left <= 0 {
+			break
+		}
+		if round > 1 || c.Decision == approval.Pending {
+			x.report(ctx, req, c, round)
+		}
+		later, err := x.Engine.WaitCall(x.wanted, x.actor, c.ID, min(left, progressEvery))
+		if err != nil {
+			x.Log.Error("waiting for a call failed", "request", x.id, "call", c.ID, "error", err)
+			break // the call exists, so the client must hear of it
+		}
+		c = later
+	}
+	return c
+}
+
+func (x *exchange) patience(c approval.Call) time.Duration {
+	if c.Decision == approval.Pending {
+		return x.Config.Gateway.Hold
+	}
+	return max(x.Config.Gateway.Hold, runWait)
+}
+
+// report sends progress to a client that asked for it.
+func (x *exchange) report(ctx context.Context, req *mcp.CallToolRequest, c approval.Call, round int) {
+	token := req.Params.GetProgressToken()
+	if token == nil {
+		return
+	}
+	progress := &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(round), Message: standing(c) + " " + x.link(c)}
+	if err := req.Session.NotifyProgress(ctx, progress); err != nil {
+		x.Log.Debug("progress not delivered", "request", x.id, "call", c.ID, "error", err)
+	}
+}
