@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,11 +100,15 @@ func newMachine(t *testing.T, db dbtest.Database) *machine {
 
 // evenly draws each value as often as it is listed; rapid itself favours the first.
 func evenly[T any](values []T) *rapid.Generator[T] {
-	var shuffled []T
-	for i := range 64 * len(values) {
-		shuffled = append(shuffled, values[rand.New(rand.NewPCG(1, uint64(i))).IntN(len(values))])
-	}
-	return rapid.SampledFrom(shuffled)
+	return rapid.Custom(func(t *rapid.T) T {
+		n := 0
+		for range 8 {
+			if n *= 2; rapid.Bool().Draw(t, "bit") {
+				n++
+			}
+		}
+		return values[n%len(values)]
+	})
 }
 
 func (m *machine) step(t *rapid.T) {
@@ -134,7 +137,7 @@ func (m *machine) proposed(id, requester string, amount int) {
 
 func (m *machine) message(t *rapid.T) {
 	conversation := evenly(append([]string{""}, m.conversations...)).Draw(t, "conversation")
-	asked, text := rapid.SliceOfN(amounts(), 0, 3).Draw(t, "amounts"), "Refund"
+	asked, text := rapid.SliceOfN(amounts(), 1, 3).Draw(t, "amounts")[evenly([]int{0, 0, 0, 1}).Draw(t, "fewer"):], "Refund"
 	for _, amount := range asked {
 		text += " " + strconv.Itoa(amount)
 	}

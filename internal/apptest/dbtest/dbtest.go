@@ -27,11 +27,15 @@ var shared struct {
 	err    error
 }
 
-// Main runs a package's tests, then stops the server if one was started. Call it from TestMain.
-func Main(m *testing.M) {
+// Main runs a package's tests, then the cleanups, and stops the server if one
+// was started. Call it from TestMain.
+func Main(m *testing.M, cleanups ...func() error) {
 	code := m.Run()
 	if shared.server != nil {
-		if err := shared.server.Close(); err != nil {
+		cleanups = append(cleanups, shared.server.Close)
+	}
+	for _, cleanup := range cleanups {
+		if err := cleanup(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			code = 1
 		}

@@ -1,0 +1,341 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"countersign/internal/approval"
+	"countersign/internal/apptest"
+	"countersign/internal/apptest/dbtest"
+	"countersign/internal/apptest/program"
+	"countersign/internal/engine"
+	"countersign/internal/llm/llmtest"
+)
+
+var (
+	stormCycles = flag.Int("storm.cycles", 80, "approval cycles in the storm")
+	stormSeed   = flag.Uint64("storm.seed", 1, "seed of the storm's requests and faults")
+)
+
+const (
+	stormClients   = 48
+	cyclesPerCrash = 20
+	unattended     = 9000 // an amount that no reviewer answers
+	stormConfig    = `
+providers: {main: {timeout: 3s}}
+tools: {issue_refund: {timeout: 2s}}
+rules:
+  - {name: unattended, tools: [issue_refund], when: args.amount == 9000, then: review, ttl: 2s}
+  - {name: large, tools: [issue_refund], when: args.amount > 2000, then: review}
+  - {name: routine, tools: [issue_refund], then: allow}`
+)
+
+// storm is approval cycles with racing reviewers, while servers are killed,
+// the database crashes, and the model and the tool misbehave.
+type storm struct {
+	*installation
+	postgres *dbtest.Server // nil on SQLite
+	servers  []*program.Server
+	urls     []string
+
+	mu       sync.Mutex
+	dice     *rand.Rand
+	accepted map[string][]approval.Review // by call: the decisions that were acknowledged
+	figures  map[string]int
+}
+
+func TestStorm(t *testing.T) {
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		(&storm{installation: install(t, dbtest.SQLite(t), stormConfig)}).run(t, 1)
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		dbtest.NeedPostgres(t)
+		postgres, err := dbtest.StartServer()
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, postgres.Close()) })
+		url, err := postgres.NewDatabase()
+		require.NoError(t, err)
+		(&storm{installation: install(t, dbtest.Database{Dir: t.TempDir(), URL: url}, stormConfig), postgres: postgres}).run(t, 2)
+	})
+}
+
+func (s *storm) run(t *testing.T, replicas int) {
+	s.dice, s.accepted, s.figures = rand.New(rand.NewPCG(*stormSeed, 0)), map[string][]approval.Review{}, map[string]int{}
+	s.keepLog(t)
+	s.Model.Respond(s.model)
+	s.Shop.Handle("issue_refund", s.tool)
+	for range replicas {
+		server := s.serve("")
+		s.servers, s.urls = append(s.servers, server), append(s.urls, server.URL)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute+time.Duration(*stormCycles)*time.Second/2)
+	defer cancel()
+	clients, ctx := errgroup.WithContext(ctx)
+	finished := make(chan struct{}, *stormCycles)
+	var started atomic.Int64
+	for range stormClients {
+		clients.Go(func() error {
+			for n := started.Add(1); n <= int64(*stormCycles); n = started.Add(1) {
+				if err := s.cycle(ctx, n); err != nil {
+					return fmt.Errorf("cycle %d: %w", n, err)
+				}
+				finished <- struct{}{}
+			}
+			return nil
+		})
+	}
+	for n := 0; n < *stormCycles && ctx.Err() == nil; n++ {
+		select {
+		case <-finished:
+			if n%cyclesPerCrash == cyclesPerCrash/4 {
+				s.crash(n / cyclesPerCrash)
+			}
+		case <-ctx.Done():
+		}
+	}
+	require.NoError(t, clients.Wait())
+	for _, server := range s.servers {
+		require.NoError(t, server.Terminate())
+	}
+	s.check(t)
+	t.Logf("seed %d, %d cycles: %v", *stormSeed, *stormCycles, s.figures)
+}
+
+// keepLog shows the end of the servers' log, and only if the test fails.
+func (s *storm) keepLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	file, err := os.Create(path)
+	require.NoError(t, err)
+	s.site.Log = file
+	t.Cleanup(func() {
+		text, err := os.ReadFile(path)
+		require.NoError(t, errors.Join(err, file.Close()))
+		if t.Failed() {
+			t.Log(string(text[max(len(text)-16<<10, 0):]))
+		}
+	})
+}
+
+func (s *storm) roll(sides int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.dice.IntN(sides)
+}
+
+func (s *storm) count(what string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.figures[what]++
+}
+
+func (s *storm) crash(nth int) {
+	if s.postgres != nil && nth%4 == 1 {
+		s.count("database crashes")
+		require.NoError(s.T, s.postgres.Stop())
+		require.NoError(s.T, s.postgres.Start())
+		return
+	}
+	s.count("servers killed")
+	i := s.roll(len(s.servers))
+	require.NoError(s.T, s.servers[i].Kill())
+	s.servers[i] = s.serve(s.urls[i])
+}
+
+// model asks for the refund whose arguments are the message.
+func (s *storm) model(r llmtest.Request) llmtest.Step {
+	step := llmtest.Step{Text: "All done."}
+	if r.Last().Role == "user" {
+		step.Calls = []llmtest.Call{{Name: "issue_refund", Arguments: r.Last().Text}}
+	}
+	switch s.roll(30) {
+	case 0:
+		step.Status = http.StatusInternalServerError
+	case 1:
+		step.CutOff = true
+	case 2:
+		step.Wait = make(chan struct{})
+	default:
+		return step
+	}
+	s.count("model faults")
+	return step
+}
+
+func (s *storm) tool(w http.ResponseWriter, r *http.Request) {
+	fault := s.roll(30)
+	if fault < 4 {
+		s.count("tool faults")
+	}
+	switch fault {
+	case 0:
+		w.WriteHeader(http.StatusBadGateway)
+	case 1:
+		w.WriteHeader(http.StatusConflict)
+	case 2:
+		apptest.Drop(w, r)
+	case 3:
+		<-r.Context().Done()
+	default:
+		time.Sleep(time.Duration(fault) * 2 * time.Millisecond) // widens the moment in which a kill leaves an outcome unknown
+	}
+}
+
+// insist repeats a request, at any server, until it is accepted or refused.
+func insist[T any](ctx context.Context, s *storm, name string, request func(apptest.Client) (T, error)) (T, error) {
+	for {
+		v, err := request(apptest.Client{URL: s.urls[s.roll(len(s.urls))], Token: s.tokens[name]})
+		if problem, ok := errors.AsType[*apptest.Problem](err); err == nil || ok && problem.Status < http.StatusInternalServerError {
+			return v, err
+		}
+		select {
+		case <-ctx.Done():
+			return v, errors.Join(ctx.Err(), err)
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+func refundOf(cycle int64, amount int) string {
+	return fmt.Sprintf(`{"order":"N%d","amount":%d}`, cycle, amount)
+}
+
+// cycle takes one refund to its end, through the chat agent or from outside.
+func (s *storm) cycle(ctx context.Context, n int64) error {
+	dice := rand.New(rand.NewPCG(*stormSeed, uint64(n)))
+	amount, key := 5000, fmt.Sprint(n)
+	if odd := dice.IntN(20); odd < 2 {
+		amount = []int{150, unattended}[odd]
+	}
+	if dice.IntN(4) == 0 {
+		call, err := insist(ctx, s, "customer", func(c apptest.Client) (approval.Call, error) {
+			return c.WithKey(key).Propose(ctx, apptest.NewCall{Agent: "billing", Tool: "issue_refund", Arguments: approval.Arguments(refundOf(n, amount))})
+		})
+		if err != nil {
+			return err
+		}
+		return s.race(ctx, n, call)
+	}
+	run, err := insist(ctx, s, "customer", func(c apptest.Client) (approval.Run, error) {
+		return c.WithKey(key).Send(ctx, apptest.NewRun{Agent: "support", Message: refundOf(n, amount)})
+	})
+	for err == nil && run.Status != approval.RunCompleted {
+		id := run.ID
+		switch run.Status {
+		case approval.RunPaused:
+			err = s.race(ctx, n, run.Calls[0])
+		case approval.RunResumed, approval.RunExpired:
+			id = run.ContinuedBy
+		case approval.RunFailed:
+			_, err = insist(ctx, s, "customer", func(c apptest.Client) (approval.Run, error) { return c.Retry(ctx, id) })
+			err = unless(approval.Conflict, err)
+		}
+		if err == nil {
+			run, err = insist(ctx, s, "customer", func(c apptest.Client) (approval.Run, error) { return c.Waiting().Run(ctx, id) })
+		}
+	}
+	return err
+}
+
+// unless drops the refusal that the repeat of an unanswered request may get.
+func unless(code approval.Code, err error) error {
+	if approval.CodeOf(err) == code {
+		return nil
+	}
+	return err
+}
+
+// race has three reviewers decide a held call at once, and waits for its outcome.
+func (s *storm) race(ctx context.Context, n int64, call approval.Call) error {
+	var reviewers errgroup.Group
+	for _, name := range []string{"manager", "manager2", "director"} {
+		if call.Rule != "large" {
+			break
+		}
+		d := []engine.Decision{apptest.Approve(), apptest.Approve(), apptest.Approve(), apptest.Edit(refundOf(n, 1800)), apptest.Reject("No.")}[s.roll(5)]
+		reviewers.Go(func() error {
+			_, err := insist(ctx, s, name, func(c apptest.Client) (approval.Call, error) { return c.Decide(ctx, call.ID, d) })
+			if err == nil {
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				s.accepted[call.ID] = append(s.accepted[call.ID], approval.Review{Reviewer: apptest.Email(name), Action: d.Action})
+			}
+			return unless(approval.AlreadyDecided, err)
+		})
+	}
+	err := reviewers.Wait()
+	for id := call.ID; err == nil && !call.Outcome.Final(); {
+		call, err = insist(ctx, s, "customer", func(c apptest.Client) (approval.Call, error) { return c.Waiting().Call(ctx, id) })
+	}
+	return err
+}
+
+// check holds the tool's ledger and the reviewers' receipts against the exported log.
+func (s *storm) check(t *testing.T) {
+	sent, orders := map[string]string{}, map[string]bool{}
+	for _, execution := range s.Shop.Ledger() {
+		order, _, _ := strings.Cut(execution.Body, ",")
+		assert.False(t, orders[order], "sent twice: %s", execution.Body)
+		sent[execution.Key], orders[order] = execution.Body, true
+		s.count("tool requests")
+	}
+	exported, err := s.site.Run("export", "--format", "jsonl")
+	require.NoError(t, err)
+	calls := 0
+	for rows := json.NewDecoder(strings.NewReader(exported)); ; calls++ {
+		var c approval.Call
+		if err := rows.Decode(&c); errors.Is(err, io.EOF) {
+			break
+		} else {
+			require.NoError(t, err)
+		}
+		s.checkCall(t, c, sent[c.ID])
+		delete(sent, c.ID)
+	}
+	assert.Equal(t, *stormCycles, calls, "one call for each cycle")
+	assert.Empty(t, sent, "requests that the log does not have")
+
+	var unfinished int
+	require.NoError(t, s.Database.Raw(t).QueryRow(`
+		SELECT (SELECT count(*) FROM runs WHERE status NOT IN ('completed', 'resumed', 'expired'))
+			+ (SELECT count(*) FROM calls WHERE outcome IN ('waiting', 'running'))`).Scan(&unfinished))
+	assert.Zero(t, unfinished)
+	_, err = s.site.Run("verify")
+	assert.NoError(t, err)
+}
+
+func (s *storm) checkCall(t *testing.T, c approval.Call, sent string) {
+	s.count(string(c.Decision))
+	s.count(string(c.Outcome))
+	assert.True(t, c.Outcome.Final(), c.ID)
+	if sent != "" {
+		assert.True(t, c.Decision.Permits() && (c.Amount == "150" || len(c.Approvals()) == 1), "%s ran without approval", c.ID)
+		assert.EqualValues(t, c.Arguments, sent)
+	}
+	if c.Outcome != approval.Unknown {
+		assert.Equal(t, c.Outcome != approval.NotRun, sent != "", "%s is logged as %s", c.ID, c.Outcome)
+	}
+	for _, receipt := range s.accepted[c.ID] {
+		require.Len(t, c.Reviews, 1)
+		assert.Equal(t, receipt, approval.Review{Reviewer: c.Reviews[0].Reviewer, Action: c.Reviews[0].Action})
+	}
+}
