@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -164,5 +165,5 @@ func queryError(query string, err error) error {
 	case errors.Is(err, sql.ErrNoRows):
 		return ErrNotFound
 	}
-	return fmt.Errorf("query %.48q: %w", query, err)
+	return fmt.Errorf("query %.48q: %w", strings.Join(strings.Fields(query), " "), err)
 }
