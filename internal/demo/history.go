@@ -1,0 +1,160 @@
+package demo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"countersign/internal/account"
+	"countersign/internal/approval"
+	"countersign/internal/demo/shop"
+	"countersign/internal/engine"
+	"countersign/internal/server"
+)
+
+// patience bounds each wait for the engine. It is long for the sake of busy machines.
+const patience = time.Minute
+
+// past is a server whose clock is set back.
+type past struct {
+	*server.Server
+	shop   *shop.Shop
+	behind atomic.Int64
+}
+
+// moment is something that happens in the past.
+type moment struct {
+	at time.Time
+	do func(context.Context) error
+}
+
+// makeHistory plays the episodes on a server of their own, which no browser
+// sees and which always uses the script, so that a real model costs nothing until asked.
+func (d *Demo) makeHistory(ctx context.Context, opts Options) error {
+	model, err := d.serveScript(0)
+	if err != nil {
+		return err
+	}
+	cfg, err := d.configure(model)
+	if err != nil {
+		return err
+	}
+	listener, err := loopback()
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	p := &past{shop: d.Shop}
+	p.setClock(workingHour(now, historyDays+1, 9))
+	p.Server, err = server.Start(ctx, server.Options{
+		Config: cfg, DataDir: d.Dir, NewModel: opts.NewModel, Now: p.now,
+		Log: slog.New(slog.DiscardHandler), // the failures in the history are meant
+	}, listener)
+	if err != nil {
+		return err
+	}
+	return errors.Join(p.play(ctx, slices.Concat(routine(now), decided(now), waiting(now))), p.Stop())
+}
+
+func (p *past) now() time.Time       { return time.Now().Add(-time.Duration(p.behind.Load())) }
+func (p *past) setClock(t time.Time) { p.behind.Store(int64(time.Since(t))) }
+
+func (p *past) play(ctx context.Context, episodes []episode) error {
+	for _, user := range users() {
+		if err := p.Accounts.AddUser(ctx, account.CommandLine(), user); err != nil {
+			return err
+		}
+	}
+	var moments []moment
+	for _, e := range episodes {
+		moments = append(moments, p.momentsOf(e)...)
+	}
+	slices.SortStableFunc(moments, func(a, b moment) int { return a.at.Compare(b.at) })
+	for _, m := range moments {
+		p.setClock(m.at)
+		if err := m.do(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *past) momentsOf(e episode) []moment {
+	var call approval.Call
+	moments := []moment{{e.at, func(ctx context.Context) (err error) {
+		call, err = p.request(ctx, e)
+		return err
+	}}}
+	for _, r := range e.reviews {
+		moments = append(moments, moment{e.at.Add(time.Duration(r.minutes) * time.Minute), func(ctx context.Context) error {
+			return p.review(ctx, call, r)
+		}})
+	}
+	if e.expires {
+		// Jobs keep real time, so the deadline's own job would come a day too late.
+		moments = append(moments, moment{e.at.Add(p.Config.Approvals.TTL + patience), func(ctx context.Context) error {
+			if err := p.Engine.Expire(ctx, call.ID); err != nil {
+				return err
+			}
+			return p.awaitAnswer(ctx, call)
+		}})
+	}
+	return moments
+}
+
+// request returns the episode's call once it has finished or is held.
+func (p *past) request(ctx context.Context, e episode) (approval.Call, error) {
+	order, _ := p.shop.Order(e.order)
+	if e.tool != "" {
+		call, _, err := p.Engine.Propose(ctx, actor(shopApp), engine.Proposal{
+			Agent: "returns-desk", Tool: e.tool, Arguments: e.args, Context: e.text, OnBehalfOf: order.Owner,
+		})
+		if err != nil || call.Held() {
+			return call, err
+		}
+		return p.Engine.WaitCall(ctx, actor(shopApp), call.ID, patience)
+	}
+	run, err := p.Engine.Send(ctx, actor(order.Owner), engine.Message{Agent: "support", Text: e.text})
+	if err != nil {
+		return approval.Call{}, err
+	}
+	if run, err = p.Engine.WaitRun(ctx, actor(order.Owner), run.ID, patience); err != nil {
+		return approval.Call{}, err
+	}
+	if len(run.Calls) != 1 {
+		return approval.Call{}, fmt.Errorf("%q led to %d calls in a %s run %s", e.text, len(run.Calls), run.Status, run.Error)
+	}
+	return run.Calls[0], nil
+}
+
+func (p *past) review(ctx context.Context, call approval.Call, r review) error {
+	if _, err := p.Engine.Decide(ctx, actor(cmp.Or(r.by, call.Requester)), call.ID, r.Decision); err != nil {
+		return err
+	}
+	return p.awaitAnswer(ctx, call)
+}
+
+// awaitAnswer waits for the continuation of the call's run, if it has one, before the clock moves on.
+func (p *past) awaitAnswer(ctx context.Context, call approval.Call) error {
+	run, err := p.Engine.Run(ctx, actor(call.Requester), call.RunID)
+	if err == nil && run.ContinuedBy != "" {
+		_, err = p.Engine.WaitRun(ctx, actor(call.Requester), run.ContinuedBy, patience)
+	}
+	return err
+}
+
+// actor returns a sample user as a browser session would.
+func actor(email string) approval.Actor {
+	a := approval.Actor{Email: email, Scopes: approval.Scopes()}
+	for _, user := range users() {
+		if user.Email == email {
+			a.Name, a.Roles = user.Name, user.Roles
+		}
+	}
+	return a
+}
