@@ -10,10 +10,6 @@ import (
 // Unsealed is the Seq of an event that is not in the Merkle tree yet.
 const Unsealed = -1
 
-// ErasedPerson stands in for the requester of a call whose content was erased.
-// The space keeps it from being anyone's email.
-const ErasedPerson = "(erased person)"
-
 // Envelope is the part of an audit event that is sealed and never erased. It
 // names no requester.
 type Envelope struct {
@@ -69,7 +65,7 @@ type Record struct {
 	Hashes []byte // once sealed: of its leaf, then of each subtree that it completes
 	Salt   string
 	Body   string // an Event's text; empty if erased or left out
-	Last   bool   // in a walk through the log: no later event holds the same call
+	Last   bool   // in a walk for a pack: no later event holds the same call
 }
 
 // Intact reports whether the content is there and is what the envelope's hash names.
@@ -86,7 +82,8 @@ func (r Record) Event() (Event, error) {
 type Erasure struct {
 	Conversations int     `json:"conversations"`
 	Calls         int     `json:"calls"`
-	Events        []int64 `json:"events"` // the ids of those whose content went
+	Events        []int64 `json:"events"`    // the ids of those whose content went
+	Signature     string  `json:"signature"` // of Events, by the audit key
 }
 
 // LogFilter chooses calls from the log. An empty field does not narrow it.
@@ -107,4 +104,10 @@ func (f LogFilter) Covers(t time.Time) bool {
 // Narrows reports whether the filter asks for more than a period.
 func (f LogFilter) Narrows() bool {
 	return f.Agent != "" || f.Tool != "" || f.Decision != "" || f.Reviewer != ""
+}
+
+// Standing lists the events that say who was entitled to what, or why content
+// is gone. They bear on every period, so every pack has their content.
+func Standing() []EventType {
+	return []EventType{EventConfigured, EventUserAdded, EventRolesChanged, EventUserDisabled, EventUserEnabled, EventErased}
 }

@@ -34,9 +34,13 @@ func New(cfg *config.Config, db *store.DB, policy *authz.Policy, log *slog.Logge
 // Progress hears how many events or calls have been dealt with. It may be nil.
 type Progress func(done int64)
 
-func (p Progress) report(done int64) {
-	if p != nil {
-		p(done)
+// counter returns a function to call after each.
+func (p Progress) counter() func() {
+	var done int64
+	return func() {
+		if done++; p != nil {
+			p(done)
+		}
 	}
 }
 

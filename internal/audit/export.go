@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"countersign/internal/approval"
-	"countersign/internal/audit/proof"
 	"countersign/internal/audit/sheet"
 	"countersign/internal/store"
 )
@@ -32,8 +30,8 @@ func (l *Log) ExportWithProgress(ctx context.Context, by approval.Actor, format 
 	if err := l.Authorize(by); err != nil {
 		return err
 	}
-	if format == Access && filter.Narrows() {
-		return bad("format", "The access log is not about calls, so only from and to can narrow it.")
+	if err := format.Takes(filter); err != nil {
+		return err
 	}
 	e, err := l.beginExport(ctx, by, format, l.spelled(filter), progress)
 	if err != nil {
@@ -58,22 +56,25 @@ type export struct {
 	format Format
 	by     string
 	at     time.Time
-	event  string // the content hash of its log.exported event
+}
+
+// exported is the Data of a log.exported event.
+type exported struct {
+	Format  Format `json:"format"`
+	Filters Filter `json:"filters"`
 }
 
 func (l *Log) beginExport(ctx context.Context, by approval.Actor, format Format, filter Filter, progress Progress) (*export, error) {
-	var done int64
-	e := &export{log: l, format: format, by: by.Email, rows: rows{db: l.db, filter: filter, tick: func() {
-		done++
-		progress.report(done)
-	}}}
-	data, err := json.Marshal(proof.Export{Format: string(format), Filters: filter})
+	e := &export{log: l, format: format, by: by.Email}
+	e.rows = rows{db: l.db, filter: filter, erasures: erasures{log: l}, tick: progress.counter()}
+	data, err := json.Marshal(exported{format, filter})
 	if err != nil {
 		return nil, err
 	}
-	err = l.db.Tx(ctx, func(tx *store.Tx) (err error) {
+	detail := fmt.Sprintf("Exported %s: %s.", format, Describe(filter))
+	err = l.db.Tx(ctx, func(tx *store.Tx) error {
 		e.at = tx.Now
-		e.event, err = tx.Log(approval.Event{Type: approval.EventExported, Actor: by.Email, Detail: describeExport(format, filter), Data: data})
+		_, err := tx.Log(approval.Event{Type: approval.EventExported, Actor: by.Email, Detail: detail, Data: data})
 		return err
 	})
 	if err != nil {
@@ -83,36 +84,25 @@ func (l *Log) beginExport(ctx context.Context, by approval.Actor, format Format,
 	return e, err
 }
 
-func describeExport(format Format, f Filter) string {
-	words := []string{"Exported " + string(format)}
-	for _, part := range [][2]string{
-		{"from", sheet.Time(f.From)}, {"to", sheet.Time(f.To)}, {"agent", f.Agent}, {"tool", f.Tool},
-		{"decision", string(f.Decision)}, {"reviewer", f.Reviewer},
-	} {
-		if part[1] != "" {
-			words = append(words, part[0]+" "+part[1])
-		}
-	}
-	return strings.Join(words, ", ")
-}
-
 func (e *export) write(ctx context.Context, w io.Writer) error {
 	switch e.format {
 	case CSV:
 		return writeCSV(ctx, w, sheet.CallColumns(), e.cells)
 	case JSONL:
-		return e.writeJSONL(ctx, w)
+		return e.texts(ctx, func(text []byte) error { return writeLine(w, text) })
+	case XLSX:
+		return sheet.WriteXLSX(w, sheet.CallColumns(), sheet.MaxRows, func(visit func([]string) error) error { return e.cells(ctx, visit) })
+	case Pack:
+		return e.writePack(ctx, w)
 	case Access:
 		return writeCSV(ctx, w, accessColumns(), e.accessCells)
 	}
 	return fmt.Errorf("no such format: %q", e.format)
 }
 
-func (e *export) writeJSONL(ctx context.Context, w io.Writer) error {
-	return e.texts(ctx, func(text []byte) error {
-		_, err := w.Write(append(text, '\n'))
-		return err
-	})
+func writeLine(w io.Writer, text []byte) error {
+	_, err := w.Write(append(text, '\n'))
+	return err
 }
 
 func writeCSV(ctx context.Context, w io.Writer, columns []sheet.Column, each func(context.Context, func([]string) error) error) error {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/audit/sheet"
 )
 
 // Filter chooses calls from the log.
@@ -41,6 +43,20 @@ func ParseFilter(values url.Values) (Filter, error) {
 		return Filter{}, bad("to", "The period ends before it begins: from is %s and to is %s.", given["from"], given["to"])
 	}
 	return f, nil
+}
+
+// Describe puts a filter into words.
+func Describe(f Filter) string {
+	var words []string
+	for _, part := range [][2]string{
+		{"from", sheet.Time(f.From)}, {"to", sheet.Time(f.To)}, {"agent", f.Agent}, {"tool", f.Tool},
+		{"decision", string(f.Decision)}, {"reviewer", f.Reviewer},
+	} {
+		if part[1] != "" {
+			words = append(words, part[0]+" "+part[1])
+		}
+	}
+	return cmp.Or(strings.Join(words, ", "), "no filter")
 }
 
 func single(values url.Values, name string) (string, error) {

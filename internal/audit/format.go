@@ -68,3 +68,11 @@ func (f Format) FileName(filter Filter) string {
 
 // Binary reports whether the export is unfit for a terminal.
 func (f Format) Binary() bool { return f == XLSX || f == Pack }
+
+// Takes refuses a filter that does not apply to the format.
+func (f Format) Takes(filter Filter) error {
+	if f == Access && filter.Narrows() {
+		return bad("format", "The access log is not about calls, so only from and to can narrow it.")
+	}
+	return nil
+}

@@ -32,7 +32,6 @@ const (
 type signingKey struct {
 	note.Signer
 	public string
-	secret string
 }
 
 // UseKey loads the key that signs checkpoints: envKey if it is set, or else the
@@ -86,6 +85,14 @@ func (l *Log) adopt(ctx context.Context, key *signingKey) (known string, err err
 	return known, err
 }
 
+// knownKey returns the public key in use, or else the one that the database names.
+func (l *Log) knownKey(ctx context.Context) (string, error) {
+	if key := l.PublicKey(); key != "" {
+		return key, nil
+	}
+	return l.db.Setting(ctx, keySetting)
+}
+
 // PublicKey returns the key that checks this log's checkpoints, or "" before UseKey.
 func (l *Log) PublicKey() string {
 	if key := l.key.Load(); key != nil {
@@ -132,7 +139,7 @@ func deriveKey(source, secret string) (*signingKey, error) {
 		return nil, err
 	}
 	signer, err := note.NewSigner(private)
-	return &signingKey{signer, public, secret}, err
+	return &signingKey{signer, public}, err
 }
 
 // createKey links a finished file into place, so that of several starts one

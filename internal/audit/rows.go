@@ -16,9 +16,9 @@ type rows struct {
 	db       *store.DB
 	snapshot store.Snapshot
 	filter   Filter
-	asIs     bool           // copy damaged events too: a pack is evidence, and verify names them
-	erased   map[int64]bool // the events that an erasure covers; read on first need
-	tick     func()         // after each row
+	asIs     bool // copy damaged events too: a pack is evidence, and verify names them
+	erasures erasures
+	tick     func() // after each row
 }
 
 // texts visits each call as JSON, oldest first.
@@ -57,8 +57,12 @@ func (r *rows) text(ctx context.Context, latest approval.Record) ([]byte, error)
 		}
 	}
 	if !r.asIs {
-		if err := r.excuse(ctx, latest); err != nil {
+		erased, err := r.erasures.cover(ctx, latest)
+		if err != nil {
 			return nil, err
+		}
+		if !erased {
+			return nil, damaged(latest)
 		}
 	}
 	var trail proof.Trail
@@ -73,42 +77,7 @@ func (r *rows) text(ctx context.Context, latest approval.Record) ([]byte, error)
 	return trail.Call().MarshalJSON()
 }
 
-// excuse returns an error unless the event's content is gone by an erasure.
-func (r *rows) excuse(ctx context.Context, record approval.Record) (err error) {
-	if record.Body == "" && !r.erased[record.ID] { // an erasure may have run since they were read
-		if r.erased, err = erasedEvents(ctx, r.db); err != nil {
-			return err
-		}
-	}
-	if record.Body != "" || !r.erased[record.ID] {
-		return damaged(record)
-	}
-	return nil
-}
-
 func damaged(r approval.Record) error {
 	return approval.Errorf(approval.Conflict,
 		"The log is damaged: the content of %s is changed or missing. Run `countersign verify`; a pack can still be exported.", r.Name())
-}
-
-// erasedEvents returns the ids of the events that sealed erasures cover.
-func erasedEvents(ctx context.Context, db *store.DB) (map[int64]bool, error) {
-	head, err := db.Head(ctx)
-	if err != nil {
-		return nil, err
-	}
-	erased := map[int64]bool{}
-	for record, err := range db.AccessRecords(ctx, store.SealedBelow(head.Next), Filter{}, approval.EventErased) {
-		if err != nil {
-			return nil, err
-		}
-		var event struct{ Data approval.Erasure }
-		if !record.Intact() || json.Unmarshal([]byte(record.Body), &event) != nil {
-			return nil, damaged(record)
-		}
-		for _, id := range event.Data.Events {
-			erased[id] = true
-		}
-	}
-	return erased, nil
 }

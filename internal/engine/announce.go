@@ -24,7 +24,7 @@ const (
 type AnnounceJob struct {
 	News   News   `json:"news"`
 	CallID string `json:"call"`
-	Event  string `json:"event"` // the hash of the audit event that holds the call as it then was
+	Event  string `json:"event"` // the key of the audit event that holds the call as it then was
 }
 
 // Kind implements river.JobArgs.

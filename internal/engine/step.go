@@ -60,12 +60,12 @@ func (s *step) save(ctx context.Context, c *approval.Call, next approval.Call, e
 
 func (s *step) record(was, c approval.Call, event approval.Event) error {
 	event.Call = &c
-	sha256, err := s.tx.Log(event)
+	key, err := s.tx.Log(event)
 	if err != nil {
 		return err
 	}
 	for _, news := range s.newsOf(was, c) {
-		s.tx.Enqueue(AnnounceJob{News: news, CallID: c.ID, Event: sha256}, time.Time{})
+		s.tx.Enqueue(AnnounceJob{News: news, CallID: c.ID, Event: key}, time.Time{})
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ const (
 	envelopeColumns = `coalesce(e.seq, -1), e.id, e.type, e.at, e.sealed_at, e.call_id, e.agent, e.tool, e.rule, e.decision,
 		e.outcome, e.reviewer, e.content_sha256`
 	recordColumns = envelopeColumns + `, e.hashes, coalesce(c.salt, ''), coalesce(c.body, '')`
-	withContent   = ` LEFT JOIN audit_contents c ON c.sha256 = e.content_sha256`
+	withContent   = ` LEFT JOIN audit_contents c ON c.logged_at = e.at AND c.sha256 = e.content_sha256`
 )
 
 func envelopeFields(r *approval.Record) []any {

@@ -17,7 +17,7 @@ const eventsInStatement = 64
 type eventRow = approval.Record
 
 // Log adds an event to the audit log, with the transaction's time. It returns
-// the hash under which the content is kept.
+// the key that EventContent takes.
 func (tx *Tx) Log(e approval.Event) (string, error) {
 	e.At = tx.Now
 	if e.Call != nil {
@@ -30,11 +30,8 @@ func (tx *Tx) Log(e approval.Event) (string, error) {
 	r := approval.Record{Envelope: e.Envelope(), Salt: rand.Text(), Body: approval.Clean(body)}
 	r.ContentSHA256 = approval.Hash(r.Salt, r.Body)
 	tx.events = append(tx.events, r)
-	return r.ContentSHA256, nil
+	return fmt.Sprintf("%d.%s", r.At.UnixMicro(), r.ContentSHA256), nil
 }
-
-// FlushLog writes the events logged so far, so that the transaction can read them.
-func (tx *Tx) FlushLog(ctx context.Context) error { return tx.writeEvents(ctx) }
 
 func (tx *Tx) writeEvents(ctx context.Context) error {
 	for batch := range slices.Chunk(tx.events, eventsInStatement) {
@@ -43,9 +40,9 @@ func (tx *Tx) writeEvents(ctx context.Context) error {
 		for _, r := range batch {
 			envelopes = append(envelopes, envelopeArgs.row(
 				r.Type, at(r.At), r.CallID, r.Agent, r.Tool, r.Rule, r.Decision, r.Outcome, r.Reviewer, r.ContentSHA256))
-			contents = append(contents, contentArgs.row(r.ContentSHA256, r.Salt, r.Body))
+			contents = append(contents, contentArgs.row(at(r.At), r.ContentSHA256, r.Salt, r.Body))
 		}
-		if err := tx.exec(ctx, `INSERT INTO audit_contents (sha256, salt, body) VALUES `+strings.Join(contents, ", "), contentArgs...); err != nil {
+		if err := tx.exec(ctx, `INSERT INTO audit_contents (logged_at, sha256, salt, body) VALUES `+strings.Join(contents, ", "), contentArgs...); err != nil {
 			return err
 		}
 		if err := tx.exec(ctx, `
@@ -58,9 +55,14 @@ func (tx *Tx) writeEvents(ctx context.Context) error {
 	return nil
 }
 
-// EventContent returns the event that Log kept under the hash, or ErrNotFound
+// EventContent returns the event that Log kept under the key, or ErrNotFound
 // once it is erased.
-func (q Queries) EventContent(ctx context.Context, sha256 string) (approval.Event, error) {
+func (q Queries) EventContent(ctx context.Context, key string) (approval.Event, error) {
+	var loggedAt int64
+	var sha256 string
+	if _, err := fmt.Sscanf(key, "%d.%s", &loggedAt, &sha256); err != nil {
+		return approval.Event{}, fmt.Errorf("event key %q: %w", key, err)
+	}
 	return one(ctx, q, func(e *approval.Event) []any { return []any{asJSON{e}} },
-		`SELECT body FROM audit_contents WHERE sha256 = $1`, sha256)
+		`SELECT body FROM audit_contents WHERE logged_at = $1 AND sha256 = $2`, loggedAt, sha256)
 }

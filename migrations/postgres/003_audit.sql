@@ -22,13 +22,32 @@ CREATE INDEX audit_events_unsealed ON audit_events (id) WHERE seq IS NULL;
 CREATE INDEX audit_events_of_call ON audit_events (call_id, id);
 CREATE INDEX audit_events_proposals ON audit_events (at, call_id) WHERE type = 'call.proposed';
 CREATE INDEX audit_events_access ON audit_events (at, id) WHERE decision = '';
+CREATE INDEX audit_events_access_of_type ON audit_events (type, at, id) WHERE decision = '';
 
--- sha256 is the hash of salt, a NUL and body.
+-- sha256 is the hash of salt, a NUL and body. The event's time leads the key,
+-- so that writing and verifying touch neighbouring pages.
 CREATE TABLE audit_contents (
-    sha256 TEXT COLLATE "C" PRIMARY KEY,
-    salt   TEXT NOT NULL,
-    body   TEXT NOT NULL
+    logged_at BIGINT NOT NULL,
+    sha256    TEXT COLLATE "C" NOT NULL,
+    salt      TEXT NOT NULL,
+    body      TEXT NOT NULL,
+    PRIMARY KEY (logged_at, sha256)
 );
+
+-- Counts for the overview, by the day of the request. Sealing adds to them, off the path of calls.
+CREATE TABLE daily_decisions (
+    day      BIGINT NOT NULL, -- since 1970, in UTC
+    rule     TEXT NOT NULL,
+    decision TEXT NOT NULL, -- pending counts every call that was held, decided since or not
+    wait     INTEGER NOT NULL, -- the band of the time that a person took, or -1
+    calls    BIGINT NOT NULL,
+    PRIMARY KEY (day, rule, decision, wait)
+);
+
+-- The exception lists. Few calls enter these.
+CREATE INDEX calls_edited ON calls (requested_at, id) WHERE decision = 'edited';
+CREATE INDEX calls_hasty ON calls (requested_at, id)
+    WHERE decision = 'approved' AND verdict = 'review' AND decided_at - requested_at < 10000000;
 
 -- +goose StatementBegin
 CREATE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql AS $$

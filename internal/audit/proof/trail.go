@@ -17,7 +17,7 @@ func (t *Trail) Add(e approval.Envelope) {
 	if e.Type == approval.EventProposed {
 		*c = approval.Call{
 			ID: e.CallID, Agent: e.Agent, Tool: e.Tool, RequestedAt: e.At,
-			Requester: approval.ErasedPerson, OriginalArguments: "{}", Arguments: "{}",
+			Requester: approval.Erased, OriginalArguments: "{}", Arguments: "{}",
 		}
 	}
 	if e.Decision != approval.Pending && c.DecidedAt.IsZero() {

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"countersign/internal/audit"
+	"countersign/internal/audit/proof"
+	"countersign/internal/store"
+)
+
+type verifyCommand struct {
+	Pack  string  `arg:"" optional:"" help:"A pack, which needs no database or configuration."`
+	Key   *string `help:"The public key, from \"audit key\"."`
+	Since *string `help:"A file with an earlier checkpoint, from \"audit checkpoint\"." placeholder:"FILE"`
+}
+
+func (c *verifyCommand) Run(ctx context.Context, in *invocation) error {
+	trust, err := c.trust()
+	if err != nil {
+		return err
+	}
+	verify := c.database
+	if c.Pack != "" {
+		verify = c.pack
+	}
+	progress, done := in.progress("Checked")
+	report, err := verify(ctx, in, &trust, progress)
+	done()
+	if err != nil {
+		return fmt.Errorf("not verified: %w", err)
+	}
+	c.describe(in.stdout, report, trust)
+	return nil
+}
+
+// trust refuses a flag that is given but empty: a script's unset variable must not weaken the check.
+func (c *verifyCommand) trust() (trust proof.Trust, err error) {
+	if c.Key != nil {
+		trust.Key = *c.Key
+		if _, err := proof.ParseKey(trust.Key); err != nil {
+			return trust, usageError{fmt.Errorf("--key: %w", err)}
+		}
+	}
+	if c.Since != nil {
+		text, err := os.ReadFile(*c.Since)
+		if err != nil {
+			return trust, fmt.Errorf("--since: %w", err)
+		}
+		if trust.Since = proof.Trim(string(text)); trust.Since == "" {
+			return trust, fmt.Errorf("--since: %s is empty", *c.Since)
+		}
+	}
+	return trust, nil
+}
+
+func (c *verifyCommand) pack(ctx context.Context, _ *invocation, trust *proof.Trust, progress audit.Progress) (proof.Report, error) {
+	file, err := os.Open(c.Pack)
+	if err != nil {
+		return proof.Report{}, err
+	}
+	defer io.Closer(file).Close()
+	info, err := file.Stat()
+	if err != nil {
+		return proof.Report{}, err
+	}
+	return audit.VerifyPack(ctx, file, info.Size(), *trust, progress)
+}
+
+// database trusts this server's key unless another is given.
+func (c *verifyCommand) database(ctx context.Context, in *invocation, trust *proof.Trust, progress audit.Progress) (report proof.Report, err error) {
+	// Opening would create an empty database, which verifies.
+	if _, err := os.Stat(filepath.Join(in.Data, store.SQLiteFile)); err != nil && in.Database == "" {
+		return report, fmt.Errorf("%w; name the data directory with --data, or a pack", err)
+	}
+	if trust.Key == "" {
+		if trust.Key, err = audit.LocalPublicKey(in.Data, os.Getenv(audit.KeyVariable)); err != nil {
+			return report, err
+		}
+	}
+	err = in.withLog(ctx, func(log *audit.Log) (err error) {
+		report, err = log.Verify(ctx, *trust, progress)
+		return err
+	})
+	return report, err
+}
+
+func (c *verifyCommand) describe(w io.Writer, r proof.Report, trust proof.Trust) {
+	if r.Key == "" {
+		fmt.Fprintf(w, "Not proved: anything. No server has sealed this log yet; it has %s.\n", plural(int(r.Unsealed), "unsealed event"))
+		return
+	}
+	signed := r.Checkpoint.Time.Format(time.RFC3339)
+	fmt.Fprintf(w, "Verified %s against the checkpoint of %s.\nKey: %s\n", plural(int(r.Checkpoint.Size), "sealed event"), signed, r.Key)
+	if m := r.Manifest; m != nil {
+		fmt.Fprintf(w, "Exported by %q at %s.\n", m.ExportedBy, m.ExportedAt.Format(time.RFC3339))
+		fmt.Fprintf(w, "The decision files hold exactly the log's %s for: %q.\n", plural(int(m.Rows), "call"), audit.Describe(m.Filters))
+	}
+	if r.Since != nil {
+		fmt.Fprintf(w, "The log extends the earlier checkpoint of %s, with %s.\n", r.Since.Time.Format(time.RFC3339), plural(int(r.Since.Size), "event"))
+	}
+	if r.Erased > 0 {
+		fmt.Fprintf(w, "The content of %s was removed by a logged erasure.\n", plural(int(r.Erased), "event"))
+	}
+	for _, limit := range c.limits(r, trust) {
+		fmt.Fprintln(w, "Not proved:", limit)
+	}
+}
+
+func (c *verifyCommand) limits(r proof.Report, trust proof.Trust) (limits []string) {
+	switch {
+	case trust.Key == "":
+		limits = append(limits, "whose key this is. It is unchecked, since it came with the log; give your own copy with --key.")
+	case c.Key == nil:
+		limits = append(limits, "that the key was never replaced. It is the one on this machine; give your own copy with --key.")
+	}
+	if r.Since == nil {
+		limits = append(limits, "that the log was not cut short or rebuilt. Give an earlier checkpoint with --since.")
+	}
+	if r.Unsealed > 0 {
+		limits = append(limits, plural(int(r.Unsealed), "unsealed event")+" after the checkpoint.")
+	}
+	if r.Late > 0 {
+		limits = append(limits, "the time of "+plural(int(r.Late), "event")+" of calls, sealed more than a minute after it.")
+	}
+	if m := r.Manifest; m != nil && m.Filters.To.After(r.Checkpoint.Time) {
+		limits = append(limits, "the part of the period that lies after the checkpoint.")
+	}
+	return limits
+}

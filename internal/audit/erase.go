@@ -1,0 +1,168 @@
+package audit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"countersign/internal/approval"
+	"countersign/internal/audit/proof"
+	"countersign/internal/store"
+)
+
+// eraseBatch is how many conversations or calls go in one transaction, which
+// on SQLite holds the writer. Each transaction logs its own erasure.
+const eraseBatch = 250
+
+// Erased says what an erasure did.
+type Erased struct {
+	Conversations, Calls int
+	Kept                 store.Holdings // because they have not ended
+}
+
+// Erase removes a requester's conversations and the content of their calls.
+// It keeps calls that have not ended, and the whole of their conversations.
+func (l *Log) Erase(ctx context.Context, requester string) (done Erased, err error) {
+	requester = approval.PersonID(approval.Clean(requester))
+	if err := l.knows(ctx, requester); err != nil {
+		return done, err
+	}
+	conversations, err := l.db.ConversationIDs(ctx, requester)
+	if err != nil {
+		return done, err
+	}
+	calls, err := l.db.FinishedOutsideCallIDs(ctx, requester)
+	if err != nil {
+		return done, err
+	}
+	for len(conversations)+len(calls) > 0 {
+		n := min(len(conversations), eraseBatch)
+		m := min(len(calls), eraseBatch-n)
+		e := erasure{key: l.key.Load(), requester: requester}
+		if err := l.db.Tx(ctx, func(tx *store.Tx) error { return e.run(ctx, tx, conversations[:n], calls[:m]) }); err != nil {
+			return done, err
+		}
+		done.Conversations, done.Calls = done.Conversations+e.Conversations, done.Calls+e.Calls
+		conversations, calls = conversations[n:], calls[m:]
+	}
+	if done.Kept, err = l.db.HoldingsOf(ctx, requester); err != nil {
+		return done, err
+	}
+	scrubbed, err := l.db.Scrub(ctx)
+	if err == nil && !scrubbed {
+		l.log.Warn("the database is being read, so its write-ahead log keeps the erased text until it is overwritten")
+	}
+	return done, errors.Join(err, l.Seal(ctx))
+}
+
+// knows refuses a name that matches nobody, which is likelier mistyped than erased.
+func (l *Log) knows(ctx context.Context, requester string) error {
+	if l.key.Load() == nil {
+		return errNoKey
+	}
+	held, err := l.db.HoldingsOf(ctx, requester)
+	if err != nil || held != (store.Holdings{}) && requester != approval.Erased {
+		return err
+	}
+	if _, err = l.db.User(ctx, requester); errors.Is(err, store.ErrNotFound) {
+		return approval.Errorf(approval.NotFound, "No account, conversation or call belongs to %q, so nothing was erased.", requester)
+	}
+	return err
+}
+
+// erasure is one transaction of Erase.
+type erasure struct {
+	approval.Erasure
+	key       *signingKey
+	requester string
+	records   []string // the ids of its runs and calls
+}
+
+func (e *erasure) run(ctx context.Context, tx *store.Tx, conversations, calls []string) error {
+	for _, id := range conversations {
+		if err := e.conversation(ctx, tx, id); err != nil {
+			return err
+		}
+	}
+	for _, id := range calls {
+		c, err := tx.LockCall(ctx, id)
+		if err == nil && c.Requester == e.requester { // or another erasure was quicker
+			err = e.call(ctx, tx, c)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if e.Conversations+e.Calls == 0 {
+		return nil
+	}
+	if err := tx.ForgetRequests(ctx, e.records); err != nil {
+		return err
+	}
+	return e.log(tx)
+}
+
+func (e *erasure) conversation(ctx context.Context, tx *store.Tx, id string) error {
+	if _, err := tx.LockConversation(ctx, id); errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if open, err := tx.ConversationOpen(ctx, id); err != nil || open {
+		return err
+	}
+	calls, err := tx.ConversationCalls(ctx, id)
+	if err != nil {
+		return err
+	}
+	for _, c := range calls {
+		if err := e.call(ctx, tx, c); err != nil {
+			return err
+		}
+	}
+	runs, err := tx.DeleteConversation(ctx, id)
+	e.Conversations, e.records = e.Conversations+1, append(e.records, runs...)
+	return err
+}
+
+func (e *erasure) call(ctx context.Context, tx *store.Tx, c approval.Call) error {
+	events, err := tx.EraseCall(ctx, c, remains(c))
+	e.Calls, e.Events, e.records = e.Calls+1, append(e.Events, events...), append(e.records, c.ID)
+	return err
+}
+
+func (e *erasure) log(tx *store.Tx) (err error) {
+	slices.Sort(e.Events)
+	if e.Signature, err = proof.SignErasure(e.key, e.Events); err != nil {
+		return err
+	}
+	data, err := json.Marshal(e.Erasure)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Log(approval.Event{
+		Type: approval.EventErased, Actor: approval.CommandLine, Subject: e.requester, Data: data,
+		Detail: fmt.Sprintf("Erased conversations: %d. Erased calls: %d.", e.Conversations, e.Calls),
+	})
+	return err
+}
+
+// remains lists what a call keeps, so that a field added later is erased too.
+func remains(c approval.Call) approval.Call {
+	left := approval.Call{
+		ID: c.ID, Agent: c.Agent, Tool: c.Tool, Requester: approval.Erased, RequestedAt: c.RequestedAt,
+		OriginalArguments: "{}", Arguments: "{}", Revision: c.Revision, Verdict: c.Verdict, Rule: c.Rule,
+		ApprovalsNeeded: c.ApprovalsNeeded, ReviewerRoles: c.ReviewerRoles, ExpiresAt: c.ExpiresAt, ConfigSHA256: c.ConfigSHA256,
+		Decision: c.Decision, DecidedAt: c.DecidedAt, Outcome: c.Outcome, StartedAt: c.StartedAt, FinishedAt: c.FinishedAt,
+		SettledBy: c.SettledBy, External: c.External, Attempts: c.Attempts,
+	}
+	for _, r := range c.Reviews {
+		if c.BelongsTo(r.Reviewer) {
+			r.Reviewer = approval.Erased
+		}
+		left.Reviews = append(left.Reviews, approval.Review{Reviewer: r.Reviewer, Role: r.Role, Action: r.Action, Revision: r.Revision, At: r.At})
+	}
+	return left
+}

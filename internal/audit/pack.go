@@ -1,0 +1,114 @@
+package audit
+
+import (
+	"archive/zip"
+	"compress/flate"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+
+	"countersign/internal/approval"
+	"countersign/internal/audit/proof"
+	"countersign/internal/audit/sheet"
+	"countersign/internal/store"
+)
+
+// writePack writes the log as of a fresh checkpoint, which covers the export's
+// own event. The archive's directory comes last, so a part of it opens nowhere.
+func (e *export) writePack(ctx context.Context, w io.Writer) error {
+	erasures, err := e.db.CountErasures(ctx)
+	if err != nil {
+		return err
+	}
+	signed, checkpoint, err := e.log.checkpoint(ctx)
+	if err != nil {
+		return err
+	}
+	e.snapshot, e.asIs = store.SealedBelow(checkpoint.Size), true
+	p := newPacker(w, proof.Manifest{
+		Version: proof.PackVersion, ExportedBy: e.by, ExportedAt: e.at, Filters: e.filter,
+		LastSeq: checkpoint.Size - 1, PublicKey: e.log.PublicKey(), Files: map[string]string{},
+	})
+	p.addText(proof.CheckpointFile, signed)
+	p.add(proof.EventsFile, func(w io.Writer) error { return e.writeEvents(ctx, w, checkpoint.Size) })
+	p.add(proof.CallsFile, func(w io.Writer) error {
+		return e.texts(ctx, func(text []byte) error {
+			p.manifest.Rows++
+			return writeLine(w, text)
+		})
+	})
+	p.add(proof.SheetFile, func(w io.Writer) error { return writeCSV(ctx, w, sheet.CallColumns(), e.cells) })
+	if p.err != nil {
+		return p.err
+	}
+	switch now, err := e.db.CountErasures(ctx); {
+	case err != nil:
+		return err
+	case now != erasures:
+		return approval.Errorf(approval.Conflict, "An erasure ran during the export, so the pack would not verify. Export it again.")
+	}
+	return p.close(e.log.key.Load())
+}
+
+func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64) error {
+	lines := json.NewEncoder(w)
+	lines.SetEscapeHTML(false)
+	for record, err := range e.db.PackRecords(ctx, size, e.filter) {
+		if err != nil {
+			return err
+		}
+		if err := lines.Encode(proof.LineOf(record)); err != nil {
+			return err
+		}
+		e.tick()
+	}
+	return nil
+}
+
+// packer adds files to a pack until the first error.
+type packer struct {
+	archive  *zip.Writer
+	manifest proof.Manifest
+	err      error
+}
+
+func newPacker(w io.Writer, m proof.Manifest) *packer {
+	archive := zip.NewWriter(w)
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
+	return &packer{archive: archive, manifest: m}
+}
+
+func (p *packer) add(name string, write func(io.Writer) error) {
+	if p.err != nil {
+		return
+	}
+	var file io.Writer
+	if file, p.err = p.archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: p.manifest.ExportedAt}); p.err != nil {
+		return
+	}
+	sum := sha256.New()
+	p.err = write(io.MultiWriter(file, sum))
+	p.manifest.Files[name] = hex.EncodeToString(sum.Sum(nil))
+}
+
+func (p *packer) addText(name, text string) {
+	p.add(name, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
+func (p *packer) close(key *signingKey) error {
+	manifest, signature, err := p.manifest.Sign(key)
+	if err != nil {
+		return err
+	}
+	p.addText(proof.ManifestFile, manifest)
+	p.addText(proof.SignatureFile, signature)
+	if p.err != nil {
+		return p.err
+	}
+	return p.archive.Close()
+}

@@ -1,0 +1,143 @@
+package proof
+
+import (
+	"archive/zip"
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"maps"
+	"slices"
+)
+
+// A pack comes from outside, so what is held in memory is bounded.
+const (
+	maxSmallFile = 64 << 10
+	maxLine      = 32 << 20
+)
+
+// VerifyPack checks a pack, with nothing else to go by than trust. It calls
+// tick after each event and row.
+func VerifyPack(ctx context.Context, file io.ReaderAt, size int64, trust Trust, tick func()) (Report, error) {
+	p, err := openPack(file, size)
+	if err != nil {
+		return Report{}, err
+	}
+	p.step = func() error { tick(); return ctx.Err() }
+	v, err := NewVerifier(p.small[CheckpointFile], p.manifest.PublicKey, trust)
+	if err != nil {
+		return Report{}, err
+	}
+	// The files' hashes come last, since they cannot name a record.
+	chosen, err := p.checkEvents(v)
+	if err != nil {
+		return Report{}, fmt.Errorf("%s: %w", EventsFile, err)
+	}
+	if err := p.checkRows(chosen); err != nil {
+		return Report{}, err
+	}
+	if err := p.checkManifest(v, chosen.count()); err != nil {
+		return Report{}, fmt.Errorf("%s: %w", ManifestFile, err)
+	}
+	v.Manifest = &p.manifest
+	return v.Report, nil
+}
+
+type pack struct {
+	files    map[string]*zip.File
+	small    map[string]string    // the text of the small files
+	sums     map[string]hash.Hash // of what was read of each
+	manifest Manifest
+	step     func() error
+}
+
+func openPack(file io.ReaderAt, size int64) (*pack, error) {
+	archive, err := zip.NewReader(file, size)
+	if err != nil {
+		return nil, fmt.Errorf("this is not a whole pack: %w", err)
+	}
+	p := &pack{files: map[string]*zip.File{}, small: map[string]string{}, sums: map[string]hash.Hash{}}
+	names := []string{ManifestFile, SignatureFile, CheckpointFile, EventsFile, CallsFile, SheetFile}
+	for _, f := range archive.File {
+		if !slices.Contains(names, f.Name) || p.files[f.Name] != nil {
+			return nil, fmt.Errorf("the pack holds a file that was not exported with it: %.80q", f.Name)
+		}
+		p.files[f.Name] = f
+	}
+	for _, name := range names {
+		if p.files[name] == nil {
+			return nil, fmt.Errorf("the pack has no %s", name)
+		}
+	}
+	for _, name := range names[:3] {
+		if err := p.readSmall(name); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if err := json.Unmarshal([]byte(p.small[ManifestFile]), &p.manifest); err != nil {
+		return nil, fmt.Errorf("%s: %w", ManifestFile, err)
+	}
+	if p.manifest.Version != PackVersion {
+		return nil, fmt.Errorf("%s: the pack has version %d, and this program reads version %d", ManifestFile, p.manifest.Version, PackVersion)
+	}
+	return p, nil
+}
+
+// read hands a file to use, and hashes what that reads.
+func (p *pack) read(name string, use func(io.Reader) error) error {
+	f, err := p.files[name].Open()
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	p.sums[name] = sha256.New()
+	return use(io.TeeReader(f, p.sums[name]))
+}
+
+func (p *pack) readSmall(name string) error {
+	return p.read(name, func(r io.Reader) error {
+		text, err := io.ReadAll(io.LimitReader(r, maxSmallFile+1))
+		if len(text) > maxSmallFile {
+			return fmt.Errorf("it is longer than %d KiB", maxSmallFile>>10)
+		}
+		p.small[name] = string(text)
+		return err
+	})
+}
+
+func (p *pack) eachLine(name string, visit func(line []byte) error) error {
+	return p.read(name, func(r io.Reader) error {
+		lines := bufio.NewScanner(r)
+		lines.Buffer(make([]byte, 64<<10), maxLine)
+		for n := 1; lines.Scan(); n++ {
+			if err := errors.Join(visit(lines.Bytes()), p.step()); err != nil {
+				return fmt.Errorf("line %d: %w", n, err)
+			}
+		}
+		return lines.Err()
+	})
+}
+
+func (p *pack) checkManifest(v *Verifier, rows int64) error {
+	m := p.manifest
+	if m.Rows != rows {
+		return fmt.Errorf("it counts %d rows, but there are %d", m.Rows, rows)
+	}
+	if m.FirstSeq != 0 || m.LastSeq != v.Checkpoint.Size-1 {
+		return fmt.Errorf("it names the events from seq %d to %d, but they run from 0 to %d", m.FirstSeq, m.LastSeq, v.Checkpoint.Size-1)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.sums)) {
+		if name != ManifestFile && name != SignatureFile && m.Files[name] != hex.EncodeToString(p.sums[name].Sum(nil)) {
+			return fmt.Errorf("%s does not have the hash that it lists", name)
+		}
+	}
+	if !vouches(p.small[SignatureFile], v.key, "manifest", p.small[ManifestFile]) {
+		return fmt.Errorf("it is not what %s signs", SignatureFile)
+	}
+	return nil
+}

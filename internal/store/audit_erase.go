@@ -1,0 +1,117 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"countersign/internal/approval"
+	"countersign/internal/live"
+)
+
+// A call is open while it may still change. An unknown one waits to be settled.
+const openCall = `outcome IN ('waiting', 'running', 'unknown')`
+
+// ConversationIDs returns the ids of all of a requester's conversations.
+func (q Queries) ConversationIDs(ctx context.Context, requester string) ([]string, error) {
+	var ids []string
+	err := q.list(ctx, &ids, `SELECT id FROM conversations WHERE requester = $1 ORDER BY id`, requester)
+	return ids, err
+}
+
+// FinishedOutsideCallIDs returns the ids of a requester's calls that belong to
+// no conversation and can no longer change.
+func (q Queries) FinishedOutsideCallIDs(ctx context.Context, requester string) ([]string, error) {
+	var ids []string
+	err := q.list(ctx, &ids, `SELECT id FROM calls WHERE requester = $1 AND conversation_id = '' AND NOT `+openCall+` ORDER BY id`, requester)
+	return ids, err
+}
+
+// Holdings counts what is stored of a requester.
+type Holdings struct {
+	Conversations int `db:"conversations"`
+	Calls         int `db:"calls"`
+}
+
+// HoldingsOf counts a requester's conversations and calls.
+func (q Queries) HoldingsOf(ctx context.Context, requester string) (Holdings, error) {
+	var h Holdings
+	err := q.get(ctx, &h, `
+		SELECT (SELECT count(*) FROM conversations WHERE requester = $1) AS conversations,
+			(SELECT count(*) FROM calls WHERE requester = $1) AS calls`, requester)
+	return h, err
+}
+
+// ConversationOpen reports whether a conversation has a run or a call that has not ended.
+func (q Queries) ConversationOpen(ctx context.Context, id string) (bool, error) {
+	var open bool
+	err := q.get(ctx, &open, `
+		SELECT EXISTS (SELECT 1 FROM runs WHERE conversation_id = $1 AND status IN ('queued', 'running', 'paused'))
+			OR EXISTS (SELECT 1 FROM calls WHERE `+inConversation+` AND `+openCall+`)`, id)
+	return open, err
+}
+
+// DeleteConversation deletes a locked conversation with its messages and runs,
+// and returns the ids of the runs.
+func (tx *Tx) DeleteConversation(ctx context.Context, id string) ([]string, error) {
+	var runs []string
+	if err := tx.list(ctx, &runs, `SELECT id FROM runs WHERE conversation_id = $1`, id); err != nil {
+		return nil, err
+	}
+	tx.Publish(live.Conversation(id))
+	return runs, tx.execOne(ctx, `DELETE FROM conversations WHERE id = $1`, id)
+}
+
+// EraseCall replaces a locked call by what is left of it, and deletes the
+// content of its events, whose ids it returns.
+func (tx *Tx) EraseCall(ctx context.Context, was, left approval.Call) ([]int64, error) {
+	tx.publishCall(was)
+	args := params{was.ID}
+	values := args.row(append(callFields(&left)[1:], nil, "", "")...)
+	if err := tx.execOne(ctx, `
+		UPDATE calls SET (`+callColumns[len("id, "):]+`, countable, fingerprint, first_fingerprint) = `+values+` WHERE id = $1`, args...); err != nil {
+		return nil, err
+	}
+	if err := tx.ClearTallies(ctx, was.ID); err != nil {
+		return nil, err
+	}
+	if err := tx.exec(ctx, `DELETE FROM call_reviewers WHERE reviewer IN ($1, $2) AND requested_at = $3 AND id = $4`,
+		was.Requester, was.Via, at(was.RequestedAt), was.ID); err != nil {
+		return nil, err
+	}
+	const events = ` FROM audit_events WHERE call_id = $1 AND decision <> ''`
+	if err := tx.exec(ctx, `DELETE FROM audit_contents WHERE (logged_at, sha256) IN (SELECT at, content_sha256`+events+`)`, was.ID); err != nil {
+		return nil, err
+	}
+	var ids []int64
+	err := tx.list(ctx, &ids, `SELECT id`+events+` ORDER BY id + 0`, was.ID)
+	return ids, err
+}
+
+// idsInStatement keeps a list well under the databases' limits on arguments.
+const idsInStatement = 1000
+
+// ForgetRequests deletes the idempotency keys that lead to the calls and runs.
+func (tx *Tx) ForgetRequests(ctx context.Context, recordIDs []string) error {
+	for ids := range slices.Chunk(recordIDs, idsInStatement) {
+		args := make(params, len(ids))
+		for i, id := range ids {
+			args[i] = id
+		}
+		if err := tx.exec(ctx, `DELETE FROM idempotency_keys WHERE record_id IN (`+placeholders(1, len(ids))+`)`, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Scrub empties SQLite's write-ahead log, which still has what was deleted. It
+// reports false if a reader kept it from that. PostgreSQL has autovacuum.
+func (db *DB) Scrub(ctx context.Context) (bool, error) {
+	if db.dialect.name != "sqlite" {
+		return true, nil
+	}
+	const query = `PRAGMA wal_checkpoint(TRUNCATE)`
+	var busy, pages, moved int
+	err := db.writer.QueryRowContext(ctx, query).Scan(&busy, &pages, &moved)
+	return busy == 0, queryError(query, err)
+}

@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"countersign/internal/approval"
+)
+
+// bySeq returns the condition and order for the sealed events after last and
+// below size. It would not pass over a second event with the same seq.
+func bySeq(last *approval.Record, size int64, args *params) string {
+	seq, id := int64(math.MinInt64), int64(math.MinInt64)
+	if last != nil {
+		seq, id = last.Seq, last.ID
+	}
+	return ` WHERE e.seq IS NOT NULL AND e.seq >= ` + args.add(seq) + ` AND e.id <> ` + args.add(id) + ` AND e.seq < ` + args.add(size) + ` ORDER BY e.seq`
+}
+
+// SealedRecords walks the events of a checkpoint of the given size, in their order.
+func (q Queries) SealedRecords(ctx context.Context, size int64) Records {
+	return walk(ctx, q, recordFields, itself, func(last *approval.Record) (string, params) {
+		var args params
+		query := `SELECT ` + recordColumns + ` FROM audit_events e` + withContent + bySeq(last, size, &args)
+		return query, args
+	})
+}
+
+// UnsealedRecords walks the events that wait to be sealed.
+func (q Queries) UnsealedRecords(ctx context.Context) Records {
+	return walk(ctx, q, recordFields, itself, func(last *approval.Record) (string, params) {
+		args := params{int64(math.MinInt64)}
+		if last != nil {
+			args[0] = last.ID
+		}
+		return `SELECT ` + recordColumns + ` FROM audit_events e` + withContent + ` WHERE e.seq IS NULL AND e.id > $1 ORDER BY e.id`, args
+	})
+}
+
+// PackRecords is SealedRecords with Last set, and with only the content that
+// belongs in a pack with the filter.
+func (q Queries) PackRecords(ctx context.Context, size int64, f approval.LogFilter) Records {
+	s := SealedBelow(size)
+	fields := func(r *approval.Record) []any { return append(recordFields(r), &r.Last) }
+	return walk(ctx, q, fields, itself, func(last *approval.Record) (string, params) {
+		var args params
+		query := `
+			SELECT ` + recordColumns + `, CASE WHEN e.decision = '' THEN FALSE ELSE e.id = ` + s.latest("e", &args) + ` END
+			FROM audit_events e` + withContent + s.disclosed(f, &args) + bySeq(last, size, &args)
+		return query, args
+	})
+}
+
+// disclosed narrows the join of contents to the calls that the filter chooses,
+// the other events of its period, and the standing ones.
+func (s Snapshot) disclosed(f approval.LogFilter, args *params) string {
+	if f == (approval.LogFilter{}) {
+		return ""
+	}
+	from, to := period(f)
+	during := ` BETWEEN ` + args.add(from) + ` AND ` + args.add(to)
+	var standing []string
+	for _, kind := range approval.Standing() {
+		standing = append(standing, args.add(kind))
+	}
+	return ` AND CASE WHEN e.decision = '' THEN e.at` + during + ` OR e.type IN (` + strings.Join(standing, ", ") + `) ELSE EXISTS (
+		SELECT 1 FROM audit_events p JOIN audit_events z ON z.id = ` + s.latest("p", args) + `
+		WHERE p.call_id = e.call_id AND p.type || '' = 'call.proposed' AND p.at + 0` + during + s.chooses(f, "z", args) + `) END`
+}
+
+// CountErasures returns how many erasures the log holds.
+func (q Queries) CountErasures(ctx context.Context) (int, error) {
+	var n int
+	err := q.get(ctx, &n, `SELECT count(*) FROM audit_events WHERE decision = '' AND type = $1`, approval.EventErased)
+	return n, err
+}
