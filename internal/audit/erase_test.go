@@ -66,7 +66,9 @@ func TestErase(t *testing.T) {
 		t.Cleanup(hook.Close)
 		s := apptest.New(t, database, `
 tools: {issue_refund: {facts: {url: "${SHOP_URL}/facts/{order}"}}}
-rules: [{name: sum, tools: [issue_refund], total: {per: args.order, within: 24h}, when: total > 2000, then: review}]
+rules:
+  - {name: sum, tools: [issue_refund], total: {per: args.order, within: 24h}, when: total > 2000, then: review}
+  - {name: own, tools: [close_account], then: confirm}
 notify: {webhooks: [{url: "`+hook.URL+`", secret: whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw}]}`)
 		for _, tool := range []string{"facts", "issue_refund"} {
 			s.Shop.Handle(tool, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"about":%q}`, secret) })

@@ -85,7 +85,7 @@ func TestTamperingIsCaught(t *testing.T) {
 			"a removed event":    {`DELETE FROM audit_events` + at, fmt.Sprintf("seq %d is missing", seq)},
 			"an unsealed event":  {`UPDATE audit_events SET seq = NULL` + at, fmt.Sprintf("seq %d is missing", seq)},
 			"a removed tail":     {fmt.Sprintf(`DELETE FROM audit_events WHERE seq >= %d`, seq), fmt.Sprintf("seq %d is missing, and all after it", seq)},
-			"an inserted event":  {copyEvent(seq, seq), event + ": it was inserted"},
+			"an inserted event":  {copyEvent(seq, seq), "event id 9999, " + event},
 			"one put first":      {copyEvent(seq, -1), "it was inserted"},
 			"one put last":       {copyEvent(seq, size), "it was inserted"},
 			"reordered events":   {swapEvents(seq, seq+1), fmt.Sprintf("seq %d,", seq)},

@@ -1,0 +1,104 @@
+package audit_test
+
+import (
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/account"
+	"countersign/internal/apptest/bulk"
+	"countersign/internal/apptest/dbtest"
+	"countersign/internal/audit"
+	"countersign/internal/audit/proof"
+)
+
+var (
+	benchCalls    = flag.Int("calls", 10_000, "how many calls the benchmarks' log has")
+	benchKeep     = flag.String("keep", "", "a directory in which the benchmarks' SQLite database is kept between runs")
+	benchPostgres = flag.Bool("postgres", false, "benchmark on PostgreSQL")
+)
+
+// filled returns a database with -calls calls.
+func filled(b *testing.B) dbtest.Database {
+	database := dbtest.SQLite(b)
+	if *benchPostgres {
+		database = dbtest.Postgres(b)
+	} else if *benchKeep != "" {
+		database.Dir = filepath.Join(*benchKeep, strconv.Itoa(*benchCalls))
+	}
+	db, log := openLog(b, database)
+	head, err := db.Head(b.Context())
+	require.NoError(b, err)
+	if head.Next == 0 {
+		began, used := time.Now(), cpuTime(b)
+		require.NoError(b, bulk.Fill(b.Context(), db, log, *benchCalls))
+		b.Logf("filled in %s, with %s of CPU time", time.Since(began).Round(time.Second), (cpuTime(b) - used).Round(time.Second))
+	}
+	if *benchPostgres {
+		_, err := database.Raw(b).Exec(`ANALYZE`) // as autovacuum would have
+		require.NoError(b, err)
+	}
+	return database
+}
+
+// BenchmarkScale measures each export and verification of the whole log.
+func BenchmarkScale(b *testing.B) {
+	_, log := openLog(b, filled(b))
+	ctx, trust := b.Context(), proof.Trust{Key: log.PublicKey()}
+	for _, format := range []audit.Format{audit.CSV, audit.JSONL, audit.XLSX} {
+		measure(b, string(format), func() error { return log.Export(ctx, account.CommandLine(), format, audit.Filter{}, io.Discard) })
+	}
+	measure(b, "verify", func() error {
+		_, err := log.Verify(ctx, trust, nil)
+		return err
+	})
+	path := filepath.Join(b.TempDir(), "pack.zip")
+	measure(b, "pack", func() error {
+		pack, err := os.Create(path)
+		require.NoError(b, err)
+		defer func() { require.NoError(b, pack.Close()) }()
+		return log.Export(ctx, account.CommandLine(), audit.Pack, audit.Filter{}, pack)
+	})
+	measure(b, "verify_pack", func() error {
+		pack, err := os.Open(path)
+		require.NoError(b, err)
+		defer func() { require.NoError(b, pack.Close()) }()
+		size, err := pack.Seek(0, io.SeekEnd)
+		require.NoError(b, err)
+		_, err = audit.VerifyPack(ctx, pack, size, trust, nil)
+		return err
+	})
+}
+
+// measure adds the process's CPU time and peak resident memory to a benchmark.
+func measure(b *testing.B, name string, work func() error) {
+	b.Run(name, func(b *testing.B) {
+		debug.FreeOSMemory()
+		require.NoError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // resets the peak
+		used := cpuTime(b)
+		for b.Loop() {
+			require.NoError(b, work())
+		}
+		b.ReportMetric((cpuTime(b)-used).Seconds()/float64(b.N), "cpu-s/op")
+		status, err := os.ReadFile("/proc/self/status")
+		require.NoError(b, err)
+		kibibytes, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+		require.NoError(b, err)
+		b.ReportMetric(kibibytes*1024/1e6, "peak-MB")
+	})
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
