@@ -51,7 +51,11 @@ func (a *App) callView(actor approval.Actor, p place, in engine.Inspection) temp
 		Facts: fieldsOf(approval.Arguments(c.Facts)), Total: a.totalView(p, in), Reviews: reviewsOf(c),
 		Siblings: a.callRows(p, in.Siblings), Recent: a.callRows(p, in.Recent), Transcript: a.transcriptOf(in.Transcript),
 	}
-	v.At = c.RequestedAt
+	v.At, v.Source = c.RequestedAt, "Written by the AI"
+	if c.Revision > 1 {
+		v.Source += ", then edited"
+	}
+	v.Recent = slices.DeleteFunc(v.Recent, func(row templates.CallRow) bool { return slices.Contains(v.Siblings, row) })
 	if c.Decision != approval.Pending {
 		v.Standing = standing(c, true)
 	}
@@ -109,9 +113,16 @@ func (a *App) totalView(p place, in engine.Inspection) *templates.TotalView {
 		return nil
 	}
 	return &templates.TotalView{
-		Amount: money.Of(in.Call).Format(total.Amount), Count: countOf(total.Count, "call"), Per: total.Value, Since: total.Since,
+		Amount: money.Of(in.Call).Format(total.Amount), Count: countedInWords(total.Count), Per: total.Value, Since: total.Since,
 		Calls: a.callRows(p, in.InTotal), More: total.Count - 1 - len(in.InTotal),
 	}
+}
+
+func countedInWords(calls int) string {
+	if calls == 1 {
+		return "only this call"
+	}
+	return "this call and " + countOf(calls-1, "other")
 }
 
 func countOf(n int, noun string) string {

@@ -144,23 +144,34 @@ func filterOptions(all string, names []string, chosen string, title func(string)
 
 func (a *App) inboxRows(ctx context.Context, actor approval.Actor, p place, current string) (templates.RowsView, error) {
 	page, err := a.Engine.Calls(ctx, actor, p.CallFilter)
-	v := templates.RowsView{Rows: a.callRows(p, page.Calls), EmptyHead: p.list().emptyHead, EmptyText: p.list().emptyText}
+	rows := make([]templates.CallRow, len(page.Calls))
 	for i, call := range page.Calls {
-		v.Rows[i].Current = call.ID == current
-		if p.View == approval.ViewWaiting {
-			v.Rows[i].Pick = call.ID + " " + strconv.Itoa(call.Revision)
-		}
+		rows[i] = a.inboxRow(p, call, current)
 	}
+	return rowsView(p, rows, page.Next), err
+}
+
+func (a *App) inboxRow(p place, call approval.Call, current string) templates.CallRow {
+	row := a.callRow(p, call)
+	row.Current = call.ID == current
+	if p.View == approval.ViewWaiting {
+		row.Pick = call.ID + " " + strconv.Itoa(call.Revision)
+	}
+	return row
+}
+
+func rowsView(p place, rows []templates.CallRow, next string) templates.RowsView {
+	v := templates.RowsView{Rows: rows, EmptyHead: p.list().emptyHead, EmptyText: p.list().emptyText}
 	if p.filtered() {
 		v.EmptyHead, v.EmptyText = "Nothing matches", "Change or clear the filter to see more."
 	}
 	if p.After != "" {
 		v.FirstURL, v.EmptyHead, v.EmptyText = p.from("").url("/inbox"), "This is the end of the list", "Go back to the first page."
 	}
-	if page.Next != "" {
-		v.NextURL = p.from(page.Next).url("/inbox")
+	if next != "" {
+		v.NextURL = p.from(next).url("/inbox")
 	}
-	return v, err
+	return v
 }
 
 // inboxTabs lists the views, starting with the waiting one. Their counts ignore the filter.

@@ -59,10 +59,32 @@ func (a *App) inboxEvents(c echo.Context) error {
 	return a.stream(c, feeds...)
 }
 
+// rowsFeed keeps the list current. Every open inbox wakes for every change, so
+// it reads and draws only the rows that the browser does not have.
 func (a *App) rowsFeed(actor approval.Actor, p place, open string) feed {
+	var sent *approval.StampPage
 	return feed{topics: []live.Topic{live.Inbox}, parts: func(ctx context.Context) ([]templ.Component, error) {
-		rows, err := a.inboxRows(ctx, actor, p, open)
-		return []templ.Component{templates.InboxRows(rows)}, err
+		page, err := a.Engine.CallStamps(ctx, actor, p.CallFilter)
+		if err != nil || sent != nil && sent.Next == page.Next && slices.Equal(sent.Stamps, page.Stamps) {
+			return nil, err
+		}
+		var rows []templates.CallRow
+		var stamps []approval.Stamp
+		for _, stamp := range page.Stamps {
+			row := templates.CallRow{ID: stamp.ID, Kept: true}
+			if sent == nil || !slices.Contains(sent.Stamps, stamp) {
+				call, err := a.Engine.Call(ctx, actor, stamp.ID)
+				if approval.CodeOf(err) == approval.NotFound {
+					continue // just edited out of the reader's reach
+				} else if err != nil {
+					return nil, err
+				}
+				row = a.inboxRow(p, call, open)
+			}
+			rows, stamps = append(rows, row), append(stamps, stamp)
+		}
+		sent = &approval.StampPage{Stamps: stamps, Next: page.Next}
+		return []templ.Component{templates.InboxRows(rowsView(p, rows, page.Next))}, nil
 	}}
 }
 

@@ -41,7 +41,7 @@ func (a *App) showStops(c echo.Context, status int, refusal *approval.Error) err
 		Targets: a.stopTargets(actor), Error: errorElsewhere(refusal),
 		Target: templates.Input{Name: "target", Label: "What to stop", Value: c.FormValue("target"), Required: true},
 		Reason: templates.Input{
-			Name: "reason", Label: "Reason", Hint: "Your colleagues see it, and so does anyone whose call is blocked.",
+			Name: "reason", Label: "Reason", Hint: "Requesters see this reason when their call is blocked, so keep confidential details out of it.",
 			Value: c.Request().PostFormValue("reason"), Error: errorAt(refusal, "reason"), Required: true, Autocomplete: "off",
 		},
 	}

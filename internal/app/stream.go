@@ -24,13 +24,14 @@ import (
 const (
 	maxStreams        = 5000
 	maxStreamsPerUser = 32
-	sessionRecheck    = 5 * time.Second // also the heartbeat
+	heartbeat         = 5 * time.Second
 	writeTimeout      = 10 * time.Second
 	feedRest          = 100 * time.Millisecond // between two updates, however busy the topic
 	eventStream       = "text/event-stream"
 )
 
 // A feed keeps some parts of a page current. Each part is one element with an id.
+// A feed that knows that nothing has changed may return no parts.
 type feed struct {
 	topics []live.Topic
 	parts  func(context.Context) ([]templ.Component, error)
@@ -84,11 +85,11 @@ func (a *App) stream(c echo.Context, feeds ...feed) error {
 	if c.Request().Method == http.MethodHead {
 		return nil
 	}
-	secret := a.sessionSecret(c)
+	w := watcher{out, a.sessionSecret(c), actor.Roles}
 	group, ctx := errgroup.WithContext(c.Request().Context())
-	group.Go(guarded(func() error { return a.watchSession(ctx, out, secret, actor) }))
+	group.Go(guarded(func() error { return a.watchSession(ctx, w) }))
 	for _, f := range feeds {
-		group.Go(guarded(func() error { return a.follow(ctx, out, f) }))
+		group.Go(guarded(func() error { return a.follow(ctx, w, f) }))
 	}
 	err := group.Wait()
 	if approval.CodeOf(err) != "" {
@@ -100,44 +101,57 @@ func (a *App) stream(c echo.Context, feeds ...feed) error {
 	return err
 }
 
-// watchSession ends the stream once its user's roles are no longer those that it opened with.
-func (a *App) watchSession(ctx context.Context, out *events, secret string, opened approval.Actor) error {
-	changes := a.Hub.Subscribe(live.Users)
-	defer changes.Close()
-	tick := time.NewTicker(sessionRecheck)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return errHangUp
-		case <-a.closing:
-			return errHangUp
-		case <-changes.C:
-		case <-tick.C:
-			if err := out.send("beat", nil); err != nil {
-				return err
-			}
-		}
-		actor, err := a.Accounts.CheckSession(ctx, secret)
-		if err != nil {
-			return err
-		}
-		if !slices.Equal(actor.Roles, opened.Roles) {
-			return errHangUp
-		}
-	}
+// watcher is the browser at the end of a stream, and the roles that its feeds read with.
+type watcher struct {
+	*events
+	secret string
+	roles  []string
 }
 
-func (a *App) follow(ctx context.Context, out *events, f feed) error {
+// checkWatcher fails once the session is over or its roles have changed.
+func (a *App) checkWatcher(ctx context.Context, w watcher) error {
+	actor, err := a.Accounts.CheckSession(ctx, w.secret)
+	if err == nil && !slices.Equal(actor.Roles, w.roles) {
+		return errHangUp
+	}
+	return err
+}
+
+// watchSession sends the heartbeat, and ends even a quiet stream when its user loses access.
+func (a *App) watchSession(ctx context.Context, w watcher) error {
+	changes := a.Hub.Subscribe(live.Users)
+	defer changes.Close()
+	tick := time.NewTicker(heartbeat)
+	defer tick.Stop()
+	err := a.checkWatcher(ctx, w)
+	if err == nil {
+		err = w.send("beat", nil)
+	}
+	for err == nil {
+		select {
+		case <-ctx.Done():
+			err = errHangUp
+		case <-a.closing:
+			err = errHangUp
+		case <-changes.C:
+			err = a.checkWatcher(ctx, w)
+		case <-tick.C:
+			err = w.send("beat", nil)
+		}
+	}
+	return err
+}
+
+func (a *App) follow(ctx context.Context, w watcher, f feed) error {
 	changes := a.Hub.Subscribe(f.topics...)
 	defer changes.Close()
 	sent := sentParts{seed: maphash.MakeSeed(), hashes: map[int]uint64{}}
 	for {
-		changed, err := a.changedParts(ctx, f, sent)
+		changed, err := a.changedParts(ctx, w, f, sent)
 		if err != nil {
 			return err
 		}
-		if err := out.send("part", changed...); err != nil {
+		if err := w.send("part", changed...); err != nil {
 			return err
 		}
 		rested := time.Now().Add(feedRest)
@@ -157,7 +171,7 @@ type sentParts struct {
 	hashes map[int]uint64
 }
 
-func (a *App) changedParts(ctx context.Context, f feed, sent sentParts) (changed [][]byte, err error) {
+func (a *App) changedParts(ctx context.Context, w watcher, f feed, sent sentParts) (changed [][]byte, err error) {
 	if a.streams.turns.Acquire(ctx, 1) != nil {
 		return nil, errHangUp
 	}
@@ -176,5 +190,9 @@ func (a *App) changedParts(ctx context.Context, f feed, sent sentParts) (changed
 			changed = append(changed, html.Bytes())
 		}
 	}
-	return changed, nil
+	if len(changed) == 0 {
+		return nil, nil
+	}
+	// Asked last, so that nothing that happened after a loss of access is sent.
+	return changed, a.checkWatcher(ctx, w)
 }

@@ -31,6 +31,7 @@ func (db *DB) Serve(ctx context.Context) error {
 		return err
 	}
 	db.closers = append(db.closers, release)
+	db.watchCommands()
 	return db.Tx(ctx, func(tx *Tx) error {
 		if err := tx.exec(ctx, `DELETE FROM river_leader`); err != nil {
 			return err

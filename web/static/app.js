@@ -25,6 +25,7 @@ function showTimes(root = document) {
     const format = date.getFullYear() === new Date().getFullYear() ? thisYear : anyYear;
     const text = time.dataset.time === "relative" ? fromNow(date) : format.format(date);
     if (time.textContent !== text) time.textContent = text;
+    time.classList.toggle("soon", time.dataset.time === "relative" && date > Date.now() + 5000 && date < Date.now() + 3600000);
     time.title = inFull.format(date);
   }
 }

@@ -44,9 +44,9 @@ function showPart(html) {
   const part = template.content.firstElementChild;
   const target = document.getElementById(part.id);
   if (!target) return;
-  showTimes(part);
   for (const open of target.querySelectorAll("details[id][open]")) part.querySelector("#" + open.id)?.setAttribute("open", "");
-  target.dispatchEvent(new CustomEvent("live:part", { bubbles: true, detail: { part, html } }));
+  target.dispatchEvent(new CustomEvent("live:part", { bubbles: true, detail: { part } }));
+  showTimes(part);
   if (part.dataset.say && part.dataset.say !== target.dataset.say) announce(part.dataset.say);
   if (part.id === "waiting-count") showCount(part.textContent);
   htmx.swap({ text: part.outerHTML, target, swap: "outerMorph settle:0", sourceElement: document.body });

@@ -52,6 +52,7 @@ type CallRow struct {
 	Due       time.Time // while it is pending
 	At        time.Time
 	Current   bool
+	Kept      bool // the browser has the row already, so only its ID is set
 	Pick      string // its value in the form that rejects several; empty where there is none
 }
 
@@ -60,6 +61,7 @@ type CallView struct {
 	CallRow
 	Standing    Message // where it stands, in a sentence
 	Heading     string
+	Source      string // who wrote the arguments
 	Description string
 	Arguments   Arguments
 	Agent       string

@@ -75,10 +75,14 @@ func (form Form) Read(typed url.Values) (args approval.Arguments, ok bool) {
 	for i := range form {
 		f := &form[i]
 		value := f.Value
-		if f.Editable && typed.Has(f.Key()) {
+		if typed.Has(f.Key()) {
 			var err error
 			if value, err = f.read(typed.Get(f.Key())); err != nil {
 				f.Error, ok = err.Error(), false
+			}
+			// The form may be older than the configuration.
+			if !f.Editable && !bytes.Equal(value, f.Value) {
+				f.Error, ok = f.Title+" cannot be changed.", false
 			}
 		}
 		if value != nil {

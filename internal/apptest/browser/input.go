@@ -1,7 +1,10 @@
 package browser
 
 import (
+	"net/http"
+
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -70,7 +73,18 @@ func (b *Tab) Choose(selector, value string) {
 // Press presses each key in turn. Package kb names those that are not letters.
 func (b *Tab) Press(keys string, modifiers ...chromedp.Modifier) {
 	b.t.Helper()
-	b.Do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		down, up := events[0], events[len(events)-1]
+		// As on a real keyboard, a page that cancels the key also cancels its character.
+		if len(events) == 3 && len(modifiers) == 0 {
+			down.Text, down.UnmodifiedText = events[1].Text, events[1].UnmodifiedText
+		}
+		for _, event := range []*input.DispatchKeyEventParams{down, up} {
+			chromedp.KeyModifiers(modifiers...)(event)
+			call(b, input.DispatchKeyEvent, *event)
+		}
+	}
 }
 
 // SignIn fills in the sign-in form, and waits for the page after it.
@@ -81,4 +95,10 @@ func (b *Tab) SignIn(email, password string) {
 	b.Type(`input[name="password"]`, password)
 	b.Press(kb.Enter)
 	b.Wait(`location.pathname !== "/login"`)
+}
+
+// SetCookie gives the window a cookie of the site's.
+func (b *Tab) SetCookie(c *http.Cookie) {
+	b.t.Helper()
+	call(b, network.SetCookie, network.SetCookieParams{Name: c.Name, Value: c.Value, URL: b.base})
 }

@@ -1,0 +1,28 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"countersign/internal/approval"
+)
+
+// CallStamps is Calls without the calls' content.
+func (q Queries) CallStamps(ctx context.Context, r Reader, f approval.CallFilter) (approval.StampPage, error) {
+	var args params
+	ids, err := matchingIDs(r, f, f.Limit+1, &args)
+	if err != nil {
+		return approval.StampPage{}, err
+	}
+	order := orderOf(f.View)
+	stamps, err := all(ctx, q, func(s *approval.Stamp) []any { return []any{&s.ID, &s.Key, &s.State} }, `
+		SELECT id, `+order.column+`,
+			decision || outcome || revision || ' ' || approvals_needed || ' ' || length(coalesce(reviews, '')) || requester
+		FROM calls WHERE id IN (`+ids+`)`+order.by(), args...)
+	page := approval.StampPage{Stamps: stamps}
+	if len(stamps) > f.Limit {
+		last := stamps[f.Limit-1]
+		page.Stamps, page.Next = stamps[:f.Limit], fmt.Sprintf("%d.%s", last.Key, last.ID)
+	}
+	return page, err
+}
