@@ -36,8 +36,8 @@ func (a *App) showAccount(c echo.Context, status int, v templates.AccountView) (
 	if v.Tokens, err = a.Accounts.Tokens(ctx, actor, actor.Email); err != nil {
 		return err
 	}
-	if v.Form.Lifetime == "" {
-		v.Form = templates.TokenForm{Scopes: []approval.Scope{approval.ScopeUse}, Lifetime: "90d"}
+	if v.Form == nil {
+		v.Form = &templates.TokenForm{Scopes: []approval.Scope{approval.ScopeUse}, Lifetime: "90d"}
 	}
 	if v.Secret == "" {
 		if v.MCP, err = a.mcpSettings(c, "YOUR_TOKEN"); err != nil {
@@ -93,7 +93,7 @@ func (a *App) createOwnToken(c echo.Context) error {
 	}
 	secret, err := a.createToken(c, form)
 	if refusal, status := refusalOf(err); refusal != nil {
-		return a.showAccount(c, status, templates.AccountView{Form: form, Refused: refusedBy(refusal)})
+		return a.showAccount(c, status, templates.AccountView{Form: &form, Refused: refusedBy(refusal)})
 	} else if err != nil {
 		return err
 	}

@@ -80,16 +80,27 @@ func (a *App) describeRole(name string) templates.RoleView {
 			v.May = append(v.May, what)
 		}
 	}
-	for _, grant := range a.Policy.Authority(role).Grants {
-		add(true, a.describeGrant(grant))
+	grants := a.Policy.Authority(role).Grants
+	for _, grant := range grants {
+		add(!slices.ContainsFunc(grants, func(other approval.Grant) bool { return exceeds(other, grant) }), a.describeGrant(grant))
 	}
 	chat, outside := a.agentsOf(approval.Actor{Roles: role})
-	add(len(chat)+len(outside) > 0, "Use "+strings.Join(append(chat, outside...), ", "))
+	add(len(chat)+len(outside) > 0, "Make requests to "+strings.Join(append(chat, outside...), ", "))
 	add(a.Policy.MayActForOthers(role), "Act for other people")
 	add(a.Policy.MayAudit(role), "Read and export the log")
 	add(a.Policy.MayAdmin(role), "Manage users and tokens")
 	add(len(v.May) == 0, "Nothing")
 	return v
+}
+
+// exceeds reports whether one grant plainly holds all of another, whose limit would then mislead.
+func exceeds(g, other approval.Grant) bool {
+	if g.Tool != "*" && g.Tool != other.Tool || g.Agent != "*" && g.Agent != other.Agent {
+		return false
+	}
+	limit, limited := g.UpTo.Decimal()
+	otherLimit, otherLimited := other.UpTo.Decimal()
+	return !limited && g != other || limited && otherLimited && limit.GreaterThan(otherLimit)
 }
 
 func (a *App) describeGrant(g approval.Grant) string {

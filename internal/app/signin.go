@@ -32,7 +32,14 @@ func (a *App) signinRoutes(r routes) {
 }
 
 func (a *App) signInPage(c echo.Context) error {
-	return a.showSignIn(c, http.StatusOK, templates.SignInView{Next: localPath(c.QueryParam("next"))})
+	next := localPath(c.QueryParam("next"))
+	// Some mail programs follow a link without cookies, and then hand the browser this page.
+	if c.QueryParams().Has("next") {
+		if _, err := a.Accounts.CheckSession(c.Request().Context(), a.sessionSecret(c)); err == nil {
+			return redirect(c, next)
+		}
+	}
+	return a.showSignIn(c, http.StatusOK, templates.SignInView{Next: next})
 }
 
 func (a *App) showSignIn(c echo.Context, status int, v templates.SignInView) error {
@@ -112,7 +119,11 @@ func (a *App) signOut(c echo.Context) error {
 // Browsers read a backslash as a slash; Parse refuses the control characters that they drop.
 func localPath(next string) string {
 	u, err := url.Parse(next)
-	if err != nil || len(next) > maxNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(u.Path, `\`) {
+	if err != nil || len(next) > maxNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") {
+		return "/"
+	}
+	// Writing the URL out again may undo escapes, so the decoded path must be safe too.
+	if strings.HasPrefix(u.Path, "//") || strings.Contains(u.Path, `\`) {
 		return "/"
 	}
 	return u.RequestURI()

@@ -65,7 +65,7 @@ func post(ctx context.Context, to *url.URL, header http.Header, body []byte) err
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			err = withURL.Err
 		}
-		return hidden(fmt.Errorf("to %s: %w", to.Host, err), strings.Trim(to.EscapedPath(), "/"), to.RawQuery)
+		return hidden(fmt.Errorf("sending to %s: %w", to.Host, err), strings.Trim(to.EscapedPath(), "/"), to.RawQuery)
 	}
 	return nil
 }

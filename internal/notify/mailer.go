@@ -80,7 +80,7 @@ func (m *mailer) send(ctx context.Context, to string, content message) error {
 		err = m.transmit(ctx, msg)
 	}
 	if err != nil {
-		return hidden(fmt.Errorf("to %s through %s: %w", to, m.host, err), m.secrets...)
+		return hidden(fmt.Errorf("sending to %s through %s: %w", to, m.host, err), m.secrets...)
 	}
 	return nil
 }

@@ -158,7 +158,7 @@ func TestAFailedWebhookIsRetriedUnderItsIDUntilGivenUp(t *testing.T) {
 	for f.settle(); !f.failed()[0].GivenUp; f.settle() {
 		f.runNow(`kind = 'webhook'`)
 	}
-	assert.Regexp(t, `^to 127.0.0.1:\d+: it answered 307 Temporary Redirect$`, f.failed()[0].Error)
+	assert.Regexp(t, `^sending to 127.0.0.1:\d+: it answered 307 Temporary Redirect$`, f.failed()[0].Error)
 	require.Len(t, bad.all(), 10)
 
 	f.Restart(hooksConfig(bad.URL, good.URL))

@@ -1,11 +1,13 @@
 package templates
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -51,7 +53,7 @@ type WelcomeView struct {
 type AccountView struct {
 	User          account.User
 	Tokens        []account.Token
-	Form          TokenForm
+	Form          *TokenForm
 	Secret        string // of a token that was just created
 	SecretDecides bool
 	MCP           string // settings for an MCP client; empty if no agent fits
@@ -175,6 +177,11 @@ func adminTabs(current string) []Tab {
 	return tabs
 }
 
+func initialOf(u account.User) string {
+	first, _ := utf8.DecodeRuneInString(cmp.Or(u.Name, u.Email))
+	return string(unicode.ToUpper(first))
+}
+
 func signInMethods(u account.User) string {
 	switch {
 	case u.HasPassword && u.SSO:
@@ -192,5 +199,3 @@ func passwordHint(least int) string {
 }
 
 func withCommas(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
-
-func jobInWords(kind string) string { return strings.NewReplacer("_", " ", ".", " ").Replace(kind) }
