@@ -73,7 +73,7 @@ func TestSignOnFinishesOnlyInTheBrowserThatBeganIt(t *testing.T) {
 func inspect(tab *browser.Tab, name, words string) {
 	tab.WaitText(words)
 	for _, width := range []int64{375, 1280} {
-		tab.Viewport(width, 1100)
+		tab.Viewport(width, 1600)
 		tab.FitsWidth()
 		if dir := os.Getenv("SCREENSHOTS"); dir != "" {
 			tab.Screenshot(filepath.Join(dir, fmt.Sprintf("%s-%d.png", name, width)))

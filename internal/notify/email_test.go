@@ -34,6 +34,7 @@ func TestWhoGetsEmail(t *testing.T) {
 	require.Equal(t, allReviewers, got.names())
 	assert.Equal(t, "Review needed: Issue refund, 5,000.00 EUR", got["manager"].Subject)
 	assert.Equal(t, `"Approvals" <approvals@example.com>`, got["manager"].Header.Get("From"))
+	assert.Regexp(t, `^<\w+@example.com>$`, got["manager"].Header.Get("Message-ID"))
 	for _, want := range []string{"customer@example.com", "Refunds over 2000 need review.", "(in 24 hours)", f.URL + "/calls/" + c.ID} {
 		assert.Contains(t, got["manager"].Text, want)
 		assert.Contains(t, got["manager"].HTML, want)

@@ -3,6 +3,7 @@ package notify
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	_ "embed"
 	"encoding/base64"
@@ -10,6 +11,7 @@ import (
 	"fmt"
 	htmltemplate "html/template"
 	"net"
+	netmail "net/mail"
 	"net/url"
 	"slices"
 	"strconv"
@@ -37,6 +39,7 @@ var (
 // mailer sends messages through one SMTP server.
 type mailer struct {
 	from    string
+	domain  string // of from, with its @
 	host    string
 	tls     bool // from the first byte, rather than after STARTTLS
 	options []mail.Option
@@ -48,7 +51,11 @@ func newMailer(cfg config.Email) (*mailer, error) {
 	if err != nil {
 		return nil, errors.New("smtp is not a URL") // the error would quote the password
 	}
-	m := &mailer{from: cfg.From, host: u.Hostname(), tls: u.Scheme == "smtps"}
+	from, err := netmail.ParseAddress(cfg.From)
+	if err != nil {
+		return nil, fmt.Errorf("from: %w", err)
+	}
+	m := &mailer{from: cfg.From, domain: from.Address[strings.LastIndex(from.Address, "@"):], host: u.Hostname(), tls: u.Scheme == "smtps"}
 	usualPort, policy := "587", mail.TLSOpportunistic
 	if m.tls {
 		usualPort, policy = "465", mail.NoTLS
@@ -88,6 +95,7 @@ func (m *mailer) send(ctx context.Context, to string, content message) error {
 func (m *mailer) compose(to string, content message) (*mail.Msg, error) {
 	msg := mail.NewMsg(mail.WithNoDefaultUserAgent())
 	msg.Subject(strings.ReplaceAll(content.Subject, "=?", "= ?")) // which would start an encoded word
+	msg.SetMessageIDWithValue(rand.Text() + m.domain)             // the default would name this machine
 	msg.SetGenHeader("Auto-Submitted", "auto-generated")
 	msg.SetGenHeader(mail.HeaderXAutoResponseSuppress, "All")
 	return msg, errors.Join(msg.From(m.from), msg.To(to),

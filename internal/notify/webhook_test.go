@@ -257,3 +257,25 @@ func TestJobsAndLogsHoldNoSecretAndNoContent(t *testing.T) {
 	assert.NotRegexp(t, "very-secret|s3cret|whsec_|private-order|customer@", f.logged()+strings.Join(stored, "\n"))
 	assert.Contains(t, f.logged(), "notification not delivered")
 }
+
+func TestNothingIsSentOfAnErasedCall(t *testing.T) {
+	t.Parallel()
+	hook := newEndpoint(t, http.StatusBadGateway)
+	f := startWithMail(t, dbtest.SQLite(t), hooksConfig(hook.URL), slackConfig(hook.URL))
+	f.smtp.refusing.Store("customer@")
+	c := f.refund("customer", "5000")
+	f.settle()
+	f.Decide("manager", c.ID, apptest.Reject("No."))
+	f.delivered()
+	require.Len(t, f.failed(), 4)
+
+	_, err := f.Audit.Erase(t.Context(), apptest.Email("customer"))
+	require.NoError(t, err)
+	hook.take()
+	f.smtp.refusing.Store("")
+	f.runNow(`kind <> 'deadline'`)
+	assert.Empty(t, f.delivered())
+	assert.Empty(t, hook.all())
+	assert.Empty(t, f.failed())
+	assert.Empty(t, column[string](f.fixture, `SELECT email FROM notices`))
+}
