@@ -73,14 +73,9 @@ func (l *Loop) step(ctx context.Context, run approval.Run) (approval.Run, error)
 	}
 	defer l.db.Hub.SetDraft(run.ConversationID, "")
 
-	choice := choiceFor(run, agent, setup)
 	var failure *llm.Error
 	for _, model := range modelsFor(run, agent) {
-		provider, name, _ := strings.Cut(model, "/")
-		reply, err := llm.Ask(ctx, l.providers[provider], llm.Request{
-			Model: name, Instructions: setup.Instructions, Tools: setup.declarations(), Choice: choice,
-			Options: agent.Options, Messages: history(messages, model, setup.sha256),
-		}, func(text string) { l.db.Hub.SetDraft(run.ConversationID, text) })
+		reply, err := l.ask(ctx, run, agent, setup, model, messages)
 		if err == nil {
 			return l.record(ctx, run, agent, setup, model, reply)
 		}
@@ -92,13 +87,29 @@ func (l *Loop) step(ctx context.Context, run approval.Run) (approval.Run, error)
 	return l.engine.FailRun(ctx, run, failure.Message)
 }
 
-func (l *Loop) record(ctx context.Context, run approval.Run, agent config.Agent, setup *setup, model string, reply llm.Reply) (approval.Run, error) {
+// ask returns one model's response, ready to be stored.
+func (l *Loop) ask(ctx context.Context, run approval.Run, agent config.Agent, setup *setup, model string, messages []approval.Message) (llm.Reply, error) {
+	provider, name, _ := strings.Cut(model, "/")
+	by := author{model, l.cfg.Providers[provider].Kind, setup.sha256}
+	reply, err := llm.Ask(ctx, l.providers[provider], llm.Request{
+		Model: name, Instructions: setup.Instructions, Tools: setup.declarations(), Choice: choiceFor(run, agent, setup),
+		Options: agent.Options, Messages: by.history(messages),
+	}, func(text string) { l.db.Hub.SetDraft(run.ConversationID, text) })
+	if err != nil {
+		return reply, err
+	}
 	if strings.TrimSpace(reply.Text) == "" {
 		reply.Text = ""
 	}
+	// After a call, silence is an answer: the requester has the call's status.
 	if reply.Text == "" && len(reply.Calls) == 0 && run.Steps == 0 {
-		return l.engine.FailRun(ctx, run, "The model gave an empty answer.")
+		return reply, llm.Fail(llm.Empty, "")
 	}
+	reply.Native = by.label(reply.Native)
+	return reply, nil
+}
+
+func (l *Loop) record(ctx context.Context, run approval.Run, agent config.Agent, setup *setup, model string, reply llm.Reply) (approval.Run, error) {
 	st := engine.Step{
 		Message: approval.Message{Text: reply.Text, Model: model, Setup: setup.sha256, Native: reply.Native, Calls: reply.Calls},
 		Usage:   reply.Usage, ChoiceIgnored: reply.ChoiceIgnored,
@@ -148,20 +159,4 @@ func isLast(run approval.Run, agent config.Agent) bool { return run.Steps+1 >= a
 
 func forbidsTools(run approval.Run, agent config.Agent) bool {
 	return run.ToolChoice.Mode == approval.ChoiceNone || agent.ToolChoice.Mode == string(approval.ChoiceNone)
-}
-
-// history returns the messages for a model. A step goes back in the provider's
-// own form only to the model and setup that made it.
-func history(messages []approval.Message, model, setup string) []llm.Message {
-	out := make([]llm.Message, len(messages))
-	for i, m := range messages {
-		out[i] = llm.Message{Assistant: m.Speaker == approval.SpeakerAssistant, Text: m.Text}
-		if m.Model == model && m.Setup == setup {
-			out[i].Native = m.Native
-		}
-		for j, result := range m.Results {
-			out[i].Calls = append(out[i].Calls, llm.Call{ModelCall: m.Calls[j], Result: result})
-		}
-	}
-	return out
 }

@@ -26,6 +26,9 @@ func Ask(ctx context.Context, model Model, req Request, onDraft func(textSoFar s
 		req.Choice = approval.ToolChoice{}
 	}
 	choice := req.Choice
+	if choice.Mode == approval.ChoiceTool && !slices.ContainsFunc(req.Tools, func(t Tool) bool { return t.Name == choice.Tool }) {
+		req.Choice = approval.ToolChoice{} // its server is down, or it was removed
+	}
 	for attempt := 1; ; {
 		reply, failure := generate(ctx, model, req, onDraft)
 		switch {

@@ -19,6 +19,7 @@ const (
 	ContextTooLong Cause = "context too long"
 	Truncated      Cause = "truncated"
 	Refused        Cause = "refused"
+	Empty          Cause = "empty"
 	MalformedCall  Cause = "malformed call"
 	ChoiceRefused  Cause = "tool choice refused"
 	ReplayRefused  Cause = "replay refused"
@@ -41,6 +42,7 @@ var messages = map[Cause]string{
 	ContextTooLong: "The conversation is too long for the model's context window. Start a new one.",
 	Truncated:      "The model's response was truncated at its token limit.",
 	Refused:        "The model refused to answer.",
+	Empty:          "The model gave an empty answer.",
 	MalformedCall:  "The model wrote a malformed tool call.",
 	ChoiceRefused:  "The model provider does not support this tool choice.",
 	ReplayRefused:  "The model provider did not accept the model's earlier reasoning.",

@@ -1,0 +1,85 @@
+package providers_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/config"
+	"countersign/internal/llm"
+	"countersign/internal/llm/llmtest"
+	"countersign/internal/llm/providers"
+)
+
+// FuzzStreams answers each adapter with arbitrary bytes. They must give a named
+// failure, or a reply that can be stored and sent back.
+func FuzzStreams(f *testing.F) {
+	var answer atomic.Pointer[http.HandlerFunc]
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*answer.Load())(w, r) }))
+	f.Cleanup(server.Close)
+	request := func() llm.Request {
+		return llm.Request{Model: "m1", Messages: []llm.Message{{Text: "Refund me."}}, Tools: []llm.Tool{{Name: "refund"}}}
+	}
+
+	var models []llm.Model
+	for i, kind := range llmtest.Kinds() {
+		model, err := providers.New(config.Provider{Kind: kind, BaseURL: server.URL})
+		require.NoError(f, err)
+		models = append(models, model)
+		for _, step := range seedSteps() {
+			answer.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				seed := httptest.NewRecorder()
+				llmtest.Handler(kind, func(llmtest.Request) llmtest.Step { return step }).ServeHTTP(seed, r)
+				f.Add(uint8(i), seed.Body.Bytes())
+				w.WriteHeader(http.StatusTeapot)
+			})))
+			_, err := model.Generate(f.Context(), request(), func(string) {})
+			require.ErrorContains(f, err, "HTTP 418")
+		}
+	}
+
+	f.Fuzz(func(t *testing.T, kind uint8, stream []byte) {
+		var malformed atomic.Bool
+		answer.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, err := io.ReadAll(r.Body)
+			malformed.Store(err != nil || !json.Valid(body))
+			w.Header().Set("Content-Type", "text/event-stream")
+			_, _ = io.Copy(w, bytes.NewReader(stream)) // the adapter may hang up early
+		})))
+		model, req := models[int(kind)%len(models)], request()
+		reply, err := model.Generate(t.Context(), req, func(string) {})
+		if err != nil {
+			asFailure(t, err)
+			require.Zero(t, reply)
+			return
+		}
+		require.True(t, json.Valid(reply.Native), "%s", reply.Native)
+		for _, call := range reply.Calls {
+			require.NotEmpty(t, call.Arguments)
+		}
+
+		req.Messages = append(req.Messages, answered(reply), llm.Message{Text: "Again."})
+		again, err := llm.Ask(t.Context(), model, req, nil)
+		require.NoError(t, err)
+		require.False(t, malformed.Load(), "the replay is not JSON")
+		require.Equal(t, reply.Calls, again.Calls)
+	})
+}
+
+func seedSteps() []llmtest.Step {
+	calls := []llmtest.Call{{Name: "refund", Arguments: `{"amount":500.10}`}, {Name: "refund", NoID: true}}
+	return []llmtest.Step{
+		{Text: "Hello there."},
+		{Reasoning: "Two of them.", Text: "Refunding now.", Calls: calls},
+		{Calls: calls, CutOff: true},
+		{Calls: calls, Truncated: true},
+		{Text: "No.", Refusal: true},
+		{Text: "One moment", Error: "Overloaded."},
+	}
+}
