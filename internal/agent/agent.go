@@ -71,6 +71,13 @@ func (l *Loop) step(ctx context.Context, run approval.Run) (approval.Run, error)
 	if err != nil {
 		return run, err
 	}
+	// A job can be worked twice at once. If the other worker has recorded a
+	// step since the run was read, these messages are not the ones to answer.
+	if last := len(messages) - 1; last >= 0 && messages[last].Speaker == approval.SpeakerAssistant && messages[last].Results == nil {
+		if now, err := l.db.Run(ctx, run.ID); err != nil || now.Steps != run.Steps {
+			return now, err
+		}
+	}
 	defer l.db.Hub.SetDraft(run.ConversationID, "")
 
 	var failure *llm.Error

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"net"
 )
 
 // maxPrepared bounds a connection's statements, since filters vary their text.
@@ -97,12 +98,15 @@ func (c *preparingConn) CheckNamedValue(v *driver.NamedValue) error {
 }
 
 // Close finalizes the statements first: SQLite keeps its file open for them.
+// A connection that was already lost has nothing left to close.
 func (c *preparingConn) Close() error {
 	var errs []error
 	for _, stmt := range c.prepared {
-		if err := stmt.Close(); !errors.Is(err, driver.ErrBadConn) {
-			errs = append(errs, err)
-		}
+		errs = append(errs, stmt.Close())
 	}
-	return errors.Join(append(errs, c.driverConn.Close())...)
+	err := errors.Join(append(errs, c.driverConn.Close())...)
+	if _, broken := errors.AsType[*net.OpError](err); broken || errors.Is(err, driver.ErrBadConn) {
+		return nil
+	}
+	return err
 }

@@ -8,7 +8,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"countersign/internal/approval"
+	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
+	"countersign/internal/live"
 	"countersign/internal/store"
 )
 
@@ -69,4 +71,22 @@ func TestBadDatabaseURLKeepsItsPassword(t *testing.T) {
 	_, err := store.Open(t.Context(), store.Options{Dir: t.TempDir(), URL: "postgres://u:hunter%zz@127.0.0.1/db", Log: dbtest.Log(t)})
 	require.ErrorContains(t, err, "--database must look like")
 	require.NotContains(t, err.Error(), "hunter")
+}
+
+func TestLiveUpdatesCrossReplicasAfterALostConnection(t *testing.T) {
+	d := dbtest.Postgres(t)
+	here, there, raw := d.Open(t), d.Open(t), d.Raw(t)
+	crosses := func(text string) {
+		apptest.Eventually(t, "a draft reaches the other server", func() bool {
+			here.Hub.SetDraft("c", "")
+			here.Hub.SetDraft("c", text)
+			return there.Hub.DraftOf("c") == text
+		})
+	}
+	crosses("before")
+	waiter := there.Hub.Subscribe(live.Inbox)
+	_, err := raw.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
+	require.NoError(t, err)
+	apptest.Eventually(t, "waiters are told to look again", func() bool { return len(waiter.C) > 0 })
+	crosses("after")
 }

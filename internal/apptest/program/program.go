@@ -18,7 +18,7 @@ import (
 	"time"
 )
 
-// Build compiles the program into dir as a release does, and returns its path.
+// Build compiles the program into dir, and returns its path.
 func Build(dir string) (string, error) {
 	path := filepath.Join(dir, "countersign.exe") // Windows needs the ending, and others do not mind
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "countersign/cmd/web")

@@ -1,0 +1,37 @@
+# The limits stay on, out of reach, so that their cost is measured.
+providers:
+  main: {kind: openai-compatible, base_url: "${MODEL_URL}"}
+
+tools:
+  issue_refund:
+    description: Refund an order.
+    parameters:
+      type: object
+      properties: {order: {type: string}, amount: {type: number, exclusiveMinimum: 0}}
+      required: [order, amount]
+    amount: {argument: amount, currency: EUR}
+    editable: [amount]
+    http: {url: "${TOOL_URL}/issue_refund"}
+  hang:
+    parameters: {type: object}
+    timeout: 2s
+    http: {url: "${TOOL_URL}/hang"}
+  lapse:
+    parameters: {type: object}
+    external: true
+
+rules:
+  - {name: large, tools: [issue_refund], when: args.amount > 2000, then: review, reason: Refunds over 2000 need review.}
+  - {name: brief, tools: [lapse], then: review, ttl: 1s}
+  - {name: routine, tools: [issue_refund, hang], then: allow}
+
+agents:
+  support: {models: [main/instant], tools: [issue_refund]}
+  billing: {tools: ["*"]}
+
+roles:
+  customer: {use: ["*"]}
+  manager: {approve: [{tools: [issue_refund], up_to: 20000}, {tools: [send_email]}]}
+  auditor: {audit: true}
+
+limits: {requests_per_minute: 1000000}
