@@ -14,6 +14,7 @@ import (
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/apptest/node"
+	"countersign/internal/llm"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -75,7 +76,6 @@ func gateFor(t *testing.T, p peer) *apptest.Stack {
 mcp_servers: {peer: `+toJSON(t, server)+`}
 agents: {support: {tools: ["peer__*"]}, billing: {tools: ["peer__*"]}}`)
 	s.Model.Respond(func(llmtest.Request) llmtest.Step { return llmtest.Step{Text: "Done."} })
-	await(t, s.Tools, "peer__echo")
 	return s
 }
 
@@ -100,6 +100,7 @@ func TestMCPToolThatNoRuleNamesIsHeldEvenIfItAppearsLater(t *testing.T) {
 func TestCallToADyingMCPServerIsUnknownAndNeverResent(t *testing.T) {
 	eachTransport(t, func(t *testing.T, p peer) {
 		s := gateFor(t, p)
+		await(t, s.Tools, "peer__die")
 		approve := func(tool string) approval.Call {
 			return s.Finished(s.Decide("director", s.Propose("customer", tool, `{}`).ID, apptest.Approve()).ID)
 		}
@@ -111,4 +112,25 @@ func TestCallToADyingMCPServerIsUnknownAndNeverResent(t *testing.T) {
 		assert.Equal(t, approval.Unknown, s.Call(lost.ID).Outcome)
 		assert.Equal(t, []string{"die", "echo"}, p.ran())
 	})
+}
+
+func TestMCPServerThatStartsLateGivesTheModelNamesThatItAccepts(t *testing.T) {
+	t.Parallel()
+	p := stdioPeer(t)
+	p.setDown(t, true)
+	s := gateFor(t, p)
+	assert.Equal(t, "Done.", s.Say("customer", "", "Hello.").Text, "the rest is served meanwhile")
+
+	p.setDown(t, false)
+	const dotted = "peer__media.get"
+	await(t, s.Tools, dotted)
+	paused := s.Ask(llmtest.Call{Name: llm.ToolName(dotted)})
+	require.Equal(t, approval.RunPaused, paused.Status)
+	assert.Equal(t, dotted, paused.Calls[0].Tool)
+	assert.NotContains(t, s.Model.Requests()[1].Tools, dotted)
+
+	s.Decide("director", paused.Calls[0].ID, apptest.Approve())
+	assert.Equal(t, approval.RunCompleted, s.Continuation(paused.ID).Status)
+	assert.Contains(t, s.Model.Requests()[2].Last().Text, "[Image, not shown: image/png, 3 bytes]")
+	assert.Equal(t, []string{"media.get"}, p.ran())
 }

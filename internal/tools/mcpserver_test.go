@@ -1,10 +1,13 @@
 package tools_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -140,15 +143,22 @@ func stdioPeer(t testing.TB) peer {
 func httpPeer(t testing.TB, stateless bool) peer {
 	p := peer{dir: t.TempDir()}
 	var handler atomic.Pointer[mcp.StreamableHTTPHandler]
+	type connKey struct{}
+	var doomed atomic.Value // the connection that carries a call of "die"
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, err := os.Stat(filepath.Join(p.dir, "down")); err == nil || r.Header.Get("Authorization") != "Bearer "+peerToken {
 			http.Error(w, "cannot sign in with "+peerToken, http.StatusUnauthorized)
 			return
 		}
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte(`"die"`)) {
+			doomed.Store(r.Context().Value(connKey{}))
+		}
 		handler.Load().ServeHTTP(w, r)
 	}))
+	front.Config.ConnContext = func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) }
 	p.restart = func() {
-		server := newMCPServer(p.dir, front.CloseClientConnections)
+		server := newMCPServer(p.dir, func() { _ = doomed.Load().(net.Conn).Close() })
 		handler.Store(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: stateless}))
 	}
 	p.restart()
