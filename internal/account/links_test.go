@@ -74,7 +74,7 @@ func TestALinkIsVoidedByWhateverComesFirst(t *testing.T) {
 		ctx, cli, admin := t.Context(), account.CommandLine(), f.add(root, "admin")
 		for name, event := range map[string]func(email string) error{
 			"replaced": func(email string) error { return errOf(f.Invite(ctx, admin, email)) },
-			"expired":  func(string) error { f.advance(account.LinkLifetime); return nil },
+			"expired":  func(string) error { f.advance(account.LinkLifetime); return nil }, //nolint:unparam // the table fixes the signature
 			"password": func(email string) error { return f.SetPassword(ctx, cli, email, password) },
 			"session":  func(email string) error { return errOf(f.StartSession(ctx, email)) },
 			"token":    func(email string) error { f.token(email); return f.RevokeToken(ctx, cli, f.onlyToken(email).ID) },

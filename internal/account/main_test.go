@@ -113,8 +113,8 @@ func (f *fixture) signIn(email string) string {
 	return secret
 }
 
-func (f *fixture) token(email string, scopes ...approval.Scope) string {
-	secret, err := f.CreateToken(f.t.Context(), account.CommandLine(), account.NewToken{Email: email, Scopes: scopes})
+func (f *fixture) token(email string) string {
+	secret, err := f.CreateToken(f.t.Context(), account.CommandLine(), account.NewToken{Email: email})
 	require.NoError(f.t, err)
 	return secret
 }

@@ -48,11 +48,11 @@ func TestWhoGetsEmail(t *testing.T) {
 	assert.Equal(t, "director director2 manager2", f.delivered().names(), "never the requester")
 
 	f.SetRoles("app", "shop-app", "manager")
-	f.refundFor("app", "Director@example.com")
+	f.refundFor("Director@example.com")
 	assert.Equal(t, "director2 manager manager2", f.delivered().names(), "nor the application that acts for them")
 	f.SetRoles("app", "shop-app")
 
-	c = f.refundFor("app", "stranger@example.com")
+	c = f.refundFor("stranger@example.com")
 	f.Decide("manager", c.ID, apptest.Reject(""))
 	assert.Empty(t, f.delivered(), "someone with no account, and reviewers of what is decided already")
 
@@ -153,6 +153,16 @@ func TestReminderAndNewRevisionGoToThoseStillNeeded(t *testing.T) {
 	assert.Empty(t, f.jobs(`kind = 'reminder'`))
 }
 
+func TestThoseWhomAStricterRuleNeedsAreTold(t *testing.T) {
+	t.Parallel()
+	f := startWithMail(t, dbtest.SQLite(t), twoApprovals)
+	c := f.refund("customer", "5000")
+	f.delivered()
+	f.Restart(`rules: [{name: two, tools: [issue_refund], then: review, approvals: 2, reviewers: [director]}]`)
+	f.Decide("director", c.ID, apptest.Approve())
+	assert.Equal(t, "director2", f.delivered().names())
+}
+
 func TestABurstBecomesOneMessage(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
 		f := startWithMail(t, db)
@@ -196,7 +206,7 @@ func TestOneFullMailboxHoldsUpNobodyAndGetsOneMessageLater(t *testing.T) {
 func TestHostileTextStaysTextInEmail(t *testing.T) {
 	t.Parallel()
 	f := startWithMail(t, dbtest.SQLite(t), `tools: {issue_refund: {title: "Refund\r\nBcc: x@example.com =?utf-8?q?paid?= <b>"}}`)
-	f.refundFor("app", "<img src=x>\r\n.\r\nOpen to decide: here\u202e")
+	f.refundFor("<img src=x>\r\n.\r\nOpen to decide: here\u202e")
 	got := f.delivered()
 	require.Equal(t, allReviewers, got.names())
 	e := got["manager"]

@@ -47,7 +47,6 @@ func (v *visitor) arrive(resp *http.Response, err error) (*url.URL, string) {
 	return resp.Request.URL, string(page)
 }
 
-//nolint:bodyclose // arrive does
 func TestLinksLeadThroughSignInAndDecideNothing(t *testing.T) {
 	t.Parallel()
 	slack := newEndpoint(t, http.StatusOK)
@@ -79,7 +78,6 @@ func TestLinksLeadThroughSignInAndDecideNothing(t *testing.T) {
 	assert.Contains(t, f.delivered(), "manager", "nor does a scanner turn email off")
 }
 
-//nolint:bodyclose // arrive does
 func TestInvitationsGoByEmailUnseen(t *testing.T) {
 	t.Parallel()
 	f := startWithMail(t, dbtest.SQLite(t))

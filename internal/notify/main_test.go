@@ -94,9 +94,9 @@ func (f fixture) refund(name, amount string) approval.Call {
 	return f.Propose(name, "issue_refund", apptest.RefundOf(amount))
 }
 
-func (f fixture) refundFor(name, person string) approval.Call {
+func (f fixture) refundFor(person string) approval.Call {
 	f.T.Helper()
-	c, _, err := f.Engine.Propose(f.T.Context(), f.Actor(name),
+	c, _, err := f.Engine.Propose(f.T.Context(), f.Actor("app"),
 		engine.Proposal{Agent: "billing", Tool: "issue_refund", Arguments: apptest.RefundOf("5000"), OnBehalfOf: person})
 	require.NoError(f.T, err)
 	return c

@@ -178,7 +178,7 @@ func TestAFailedWebhookIsRetriedUnderItsIDUntilGivenUp(t *testing.T) {
 func TestDestinationsThatHangHoldUpNothingElse(t *testing.T) {
 	t.Parallel()
 	good, hung, silentMail := newEndpoint(t, http.StatusOK), newEndpoint(t, hang), listen(t)
-	defer silentMail.Close()
+	defer func() { assert.NoError(t, silentMail.Close()) }()
 	f := start(t, dbtest.SQLite(t), hooksConfig(hung.URL, good.URL), slackConfig(hung.URL),
 		emailConfig("smtp", smtpPassword, silentMail.Addr().String()))
 	f.Ask(slices.Repeat([]llmtest.Call{apptest.Refund("5000")}, 20)...)
@@ -192,7 +192,7 @@ func TestDestinationsThatHangHoldUpNothingElse(t *testing.T) {
 	f.runNow(`kind = 'email'`)
 	conn, err := silentMail.Accept()
 	require.NoError(t, err)
-	defer conn.Close()
+	defer func() { assert.NoError(t, conn.Close()) }()
 	require.NoError(t, f.Stop())
 	assert.Empty(t, f.jobs(`kind = 'email' AND errors IS NOT NULL`), "a shutdown ends the session, and costs no attempt")
 }
@@ -202,7 +202,7 @@ func TestSlack(t *testing.T) {
 	slack := newEndpoint(t, http.StatusOK)
 	f := start(t, dbtest.SQLite(t), slackConfig(slack.URL), withFacts, `tools: {issue_refund: {title: "Refund <!here>"}}`)
 	serveFacts(f)
-	c := f.refundFor("app", "<!channel> <https://evil.example|*Open*> & more")
+	c := f.refundFor("<!channel> <https://evil.example|*Open*> & more")
 	f.Decide("manager", c.ID, apptest.Approve())
 	f.refund("customer", "150")
 	f.settle()
@@ -243,7 +243,7 @@ func TestJobsAndLogsHoldNoSecretAndNoContent(t *testing.T) {
 	echoing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		conn, _, err := http.NewResponseController(w).Hijack()
 		if assert.NoError(t, err) {
-			defer conn.Close()
+			defer func() { assert.NoError(t, conn.Close()) }()
 			fmt.Fprintf(conn, "POST %s\r\n\r\n", r.RequestURI)
 		}
 	}))
