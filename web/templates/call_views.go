@@ -52,7 +52,7 @@ type CallRow struct {
 	Due       time.Time // while it is pending
 	At        time.Time
 	Current   bool
-	Kept      bool // the browser has the row already, so only its ID is set
+	Kept      bool   // the browser has the row already, so only its ID is set
 	Pick      string // its value in the form that rejects several; empty where there is none
 }
 

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
@@ -73,6 +74,8 @@ func (b *Tab) Choose(selector, value string) {
 // Press presses each key in turn. Package kb names those that are not letters.
 func (b *Tab) Press(keys string, modifiers ...chromedp.Modifier) {
 	b.t.Helper()
+	// The keys come in one burst, however slowly a busy machine delivers them.
+	now := input.TimeSinceEpoch(float64(time.Now().UnixMilli()) / 1000)
 	for _, key := range keys {
 		events := kb.Encode(key)
 		down, up := events[0], events[len(events)-1]
@@ -82,6 +85,7 @@ func (b *Tab) Press(keys string, modifiers ...chromedp.Modifier) {
 		}
 		for _, event := range []*input.DispatchKeyEventParams{down, up} {
 			chromedp.KeyModifiers(modifiers...)(event)
+			event.Timestamp = now
 			call(b, input.DispatchKeyEvent, *event)
 		}
 	}
