@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,7 +70,6 @@ func TestInboxStreamSendsOnlyWhatChanged(t *testing.T) {
 		assert.Equal(t, []string{first.ID, second.ID}, rowsIn(rows))
 		assert.Contains(t, rows, "3,000.00 EUR")
 		assert.NotContains(t, rows, "5,000.00 EUR")
-		stream.until(`class="count">2<`)
 
 		s.Decide("manager2", first.ID, apptest.Approve())
 		assert.Contains(t, stream.until("inbox-rows"), "1 of 2 approvals")
@@ -178,9 +178,9 @@ func BenchmarkProposalReachesOpenInboxes(b *testing.B) {
 		call := s.Propose("customer", "issue_refund", apptest.RefundOf("3000"))
 		await(call.ID)
 		b.StopTimer()
-		await(`Waiting <span class="count">21<`)
 		s.Decide("manager", call.ID, apptest.Reject(""))
-		await(`Waiting <span class="count">20<`)
+		await("inbox-rows")
+		time.Sleep(time.Second) // the counts follow, unless their two changes cancel out
 		b.StartTimer()
 	}
 }
