@@ -33,10 +33,8 @@ type tokenData struct {
 // Token returns who is behind a bearer token, with its scopes, and counts the
 // request against their limit.
 func (s *Service) Token(ctx context.Context, secret string) (approval.Actor, error) {
-	bearer, err := s.db.Bearer(ctx, approval.Hash(tidy(secret)), s.db.Now())
-	if errors.Is(err, store.ErrNotFound) {
-		return approval.Actor{}, approval.Errorf(approval.Unauthenticated, "The token is unknown, expired or revoked, or its user is disabled.")
-	} else if err != nil {
+	bearer, err := s.bearer(ctx, secret)
+	if err != nil {
 		return approval.Actor{}, err
 	}
 	if s.touches.take(bearer.TokenID, s.db.Now()) {
@@ -46,6 +44,20 @@ func (s *Service) Token(ctx context.Context, secret string) (approval.Actor, err
 		}
 	}
 	return s.count(bearer.Actor)
+}
+
+// CheckToken is Token without the counting, for a request that has been waiting.
+func (s *Service) CheckToken(ctx context.Context, secret string) (approval.Actor, error) {
+	bearer, err := s.bearer(ctx, secret)
+	return bearer.Actor, err
+}
+
+func (s *Service) bearer(ctx context.Context, secret string) (store.Bearer, error) {
+	bearer, err := s.db.Bearer(ctx, approval.Hash(tidy(secret)), s.db.Now())
+	if errors.Is(err, store.ErrNotFound) {
+		return store.Bearer{}, approval.Errorf(approval.Unauthenticated, "The token is unknown, expired or revoked, or its user is disabled.")
+	}
+	return bearer, err
 }
 
 // CreateToken returns the secret of a new token. Only the command line may

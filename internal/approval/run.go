@@ -1,9 +1,6 @@
 package approval
 
-import (
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // RunStatus is where a run stands.
 type RunStatus string
@@ -105,20 +102,3 @@ type ToolChoice struct {
 
 // Forced reports whether the model must call a tool.
 func (c ToolChoice) Forced() bool { return c.Mode == ChoiceRequired || c.Mode == ChoiceTool }
-
-// UnmarshalJSON reads "auto", "none", "required" or {"tool": NAME}.
-func (c *ToolChoice) UnmarshalJSON(data []byte) error {
-	var mode ChoiceMode
-	if json.Unmarshal(data, &mode) == nil && (mode == "" || mode == ChoiceAuto || mode == ChoiceNone || mode == ChoiceRequired) {
-		*c = ToolChoice{Mode: mode}
-		return nil
-	}
-	var named struct {
-		Tool string `json:"tool"`
-	}
-	if json.Unmarshal(data, &named) == nil && named.Tool != "" {
-		*c = ToolChoice{Mode: ChoiceTool, Tool: named.Tool}
-		return nil
-	}
-	return Errorf(BadRequest, `tool_choice must be "auto", "none", "required" or {"tool": NAME}.`)
-}

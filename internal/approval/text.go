@@ -49,3 +49,9 @@ func Prefix(s string, n int) string {
 	}
 	return s[:n]
 }
+
+// CutNotice ends a result that was longer than MaxResult.
+const CutNotice = "\n[The output was cut here, at the limit of 1 MiB.]"
+
+// MarkCut shortens a result to MaxResult, and says so at its end.
+func MarkCut(result string) string { return Prefix(result, MaxResult-len(CutNotice)) + CutNotice }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"encoding/json"
 	"strings"
 
@@ -19,26 +18,6 @@ type Decision struct {
 
 // Rest is the key of the decision for a pause's other undecided calls.
 const Rest = "*"
-
-// UnmarshalJSON reads a decision object, or true or false for approve or reject.
-func (d *Decision) UnmarshalJSON(data []byte) error {
-	switch string(data) {
-	case "true":
-		*d = Decision{Action: approval.Approve}
-		return nil
-	case "false":
-		*d = Decision{Action: approval.Reject}
-		return nil
-	}
-	type plain Decision
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.DisallowUnknownFields()
-	if err := dec.Decode((*plain)(d)); err != nil {
-		return approval.Errorf(approval.InvalidDecisions,
-			"A decision is true, false, or an object with action and, optionally, arguments, revision, reason and note (%v).", err)
-	}
-	return nil
-}
 
 // checked returns the decision as it is recorded, or why it makes no sense.
 func (d Decision) checked() (_ Decision, err error) {

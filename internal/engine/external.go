@@ -55,6 +55,9 @@ func errNotExternal() error {
 
 // Report records how a claimed call ended. A late report clears an unknown outcome.
 func (e *Engine) Report(ctx context.Context, a approval.Actor, callID string, outcome approval.Outcome, result string) (approval.Call, error) {
+	if result = approval.Clean(result); len(result) > approval.MaxResult {
+		result = approval.MarkCut(result)
+	}
 	return e.changeOwnCall(ctx, a, callID, func(s *step, a approval.Actor, c *approval.Call) error {
 		switch {
 		case !conclusive(outcome):
@@ -66,7 +69,6 @@ func (e *Engine) Report(ctx context.Context, a approval.Actor, callID string, ou
 		case conclusive(c.Outcome):
 			return approval.Errorf(approval.Conflict, "This call already %s.", c.Outcome)
 		}
-		next := s.ended(*c, outcome, approval.Prefix(approval.Clean(result), approval.MaxResult))
-		return s.save(ctx, c, next, approval.Event{Type: approval.EventFinished, Actor: a.Email})
+		return s.save(ctx, c, s.ended(*c, outcome, result), approval.Event{Type: approval.EventFinished, Actor: a.Email})
 	})
 }

@@ -14,8 +14,6 @@ import (
 	"countersign/internal/approval"
 )
 
-const cutNotice = "\n[The output was cut here, at the limit of 1 MiB.]"
-
 func notSent(cause string) Result {
 	return Result{approval.Failed, "Nothing was sent to the tool: " + cause + "."}
 }
@@ -29,7 +27,7 @@ func (r Result) presentable(hidden secrets) Result {
 	long := len(r.Text) > approval.MaxResult
 	r.Text = approval.Clean(hidden.hide(r.Text))
 	if long || len(r.Text) > approval.MaxResult {
-		r.Text = approval.Prefix(r.Text, approval.MaxResult-len(cutNotice)) + cutNotice
+		r.Text = approval.MarkCut(r.Text)
 	}
 	return r
 }

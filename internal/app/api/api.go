@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"countersign/internal/account"
 	"countersign/internal/approval"
@@ -98,7 +99,7 @@ func New(deps Deps) http.Handler {
 }
 
 func (a api) serve(rt route, w http.ResponseWriter, r *http.Request) (err error) {
-	req := &request{Request: r, w: w}
+	req := &request{Request: r, w: w, arrived: time.Now()}
 	if req.actor, err = a.authenticate(w, r); err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func (a api) listCalls(r *request) error {
 	if found.Next != "" {
 		page.Next = &found.Next
 	}
-	return r.reply(page)
+	return r.reply(page, nil)
 }
 
 func (a api) callFilter(query url.Values) (f approval.CallFilter, err error) {
@@ -48,11 +48,7 @@ func (a api) callFilter(query url.Values) (f approval.CallFilter, err error) {
 }
 
 func (a api) getCall(r *request) error {
-	c, err := a.Engine.WaitCall(r.Context(), r.actor, r.id(), r.wait)
-	if err != nil {
-		return err
-	}
-	return r.reply(c)
+	return r.reply(a.waitCall(r, r.id()))
 }
 
 func (a api) proposeCall(r *request) error {
@@ -73,7 +69,10 @@ func (a api) proposeCall(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.created("/calls/"+c.ID, a.awaitCall(r, c))
+	if c, err = a.awaitCall(r, c); err != nil {
+		return err
+	}
+	return r.created("/calls/"+c.ID, c)
 }
 
 func (a api) decideCall(r *request) error {
@@ -98,22 +97,14 @@ func (a api) settleCall(r *request) error {
 	if err := r.read(outcome(&found), text("reason", &reason)); err != nil {
 		return err
 	}
-	c, err := a.Engine.Settle(r.Context(), r.actor, r.id(), found, reason)
-	if err != nil {
-		return err
-	}
-	return r.reply(c)
+	return r.reply(a.Engine.Settle(r.Context(), r.actor, r.id(), found, reason))
 }
 
 func (a api) withdrawCall(r *request) error {
 	if err := r.read(); err != nil {
 		return err
 	}
-	c, err := a.Engine.Withdraw(r.Context(), r.actor, r.id())
-	if err != nil {
-		return err
-	}
-	return r.reply(c)
+	return r.reply(a.Engine.Withdraw(r.Context(), r.actor, r.id()))
 }
 
 func (a api) claimCall(r *request) error {
@@ -121,11 +112,7 @@ func (a api) claimCall(r *request) error {
 	if err := r.read(integer("revision", &revision)); err != nil {
 		return err
 	}
-	c, err := a.Engine.Claim(r.Context(), r.actor, r.id(), revision, r.idempotencyKey())
-	if err != nil {
-		return err
-	}
-	return r.reply(c)
+	return r.reply(a.Engine.Claim(r.Context(), r.actor, r.id(), revision, r.idempotencyKey()))
 }
 
 func (a api) reportOutcome(r *request) error {
@@ -134,9 +121,5 @@ func (a api) reportOutcome(r *request) error {
 	if err := r.read(outcome(&reported), result(&output)); err != nil {
 		return err
 	}
-	c, err := a.Engine.Report(r.Context(), r.actor, r.id(), reported, output)
-	if err != nil {
-		return err
-	}
-	return r.reply(c)
+	return r.reply(a.Engine.Report(r.Context(), r.actor, r.id(), reported, output))
 }

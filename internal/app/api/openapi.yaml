@@ -1,3 +1,485 @@
 openapi: 3.1.0
-info: {title: Countersign, version: "1"}
-paths: {}
+info:
+  title: Countersign
+  version: "1"
+  description: |
+    Puts a person between an AI agent and its dangerous tools.
+
+    Each operation names the scope that its token needs. Ids are opaque, and times are RFC 3339 in UTC.
+    A body is at most 1 MiB. Unknown or repeated fields and query parameters are refused; a null is the same as no field.
+    Numbers in arguments keep their digits.
+servers:
+  - url: /api/v1
+security:
+  - token: []
+
+paths:
+  /runs:
+    post:
+      operationId: startRun
+      summary: Send a message to an agent that has models
+      security: [{token: [use]}]
+      parameters: [{$ref: "#/components/parameters/wait"}, {$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewRun"}
+      responses:
+        "201": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Problem"}
+  /runs/{id}:
+    get:
+      operationId: getRun
+      summary: Read a run
+      parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/wait"}]
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Problem"}
+  /runs/{id}/resume:
+    post:
+      operationId: resumeRun
+      summary: Decide a whole pause, all or nothing
+      description: Returns the continuation, or the same run if more approvals are needed.
+      security: [{token: [decide]}]
+      parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/wait"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Resumption"}
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Problem"}
+  /runs/{id}/dismiss:
+    post:
+      operationId: dismissRun
+      summary: Withdraw the held calls of your own paused run
+      security: [{token: [use]}]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Problem"}
+  /runs/{id}/retry:
+    post:
+      operationId: retryRun
+      summary: Ask the model again for your own failed run
+      description: Only for a conversation's latest run. No tool runs twice.
+      security: [{token: [use]}]
+      parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/wait"}]
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Problem"}
+  /conversations/{id}:
+    get:
+      operationId: getConversation
+      summary: Read a conversation
+      description: For a reviewer it ends with the continuation of the last call that they may review.
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200":
+          description: The conversation.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Conversation"}
+        default: {$ref: "#/components/responses/Problem"}
+  /calls:
+    get:
+      operationId: listCalls
+      summary: List the calls that you may see, newest first
+      parameters:
+        - {$ref: "#/components/parameters/decision"}
+        - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
+        - {$ref: "#/components/parameters/agent"}
+        - {$ref: "#/components/parameters/tool"}
+        - {name: requester, in: query, schema: {type: string}}
+        - {name: limit, in: query, description: A page holds at most 200., schema: {type: integer, minimum: 1, default: 50}}
+        - {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/CallPage"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: proposeCall
+      summary: Propose a call, as an agent that has no models
+      description: A wrong tool or argument gives an `invalid` call, and a rule may give a `blocked` one. Neither is an error.
+      security: [{token: [use]}]
+      parameters: [{$ref: "#/components/parameters/wait"}, {$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewCall"}
+      responses:
+        "201": {$ref: "#/components/responses/Call"}
+        default: {$ref: "#/components/responses/Problem"}
+  /calls/{id}:
+    get:
+      operationId: getCall
+      summary: Read a call
+      parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/wait"}]
+      responses:
+        "200": {$ref: "#/components/responses/Call"}
+        default: {$ref: "#/components/responses/Problem"}
+  /calls/{id}/decision:
+    post:
+      operationId: decideCall
+      summary: Approve, edit or reject one call
+      security: [{token: [decide]}]
+      parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/wait"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewReview"}
+      responses:
+        "200": {$ref: "#/components/responses/Call"}
+        default: {$ref: "#/components/responses/Problem"}
+  /calls/{id}/settle:
+    post:
+      operationId: settleCall
+      summary: Say how a call with an unknown outcome ended
+      description: For someone who could review the call.
+      security: [{token: [decide]}]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Settlement"}
+      responses:
+        "200": {$ref: "#/components/responses/Call"}
+        default: {$ref: "#/components/responses/Problem"}
+  /calls/{id}/withdraw:
+    post:
+      operationId: withdrawCall
+      summary: Take back your own call before it starts
+      description: For a run's call, dismiss the run instead.
+      security: [{token: [use]}]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Call"}
+        default: {$ref: "#/components/responses/Problem"}
+  /calls/{id}/claim:
+    post:
+      operationId: claimCall
+      summary: Take the one go at your own allowed or approved external call
+      description: Succeeds once. Run the `arguments` of the reply, and report the outcome within the tool's timeout.
+      security: [{token: [use]}]
+      parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Claim"}
+      responses:
+        "200": {$ref: "#/components/responses/Call"}
+        default: {$ref: "#/components/responses/Problem"}
+  /calls/{id}/outcome:
+    post:
+      operationId: reportOutcome
+      summary: Report how a call that you claimed ended
+      description: A late report replaces an `unknown` outcome.
+      security: [{token: [use]}]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Report"}
+      responses:
+        "200": {$ref: "#/components/responses/Call"}
+        default: {$ref: "#/components/responses/Problem"}
+  /audit/export:
+    get:
+      operationId: exportLog
+      summary: Download the decision log
+      description: If the export fails midway, the connection is cut before the response ends.
+      security: [{token: [audit]}]
+      parameters:
+        - {name: format, in: query, required: true, schema: {type: string, enum: [csv, jsonl, xlsx, access, pack]}}
+        - {name: from, in: query, description: "A date in UTC or an RFC 3339 time, inclusive.", schema: {type: string}}
+        - {name: to, in: query, description: "A date in UTC or an RFC 3339 time, inclusive.", schema: {type: string}}
+        - {$ref: "#/components/parameters/agent"}
+        - {$ref: "#/components/parameters/tool"}
+        - {$ref: "#/components/parameters/decision"}
+        - {name: reviewer, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/csv: {}
+            application/x-ndjson: {}
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: {}
+            application/zip: {}
+        default: {$ref: "#/components/responses/Problem"}
+  /openapi.yaml:
+    get:
+      operationId: describe
+      summary: This description
+      security: []
+      responses:
+        "200":
+          description: The OpenAPI document.
+          content:
+            application/yaml: {}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: From `countersign token create` or the account page. Its scopes narrow what its user may do.
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    agent: {name: agent, in: query, schema: {type: string}}
+    tool: {name: tool, in: query, schema: {type: string}}
+    decision: {name: decision, in: query, schema: {$ref: "#/components/schemas/Decision"}}
+    wait:
+      name: wait
+      in: query
+      description: >-
+        Seconds to hold the reply until a run is neither queued nor running, or a call has a final outcome or can be
+        claimed. When the time is up, the reply is the current state.
+      schema: {type: number, minimum: 0, maximum: 60}
+    idempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: For the same user, key and body, the reply is the same record as it is now. Another body is a `conflict`.
+      schema: {type: string, maxLength: 320}
+
+  responses:
+    Run:
+      description: The run.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Run"}
+    Call:
+      description: The call.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Call"}
+    Problem:
+      description: A refusal or a fault, as in RFC 9457.
+      headers:
+        Retry-After: {description: "Seconds, with status 429.", schema: {type: integer}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+
+  schemas:
+    NewRun:
+      type: object
+      additionalProperties: false
+      required: [message]
+      properties:
+        agent: {type: string, description: Needed unless conversation_id is given.}
+        message: {type: string, description: At most 64 KiB.}
+        conversation_id: {type: string, description: "Without it, a conversation is started."}
+        tool_choice:
+          oneOf:
+            - {type: string, enum: [auto, none, required]}
+            - {type: object, additionalProperties: false, required: [tool], properties: {tool: {type: string}}}
+        on_behalf_of: {$ref: "#/components/schemas/OnBehalfOf"}
+    NewCall:
+      type: object
+      additionalProperties: false
+      required: [agent, tool]
+      properties:
+        agent: {type: string}
+        tool: {type: string}
+        arguments: {$ref: "#/components/schemas/Arguments"}
+        context: {type: string, description: "Text for the reviewer. With metadata, at most 64 KiB."}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        on_behalf_of: {$ref: "#/components/schemas/OnBehalfOf"}
+    OnBehalfOf:
+      type: string
+      description: The requester's email, or your own id for them. Needs a role with `act_for_others`.
+    Resumption:
+      type: object
+      additionalProperties: false
+      required: [decisions]
+      properties:
+        decisions:
+          type: object
+          description: By call id. The key `*` covers the other undecided calls, and cannot edit. True approves and false rejects.
+          minProperties: 1
+          additionalProperties:
+            oneOf: [{type: boolean}, {$ref: "#/components/schemas/NewReview"}]
+    NewReview:
+      type: object
+      additionalProperties: false
+      required: [action]
+      properties:
+        action: {$ref: "#/components/schemas/Action"}
+        arguments: {type: object, description: "All the arguments, for an edit."}
+        revision: {type: integer, default: 1, description: The revision that you saw.}
+        reason: {type: string, description: The requester and the model see it. At most 8 KiB.}
+        note: {type: string, description: Only reviewers and auditors see it. At most 8 KiB.}
+    Settlement:
+      type: object
+      additionalProperties: false
+      required: [outcome, reason]
+      properties:
+        outcome: {type: string, enum: [succeeded, failed]}
+        reason: {type: string, description: How you know.}
+    Claim:
+      type: object
+      additionalProperties: false
+      properties:
+        revision: {type: integer, default: 1, description: The revision that you will run.}
+    Report:
+      type: object
+      additionalProperties: false
+      required: [outcome]
+      properties:
+        outcome: {type: string, enum: [succeeded, failed]}
+        result: {description: Text. Any other value is kept as its JSON.}
+
+    Action: {type: string, enum: [approve, reject, edit]}
+    Decision:
+      type: string
+      description: Whether the call may run.
+      enum: [allowed, pending, approved, edited, rejected, expired, withdrawn, blocked, invalid]
+    Outcome:
+      type: string
+      description: Whether the call ran. One that is `waiting` may yet run.
+      enum: [waiting, running, succeeded, failed, unknown, not_run]
+    Arguments:
+      type: [object, string]
+      description: At most 256 KiB and 32 levels deep. A string only in an invalid call, where they were not a JSON object.
+    Metadata:
+      type: object
+      description: The caller's own strings.
+      additionalProperties: {type: string}
+    OptionalTime: {type: [string, "null"], format: date-time}
+    Calls:
+      type: array
+      items: {$ref: "#/components/schemas/Call"}
+
+    Run:
+      type: object
+      required: [id, conversation_id, agent, status, text, calls, pending_approvals, expires_at, resumed_from, continued_by,
+        error, model, usage, tool_choice_ignored]
+      properties:
+        id: {type: string}
+        conversation_id: {type: string}
+        agent: {type: string}
+        status: {type: string, enum: [queued, running, paused, completed, failed, resumed, expired, dismissed]}
+        text: {type: string, description: The model's last words in this run.}
+        calls: {$ref: "#/components/schemas/Calls", description: "Those that this run proposed or carried out, in call order."}
+        pending_approvals: {$ref: "#/components/schemas/Calls", description: Those still undecided.}
+        expires_at: {$ref: "#/components/schemas/OptionalTime"}
+        resumed_from: {type: [string, "null"], description: The paused run that this one continues.}
+        continued_by: {type: [string, "null"]}
+        error: {type: [string, "null"]}
+        model: {type: string}
+        usage:
+          type: object
+          required: [input_tokens, output_tokens]
+          properties: {input_tokens: {type: integer}, output_tokens: {type: integer}}
+        tool_choice_ignored: {type: boolean, description: The model did not obey a forced choice.}
+    Call:
+      type: object
+      required: [id, run_id, agent, tool, requester, via, requested_at, context, metadata, facts, amount, currency, minor_units,
+        original_arguments, arguments, revision, verdict, rule, reason, total, approvals_needed, expires_at, config_sha256,
+        reviews, decision, decided_at, outcome, started_at, finished_at, settled_by, result]
+      properties:
+        id: {type: string}
+        run_id: {type: [string, "null"], description: Null for a call from outside.}
+        agent: {type: string}
+        tool: {type: string}
+        requester: {type: string}
+        via: {type: [string, "null"], description: The application that acts for the requester.}
+        requested_at: {type: string, format: date-time}
+        context: {type: [string, "null"]}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        facts: {type: [object, "null"], description: Null for the requester.}
+        amount: {type: [number, "null"], description: In the argument's own unit.}
+        currency: {type: [string, "null"]}
+        minor_units: {type: boolean, description: The amount counts cents or their like.}
+        original_arguments: {$ref: "#/components/schemas/Arguments"}
+        arguments: {$ref: "#/components/schemas/Arguments"}
+        revision: {type: integer, description: Each edit adds one.}
+        verdict: {type: [string, "null"], enum: [allow, confirm, review, block, null], description: Null if the call is invalid.}
+        rule: {type: [string, "null"]}
+        reason: {type: string}
+        total:
+          type: [object, "null"]
+          description: The rolling total that a rule saw, this call included. Null for the requester.
+          properties:
+            per: {type: string, description: The rule's expression.}
+            value: {type: string, description: What it came to for this call.}
+            since: {type: string, format: date-time}
+            amount: {type: [number, "null"]}
+            count: {type: integer}
+            calls: {type: [array, "null"], items: {type: string}, description: The ids of the latest other calls in it.}
+        approvals_needed: {type: integer}
+        reviewer_roles: {type: array, items: {type: string}, description: "If present, only these roles may review."}
+        expires_at: {$ref: "#/components/schemas/OptionalTime"}
+        config_sha256: {type: string, description: Of the rules and roles in force.}
+        reviews:
+          type: array
+          items: {$ref: "#/components/schemas/Review"}
+        decision: {$ref: "#/components/schemas/Decision"}
+        decided_at: {$ref: "#/components/schemas/OptionalTime"}
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        started_at: {$ref: "#/components/schemas/OptionalTime"}
+        finished_at: {$ref: "#/components/schemas/OptionalTime"}
+        settled_by: {type: [string, "null"]}
+        result: {type: [string, "null"], description: "The tool's output, or why there is none."}
+        result_sha256: {type: string, description: "Only in exports and webhooks, which carry the first 4 KiB of the result."}
+    Review:
+      type: object
+      required: [reviewer, role, action, revision, reason, note, at]
+      properties:
+        reviewer: {type: string}
+        role: {type: string, description: The role that entitled them. Empty for a requester's confirmation.}
+        action: {$ref: "#/components/schemas/Action"}
+        revision: {type: integer}
+        reason: {type: string}
+        note: {type: string, description: Empty for the requester.}
+        at: {type: string, format: date-time}
+    CallPage:
+      type: object
+      required: [calls, next]
+      properties:
+        calls: {$ref: "#/components/schemas/Calls"}
+        next: {type: [string, "null"], description: For `after`. Null on the last page.}
+    Conversation:
+      type: object
+      required: [id, agent, messages, runs]
+      properties:
+        id: {type: string}
+        agent: {type: string}
+        messages:
+          type: array
+          items:
+            type: object
+            required: [role, text, run_id, at]
+            properties:
+              role: {type: string, enum: [user, assistant]}
+              text: {type: string}
+              run_id: {type: string}
+              at: {type: string, format: date-time}
+        runs:
+          type: array
+          items: {$ref: "#/components/schemas/Run"}
+    Problem:
+      type: object
+      required: [type, title, status, code, detail]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        code:
+          type: string
+          enum: [bad_request, unauthenticated, forbidden, not_found, method_not_allowed, not_paused, already_decided, expired,
+            stale_revision, tool_missing, blocked, busy, conflict, mismatch, too_large, invalid_decisions, invalid_arguments,
+            rate_limited, internal, unavailable]
+        detail: {type: string, description: Names the cause.}
+        field: {type: string, description: "The field, parameter or argument at fault, if it is one."}
+        pending_approvals: {$ref: "#/components/schemas/Calls", description: "With `mismatch`: the calls that need a decision."}

@@ -18,7 +18,13 @@ const (
 	codeUnavailable approval.Code = "unavailable"
 )
 
-func (r *request) reply(v any) error { return writeJSON(r.w, http.StatusOK, "application/json", v) }
+// reply answers with what an operation returned, unless that is an error.
+func (r *request) reply(v any, err error) error {
+	if err != nil {
+		return err
+	}
+	return writeJSON(r.w, http.StatusOK, "application/json", v)
+}
 
 func (r *request) created(path string, v any) error {
 	r.w.Header().Set("Location", Prefix+path)

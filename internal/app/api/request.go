@@ -16,19 +16,28 @@ const maxWait = 60 * time.Second
 // request is one from a known caller, with a query that makes sense.
 type request struct {
 	*http.Request
-	w     http.ResponseWriter
-	actor approval.Actor
-	query url.Values
-	wait  time.Duration
+	w       http.ResponseWriter
+	arrived time.Time
+	actor   approval.Actor
+	query   url.Values
+	wait    time.Duration
 }
 
 func (r *request) id() string { return strings.TrimSpace(r.PathValue("id")) }
 
 func (r *request) idempotencyKey() string { return r.Header.Get("Idempotency-Key") }
 
-func (a api) authenticate(w http.ResponseWriter, r *http.Request) (approval.Actor, error) {
+func tokenOf(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || token == "" {
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return token
+}
+
+func (a api) authenticate(w http.ResponseWriter, r *http.Request) (approval.Actor, error) {
+	token := tokenOf(r)
+	if token == "" {
 		return approval.Actor{}, approval.Errorf(approval.Unauthenticated, "Send a token in the header Authorization: Bearer <token>.")
 	}
 	actor, err := a.Accounts.Token(r.Context(), token)

@@ -18,15 +18,14 @@ func (a api) startRun(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.created("/runs/"+run.ID, a.awaitRun(r, run))
+	if run, err = a.awaitRun(r, run); err != nil {
+		return err
+	}
+	return r.created("/runs/"+run.ID, run)
 }
 
 func (a api) getRun(r *request) error {
-	run, err := a.Engine.WaitRun(r.Context(), r.actor, r.id(), r.wait)
-	if err != nil {
-		return err
-	}
-	return r.reply(run)
+	return r.reply(a.waitRun(r, r.id()))
 }
 
 func (a api) resumeRun(r *request) error {
@@ -38,18 +37,14 @@ func (a api) resumeRun(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.reply(run)
+	return r.reply(afresh(a, r, run, run.ID, a.Engine.Run))
 }
 
 func (a api) dismissRun(r *request) error {
 	if err := r.read(); err != nil {
 		return err
 	}
-	run, err := a.Engine.Dismiss(r.Context(), r.actor, r.id())
-	if err != nil {
-		return err
-	}
-	return r.reply(run)
+	return r.reply(a.Engine.Dismiss(r.Context(), r.actor, r.id()))
 }
 
 func (a api) retryRun(r *request) error {
@@ -88,5 +83,5 @@ func (a api) getConversation(r *request) error {
 			c.Messages = append(c.Messages, message{e.Speaker, e.Text, e.RunID, e.At})
 		}
 	}
-	return r.reply(c)
+	return r.reply(c, nil)
 }

@@ -1,29 +1,75 @@
 package api
 
-import "countersign/internal/approval"
+import (
+	"context"
+	"time"
 
-// awaitRun returns a run that the request has just changed, after any wait.
-func (a api) awaitRun(r *request, run approval.Run) approval.Run {
-	if r.wait == 0 || !run.Status.AtWork() {
-		return run
-	}
-	later, err := a.Engine.WaitRun(r.Context(), r.actor, run.ID, r.wait)
+	"countersign/internal/approval"
+)
+
+// longWait is how long a request may wait before its token is checked again.
+const longWait = time.Second
+
+func (a api) waitRun(r *request, id string) (approval.Run, error) {
+	run, err := a.Engine.WaitRun(r.Context(), r.actor, id, r.wait)
 	if err != nil {
-		a.logFault(r.w, r.Request, err)
-		return run // the change stands, so the caller must hear of it
+		return run, err
 	}
-	return later
+	return afresh(a, r, run, id, a.Engine.Run)
 }
 
-// awaitCall is awaitRun for a call.
-func (a api) awaitCall(r *request, c approval.Call) approval.Call {
-	if r.wait == 0 || c.Outcome.Final() {
-		return c
-	}
-	later, err := a.Engine.WaitCall(r.Context(), r.actor, c.ID, r.wait)
+func (a api) waitCall(r *request, id string) (approval.Call, error) {
+	c, err := a.Engine.WaitCall(r.Context(), r.actor, id, r.wait)
 	if err != nil {
-		a.logFault(r.w, r.Request, err)
-		return c
+		return c, err
 	}
-	return later
+	return afresh(a, r, c, id, a.Engine.Call)
+}
+
+// afresh reads a record again after a long wait, as the caller may see it now:
+// they may have lost their token or a role meanwhile.
+func afresh[T any](a api, r *request, seen T, id string, read func(context.Context, approval.Actor, string) (T, error)) (T, error) {
+	if r.wait == 0 || time.Since(r.arrived) < longWait {
+		return seen, nil
+	}
+	ctx := context.WithoutCancel(r.Context()) // a shutdown ends the wait, not the answer
+	actor, err := a.Accounts.CheckToken(ctx, tokenOf(r.Request))
+	if err != nil {
+		return seen, err
+	}
+	return read(ctx, actor, id)
+}
+
+// awaitRun is waitRun for a run that the request has just changed.
+func (a api) awaitRun(r *request, run approval.Run) (approval.Run, error) {
+	if r.wait == 0 || !run.Status.AtWork() {
+		return run, nil
+	}
+	later, err := a.waitRun(r, run.ID)
+	if a.faultAfterChange(r, err) {
+		return run, nil
+	}
+	return later, err
+}
+
+// awaitCall is waitCall for a call that the request has just changed.
+func (a api) awaitCall(r *request, c approval.Call) (approval.Call, error) {
+	if r.wait == 0 || c.Outcome.Final() {
+		return c, nil
+	}
+	later, err := a.waitCall(r, c.ID)
+	if a.faultAfterChange(r, err) {
+		return c, nil
+	}
+	return later, err
+}
+
+// faultAfterChange logs a wait's fault. The change before it stands, so the
+// caller must hear of that instead.
+func (a api) faultAfterChange(r *request, err error) bool {
+	fault := err != nil && approval.CodeOf(err) == ""
+	if fault {
+		a.logFault(r.w, r.Request, err)
+	}
+	return fault
 }
