@@ -22,8 +22,8 @@ type Log struct {
 	log    *slog.Logger
 
 	key     atomic.Pointer[signingKey]
-	sealing sync.Mutex       // taken before a sealing transaction begins
-	signed  proof.Checkpoint // the latest that this process has seen; under sealing
+	sealing sync.Mutex                       // taken before a sealing transaction begins
+	signed  atomic.Pointer[proof.Checkpoint] // the latest that this process has seen
 }
 
 // New returns the log. Sealing, packs and erasure also need UseKey.

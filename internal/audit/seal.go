@@ -12,7 +12,7 @@ import (
 
 const (
 	sealEvery = 500 * time.Millisecond
-	sealBatch = 1024 // events in one transaction, which on SQLite holds the writer
+	batchSize = 1024 // events in one transaction, which on SQLite holds the writer
 	sealLock  = "audit seal"
 	lastSeal  = 10 * time.Second // the wait for one at shutdown
 )
@@ -52,12 +52,24 @@ func (l *Log) KeepSealed(ctx context.Context) {
 func (l *Log) Seal(ctx context.Context) error {
 	waiting, err := l.db.UnsealedEnvelopes(ctx, 1)
 	for more := len(waiting) > 0; more && err == nil; {
-		err = l.sealingTx(ctx, func(tx *store.Tx) (c proof.Checkpoint, err error) {
-			c, more, err = l.sealNext(ctx, tx)
-			return c, err
-		})
+		more, err = l.sealBatch(ctx)
 	}
 	return err
+}
+
+// sealBatch seals in one transaction, and remembers what it signed.
+func (l *Log) sealBatch(ctx context.Context) (more bool, err error) {
+	l.sealing.Lock()
+	defer l.sealing.Unlock()
+	var signed proof.Checkpoint
+	err = l.db.Tx(ctx, func(tx *store.Tx) (err error) {
+		signed, more, err = l.sealNext(ctx, tx)
+		return err
+	})
+	if err == nil {
+		l.signed.Store(&signed)
+	}
+	return more, err
 }
 
 // Checkpoint seals what waits, and returns the signed checkpoint.
@@ -70,25 +82,8 @@ func (l *Log) checkpoint(ctx context.Context) (string, proof.Checkpoint, error) 
 	if err := l.Seal(ctx); err != nil {
 		return "", proof.Checkpoint{}, err
 	}
-	l.sealing.Lock()
-	defer l.sealing.Unlock()
 	s, err := l.signedTree(ctx, l.db.Queries)
 	return s.signed, s.checkpoint, err
-}
-
-// sealingTx runs a transaction that seals, and remembers what it signed.
-func (l *Log) sealingTx(ctx context.Context, fn func(*store.Tx) (proof.Checkpoint, error)) error {
-	l.sealing.Lock()
-	defer l.sealing.Unlock()
-	var signed proof.Checkpoint
-	err := l.db.Tx(ctx, func(tx *store.Tx) (err error) {
-		signed, err = fn(tx)
-		return err
-	})
-	if err == nil {
-		l.signed = signed
-	}
-	return err
 }
 
 // sealNext seals one batch, and reports whether more may wait.
@@ -100,7 +95,7 @@ func (l *Log) sealNext(ctx context.Context, tx *store.Tx) (c proof.Checkpoint, m
 	if err != nil {
 		return c, false, err
 	}
-	batch, err := tx.UnsealedEnvelopes(ctx, sealBatch)
+	batch, err := tx.UnsealedEnvelopes(ctx, batchSize)
 	if err != nil || len(batch) == 0 {
 		return s.checkpoint, false, err
 	}
@@ -116,7 +111,7 @@ func (l *Log) sealNext(ctx context.Context, tx *store.Tx) (c proof.Checkpoint, m
 		return c, false, err
 	}
 	c, err = sign(ctx, tx, l.key.Load(), &s.tree)
-	return c, len(batch) == sealBatch, err
+	return c, len(batch) == batchSize, err
 }
 
 func sign(ctx context.Context, tx *store.Tx, key *signingKey, tree *proof.Tree) (proof.Checkpoint, error) {
@@ -156,8 +151,8 @@ func (l *Log) signedTree(ctx context.Context, q store.Queries) (s signedTree, er
 		return s, err
 	}
 	// A genuine older checkpoint may have been put back, with the log cut to fit.
-	if l.signed.Size > 0 && l.signed.Root != s.checkpoint.Root {
-		_, err = treeOf(ctx, q, l.signed)
+	if seen := l.signed.Load(); seen != nil && seen.Root != s.checkpoint.Root {
+		_, err = treeOf(ctx, q, *seen)
 	}
 	return s, err
 }

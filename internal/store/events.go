@@ -10,8 +10,8 @@ import (
 	"countersign/internal/approval"
 )
 
-// eventsInStatement keeps an insert well under the databases' limits on arguments.
-const eventsInStatement = 64
+// eventsInStatement is small because SQLite's driver binds arguments in quadratic time.
+const eventsInStatement = 16
 
 // eventRow is an event on its way into the log.
 type eventRow = approval.Record

@@ -41,7 +41,7 @@ func VerifyPack(ctx context.Context, file io.ReaderAt, size int64, trust Trust, 
 	if err := p.checkRows(chosen); err != nil {
 		return Report{}, err
 	}
-	if err := p.checkManifest(v, chosen.count()); err != nil {
+	if err := p.checkManifest(v, chosen.count); err != nil {
 		return Report{}, fmt.Errorf("%s: %w", ManifestFile, err)
 	}
 	v.Manifest = &p.manifest

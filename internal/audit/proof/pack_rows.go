@@ -22,8 +22,9 @@ import (
 // rowSet remembers rows in 16 bytes each. A short digest will do, because its
 // key is drawn after the pack was made.
 type rowSet struct {
-	mac  hash.Hash
-	rows []expected
+	mac   hash.Hash
+	count int64
+	parts [256][]expected // by digest, so that growing never copies much
 }
 
 type expected struct {
@@ -41,28 +42,50 @@ func (s *rowSet) digest(text []byte) uint64 {
 	return binary.BigEndian.Uint64(s.mac.Sum(nil))
 }
 
-func (s *rowSet) add(text []byte, seq int64) { s.rows = append(s.rows, expected{s.digest(text), seq}) }
-
-func (s *rowSet) count() int64 { return int64(len(s.rows)) }
+func (s *rowSet) add(text []byte, seq int64) {
+	digest := s.digest(text)
+	s.parts[byte(digest)] = append(s.parts[byte(digest)], expected{digest, seq})
+	s.count++
+}
 
 func byDigest(a, b expected) int { return cmp.Compare(a.digest, b.digest) }
+
+func (s *rowSet) sort() {
+	for _, part := range s.parts {
+		slices.SortFunc(part, byDigest)
+	}
+}
 
 // take reports whether the sorted set has the row, and has not given it before.
 func (s *rowSet) take(text []byte) bool {
 	want := expected{digest: s.digest(text)}
-	i, _ := slices.BinarySearchFunc(s.rows, want, byDigest)
-	for ; i < len(s.rows) && s.rows[i].digest == want.digest; i++ {
-		if s.rows[i].seq != taken {
-			s.rows[i].seq = taken
+	part := s.parts[byte(want.digest)]
+	i, _ := slices.BinarySearchFunc(part, want, byDigest)
+	for ; i < len(part) && part[i].digest == want.digest; i++ {
+		if part[i].seq != taken {
+			part[i].seq = taken
 			return true
 		}
 	}
 	return false
 }
 
+// firstLeft returns the lowest seq of the rows that were not taken, or else taken.
+func (s *rowSet) firstLeft() int64 {
+	first := int64(taken)
+	for _, part := range s.parts {
+		for _, row := range part {
+			if row.seq != taken && (first == taken || row.seq < first) {
+				first = row.seq
+			}
+		}
+	}
+	return first
+}
+
 // checkRows checks that both decision files hold exactly the chosen rows, in order.
 func (p *pack) checkRows(chosen *rowSet) error {
-	slices.SortFunc(chosen.rows, byDigest)
+	chosen.sort()
 	return p.read(SheetFile, func(r io.Reader) error {
 		csv := sheetChecker{r: bufio.NewReader(r)}
 		columns := sheet.CallColumns()
@@ -86,8 +109,8 @@ func (p *pack) checkRows(chosen *rowSet) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", CallsFile, err)
 		}
-		if left := slices.IndexFunc(chosen.rows, func(e expected) bool { return e.seq != taken }); left >= 0 {
-			return fmt.Errorf("%s: there is no row for the call in the event with seq %d", CallsFile, chosen.rows[left].seq)
+		if seq := chosen.firstLeft(); seq != taken {
+			return fmt.Errorf("%s: there is no row for the call in the event with seq %d", CallsFile, seq)
 		}
 		return csv.finish()
 	})

@@ -1,0 +1,104 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"countersign/internal/approval"
+	"countersign/internal/audit"
+	"countersign/internal/money"
+	"countersign/web/templates"
+)
+
+const (
+	exceptionsPath = "/audit/exceptions"
+	refusedList    = "refused" // of events, where the others list calls
+)
+
+type exceptionList struct {
+	kind         audit.Exception
+	label, about string
+	detail       func(approval.Call) string
+}
+
+func (a *App) exceptionLists() []exceptionList {
+	result := func(c approval.Call) string { return approval.Prefix(c.Result, summaryLength) }
+	return []exceptionList{
+		{audit.OutcomeUnknown, "Unknown outcome", "The tool may or may not have acted. Each of these waits for a reviewer to find out and settle it.", a.summarize},
+		{audit.LetDown, "Failed after approval", "A person said yes, and the call then failed or did not run.", result},
+		{audit.EditedUp, "Edited upward", "An edit raised the amount above what the agent asked for.", func(c approval.Call) string {
+			return "Asked for " + money.Of(c).Format(a.Audit.AskedAmount(c))
+		}},
+		{audit.Hasty, "Approved in seconds", "Approved less than ten seconds after it was asked for, which leaves little time to read it.", func(c approval.Call) string {
+			return fmt.Sprintf("Approved after %.1f s", c.DecidedAt.Sub(c.RequestedAt).Seconds())
+		}},
+		{audit.JustUnder, "Just under a threshold", a.aboutThresholds(), a.summarize},
+		{refusedList, "Refused attempts", "Someone tried to decide a call without the authority to.", nil},
+	}
+}
+
+func (a *App) aboutThresholds() string {
+	var thresholds []string
+	for _, band := range a.Audit.Bands() {
+		measure := a.Config.Tools[band.Tool].Amount
+		unit := money.Unit{Currency: measure.Currency, MinorUnits: measure.MinorUnits}
+		thresholds = append(thresholds, fmt.Sprintf("%s (%s)", unit.Format(band.High), a.toolTitle(band.Tool)))
+	}
+	if len(thresholds) == 0 {
+		return "No rule compares an amount with a number, so there is no threshold to stay under."
+	}
+	return "Allowed within 10% below a threshold, more than once in 24 hours for one requester and tool. Thresholds: " + strings.Join(thresholds, "; ") + "."
+}
+
+func (a *App) auditExceptions(c echo.Context) error {
+	lists := a.exceptionLists()
+	kind := cmp.Or(audit.Exception(c.QueryParam("list")), lists[0].kind)
+	at := slices.IndexFunc(lists, func(l exceptionList) bool { return l.kind == kind })
+	if at < 0 {
+		return echo.ErrNotFound
+	}
+	ctx, list := c.Request().Context(), lists[at]
+	var found audit.Found
+	var refusals []audit.Entry
+	f, err := readAuditForm(c, func(q audit.Query) (err error) {
+		if kind == refusedList {
+			refusals, found.Next, err = a.Audit.Refusals(ctx, actorOf(c), q)
+		} else {
+			found, err = a.Audit.Exceptions(ctx, actorOf(c), kind, q)
+		}
+		return err
+	}, "list", "from", "to")
+	if err != nil {
+		return err
+	}
+	v := templates.ExceptionsView{
+		List: string(kind), Title: list.label, About: list.about, Period: f.period(), Problem: f.problem(),
+		Results: a.auditResults(exceptionsPath, f, found, list.detail), Refusals: refusalRows(refusals),
+	}
+	v.Results.EmptyHead, v.Results.EmptyText = "Nothing to look into", "There is none of this kind. Try another list or period."
+	if fromHTMX(c) {
+		return writeHTML(c, f.status(), templates.AuditResults(v.Results))
+	}
+	for _, l := range lists {
+		v.Lists = append(v.Lists, templates.Tab{Label: l.label, URL: withQuery(exceptionsPath, f.values, "list", string(l.kind)), Current: l.kind == kind})
+	}
+	return a.renderAudit(c, f.status(), list.label, templates.AuditExceptions(v))
+}
+
+func refusalRows(entries []audit.Entry) []templates.RefusalRow {
+	rows := make([]templates.RefusalRow, len(entries))
+	for i, e := range entries {
+		rows[i] = templates.RefusalRow{At: e.At, Who: "Unknown", Answer: damagedEvent}
+		if e.Event != nil {
+			rows[i] = templates.RefusalRow{At: e.At, Who: e.Event.Actor, Subject: e.Event.Subject, Answer: e.Event.Detail}
+		}
+		if e.CallID != "" {
+			rows[i].Subject, rows[i].URL = e.CallID, timelinePath(e.CallID)
+		}
+	}
+	return rows
+}

@@ -1,0 +1,160 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"countersign/internal/approval"
+	"countersign/internal/audit"
+	"countersign/internal/money"
+	"countersign/web/templates"
+)
+
+const damagedEvent = "The content of this event was changed or removed. Run countersign verify."
+
+func (a *App) auditTimeline(c echo.Context) error {
+	timeline, err := a.Audit.Timeline(c.Request().Context(), actorOf(c), c.Param("id"))
+	if err != nil {
+		return err
+	}
+	call := timeline.Call
+	v := templates.TimelineView{CallRow: a.callRow(place{}, call), Agent: a.agentTitle(call.Agent), Config: call.ConfigSHA256, Unlisted: timeline.Unlisted}
+	var before approval.Call
+	for _, entry := range timeline.Entries {
+		v.Steps = append(v.Steps, a.timelineStep(entry, before))
+		switch {
+		case entry.Damaged:
+			v.Notice = templates.Message{Tone: templates.Bad, Text: "This record is damaged: an event below does not match its hash."}
+		case entry.Event == nil && v.Notice.Text == "":
+			v.Notice = templates.Message{Tone: templates.Info, Text: "The content of this call was erased. What was decided, by whom and when remains."}
+		case entry.Event != nil && entry.Event.Call != nil:
+			before = *entry.Event.Call
+		}
+	}
+	return a.renderPage(c, http.StatusOK, auditPage("Record of "+call.ID), templates.AuditTimeline(v))
+}
+
+// timelineStep describes an event, given the call as the one before left it.
+func (a *App) timelineStep(e audit.Entry, before approval.Call) templates.TimelineStep {
+	s := templates.TimelineStep{At: e.At, Who: e.Reviewer, Hash: e.ContentSHA256, Place: fmt.Sprintf("Sealed as seq %d", e.Seq)}
+	if e.Seq == approval.Unsealed {
+		s.Place = "Not sealed yet"
+	}
+	s.Title, s.Tone = stepTitle(e.Envelope)
+	if e.Damaged {
+		s.Tone, s.Problem = templates.Bad, damagedEvent
+	}
+	if e.Event == nil {
+		return s
+	}
+	s.Who = e.Event.Actor
+	if e.Event.Call == nil {
+		s.Details = texts("Answer", e.Event.Detail)
+		return s
+	}
+	switch c := *e.Event.Call; e.Type {
+	case approval.EventProposed:
+		s.Arguments, s.Details = a.argumentsOf(c), groundsOf(c)
+	case approval.EventReviewed:
+		a.describeReview(&s, c, before)
+	case approval.EventStarted:
+		s.Arguments.List = a.compareArguments(c, c.Arguments, c.Arguments)
+	default:
+		s.Details = texts("Result", c.Result)
+		if c.ResultSHA256 != "" && c.ResultSHA256 != approval.Hash(c.Result) {
+			s.Details = texts("Start of the result", c.Result, "SHA-256 of the whole", c.ResultSHA256)
+		}
+	}
+	return s
+}
+
+// stepTitle needs only the envelope, which outlives an erasure.
+func stepTitle(e approval.Envelope) (string, templates.Tone) {
+	switch e.Type {
+	case approval.EventProposed:
+		switch e.Decision {
+		case approval.Pending:
+			return "Asked for, and held", templates.Warn
+		case approval.Blocked:
+			return "Asked for, and blocked", templates.Bad
+		}
+		return "Asked for, and " + string(e.Decision), templates.Neutral
+	case approval.EventReviewed:
+		if e.Decision == approval.Pending {
+			return "Reviewed", templates.Info
+		}
+		return templates.DecisionWords(e.Decision)
+	case approval.EventRefused:
+		return "Attempt to decide refused", templates.Bad
+	case approval.EventStarted:
+		return "Sent to the tool", templates.Neutral
+	case approval.EventFinished:
+		if e.Outcome == approval.Unknown {
+			return "Outcome unknown", templates.Warn
+		}
+		return templates.OutcomeWords(e.Outcome)
+	case approval.EventSettled:
+		return "Settled as " + string(e.Outcome), templates.Info
+	}
+	return labelOf(strings.TrimPrefix(string(e.Type), "call.")), templates.Neutral
+}
+
+func groundsOf(c approval.Call) []templates.Argument {
+	list := texts("Rule", cmp.Or(c.Rule, "None"), "Reason", c.Reason, "The caller says", c.Context)
+	if c.Verdict == approval.VerdictConfirm {
+		list = append(list, texts("Needs", "The requester’s confirmation")...)
+	} else if c.Held() {
+		needs := countOf(c.ApprovalsNeeded, "approval")
+		if len(c.ReviewerRoles) > 0 {
+			needs += ", from the role " + strings.Join(c.ReviewerRoles, " or ")
+		}
+		list = append(list, texts("Needs", needs)...)
+	}
+	if t := c.Total; t != nil {
+		list = append(list, texts("Rolling total", fmt.Sprintf("%s in %s for %s", money.Of(c).Format(t.Amount), countOf(t.Count, "call"), t.Value))...)
+	}
+	if metadata := metadataOf(c); len(metadata) > 0 {
+		list = append(list, templates.Argument{Label: "Caller’s metadata", Value: templates.Value{Fields: metadata}})
+	}
+	if facts := fieldsOf(approval.Arguments(c.Facts)); len(facts) > 0 {
+		list = append(list, templates.Argument{Label: "Verified facts", Value: templates.Value{Fields: facts}})
+	}
+	return list
+}
+
+func (a *App) describeReview(s *templates.TimelineStep, c, before approval.Call) {
+	if len(c.Reviews) == 0 {
+		return
+	}
+	r := c.Reviews[len(c.Reviews)-1]
+	s.Role, s.Details = r.Role, texts("Reason", r.Reason, "Staff note", r.Note)
+	switch {
+	case r.Action == approval.Edit:
+		s.Title = fmt.Sprintf("Edited to revision %d", r.Revision)
+		s.Arguments = templates.Arguments{List: a.compareArguments(c, before.Arguments, c.Arguments), Old: "Before", New: "After"}
+		if c.Decision == approval.Edited {
+			s.Title += " and approved"
+		}
+	case r.Action == approval.Approve && c.BelongsTo(r.Reviewer):
+		s.Title = "Confirmed"
+	case r.Action == approval.Approve:
+		s.Title = "Approved"
+	}
+	if c.Verdict == approval.VerdictReview && c.ApprovalsNeeded > 1 && r.Action != approval.Reject {
+		s.Details = append(s.Details, texts("Approvals", fmt.Sprintf("%d of %d, for revision %d", len(c.Approvals()), c.ApprovalsNeeded, c.Revision))...)
+	}
+}
+
+// texts takes labels and texts in turn, and leaves out the empty ones.
+func texts(pairs ...string) (list []templates.Argument) {
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			list = append(list, templates.Argument{Label: pairs[i], Value: templates.Value{Text: pairs[i+1]}})
+		}
+	}
+	return list
+}

@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"context"
+	"strings"
+
+	"countersign/internal/approval"
+	"countersign/internal/store"
+)
+
+const (
+	pageSize = 50
+	window   = 1500 // the calls that one request looks at
+)
+
+// Query chooses a page of the log.
+type Query struct {
+	Filter
+	Text  string
+	After string // an earlier page's Next
+}
+
+// Found is a page of calls, newest first. It may be short, or empty, and still have a Next.
+type Found struct {
+	store.Found
+	Requester string // set if the text was taken as a requester
+}
+
+// Short reports whether the page ends only because one request looks no further.
+func (f Found) Short() bool { return !f.Reached.IsZero() && len(f.Calls) < pageSize }
+
+// Search returns a page of calls. A text that is exactly a requester finds
+// their calls. Any other, or one in quotes, is looked for within calls.
+func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Found, err error) {
+	if err := l.Authorize(by); err != nil {
+		return found, err
+	}
+	text := approval.Clean(strings.TrimSpace(q.Text))
+	if len(text) > approval.MaxName {
+		return found, bad("q", "The search is longer than %d bytes.", approval.MaxName)
+	}
+	s := l.search(q, store.LensAll)
+	switch known, err := l.db.HasRequested(ctx, approval.PersonID(text)); {
+	case err != nil:
+		return found, err
+	case known:
+		s.Requester = approval.PersonID(text)
+	default:
+		s.Text = strings.Trim(text, `"“”`)
+	}
+	found.Requester = s.Requester
+	found.Found, err = l.db.SearchCalls(ctx, s)
+	return found, err
+}
+
+func (l *Log) search(q Query, lens store.Lens) store.Search {
+	return store.Search{LogFilter: l.spelled(q.Filter), Lens: lens, After: q.After, Limit: pageSize, Window: window}
+}
+
+// Entry is an event of the log, for showing.
+type Entry struct {
+	approval.Envelope
+	Event   *approval.Event // nil if its content is erased or damaged
+	Damaged bool
+}
+
+func entryOf(ctx context.Context, r approval.Record, erasures *erasures) (Entry, error) {
+	if event, err := r.Event(); err == nil && r.Intact() {
+		return Entry{Envelope: r.Envelope, Event: &event}, nil
+	}
+	erased, err := erasures.cover(ctx, r)
+	return Entry{Envelope: r.Envelope, Damaged: !erased}, err
+}

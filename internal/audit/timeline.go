@@ -1,0 +1,57 @@
+package audit
+
+import (
+	"context"
+
+	"countersign/internal/approval"
+	"countersign/internal/audit/proof"
+)
+
+// maxRefusals bounds a timeline: anyone signed in can add refused attempts to it.
+const maxRefusals = 50
+
+// Timeline is what the log holds of one call.
+type Timeline struct {
+	Call     approval.Call // as its last event left it
+	Entries  []Entry
+	Unlisted int // refused attempts beyond maxRefusals
+}
+
+// Timeline returns a call's events, oldest first.
+func (l *Log) Timeline(ctx context.Context, by approval.Actor, callID string) (t Timeline, err error) {
+	if err := l.Authorize(by); err != nil {
+		return t, err
+	}
+	all, err := l.db.Snapshot(ctx)
+	if err != nil {
+		return t, err
+	}
+	var trail proof.Trail
+	erasures, refusals := &erasures{log: l}, 0
+	for record, err := range l.db.CallRecords(ctx, all, approval.Clean(callID)) {
+		if err != nil {
+			return t, err
+		}
+		if !record.HoldsCall() {
+			if refusals++; refusals > maxRefusals {
+				t.Unlisted++
+				continue
+			}
+		}
+		entry, err := entryOf(ctx, record, erasures)
+		if err != nil {
+			return t, err
+		}
+		t.Entries = append(t.Entries, entry)
+		if record.HoldsCall() {
+			trail.Add(record.Envelope)
+			if t.Call = trail.Call(); entry.Event != nil && entry.Event.Call != nil {
+				t.Call = *entry.Event.Call
+			}
+		}
+	}
+	if t.Call.ID == "" {
+		return t, approval.Errorf(approval.NotFound, "The log has no call with this id.")
+	}
+	return t, nil
+}

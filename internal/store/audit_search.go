@@ -1,0 +1,200 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"countersign/internal/approval"
+)
+
+// Lens is a kind of call that has an index of its own.
+type Lens string
+
+// The lenses. Their text is the condition of the index.
+const (
+	LensAll     Lens = `TRUE`
+	LensUnknown Lens = `outcome = 'unknown'`
+	LensLetDown Lens = `decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')`
+	LensEdited  Lens = `decision = 'edited'`
+	LensHasty   Lens = `decision = 'approved' AND verdict = 'review' AND decided_at - requested_at < 10000000`
+)
+
+// Band is the amounts of one tool's calls between two values, both included.
+type Band struct {
+	Tool      string
+	Low, High approval.Amount
+}
+
+// Search chooses calls, newest first. It looks at no more than Window of them,
+// so its cost does not grow with the log.
+type Search struct {
+	approval.LogFilter
+	Lens      Lens
+	Requester string
+	Text      string                   // found in any letter case
+	Series    []Band                   // only allowed calls in a band, whose requester made another within a day
+	Keep      func(approval.Call) bool // nil keeps all
+	After     string                   // an earlier Found's Next
+	Limit     int
+	Window    int
+}
+
+// Found is a page of a search. It may be short and still have a Next.
+type Found struct {
+	approval.CallPage
+	Reached time.Time // with Next: how far back the search has looked
+}
+
+// position is a place in the order of calls or events.
+type position struct {
+	at int64
+	id string
+}
+
+func (p position) cursor() (string, time.Time) {
+	return fmt.Sprintf("%d.%s", p.at, p.id), time.UnixMicro(p.at).UTC()
+}
+
+// before returns the place at which a page starts: the cursor, or else the period's end.
+func before(cursor string, to int64) (position, error) {
+	if cursor == "" {
+		return position{min(to, math.MaxInt64-1) + 1, ""}, nil
+	}
+	text, id, ok := strings.Cut(approval.Clean(cursor), ".")
+	at, err := strconv.ParseInt(text, 10, 64)
+	if !ok || err != nil {
+		return position{}, approval.Errorf(approval.BadRequest, "This link to a later page is not whole. Start from the first page.")
+	}
+	if at > to {
+		return before("", to)
+	}
+	return position{at, id}, nil
+}
+
+// SearchCalls returns one page.
+func (q Queries) SearchCalls(ctx context.Context, s Search) (found Found, err error) {
+	from, to := period(s.LogFilter)
+	start, err := before(s.After, to)
+	if err != nil {
+		return found, err
+	}
+	args := params{start.at, start.id, from, ""}
+	table, window := s.index(&args)
+	window = ` WHERE ` + window + ` AND (requested_at, id) < ($1, $2) AND (requested_at, id) >= ($3, $4)`
+	const newestFirst = ` ORDER BY requested_at DESC, id DESC`
+	edge, err := one(ctx, q, func(p *position) []any { return []any{&p.at, &p.id} },
+		`SELECT requested_at, id FROM `+table+window+newestFirst+` LIMIT 1 OFFSET `+strconv.Itoa(s.Window-1), args...)
+	if err == nil {
+		args[2], args[3] = edge.at, edge.id
+		found.Next, found.Reached = edge.cursor()
+	} else if !errors.Is(err, ErrNotFound) {
+		return found, err
+	}
+
+	most := s.Limit + 1
+	if s.Keep != nil {
+		most = s.Window
+	}
+	if table != "calls" {
+		table += ` JOIN calls USING (requested_at, id)`
+	}
+	query := `SELECT ` + callColumns + ` FROM ` + table + window + s.narrow(&args) + newestFirst + ` LIMIT ` + strconv.Itoa(most)
+	err = each(ctx, q, callFields, func(c approval.Call) error {
+		if s.Keep != nil && !s.Keep(c) {
+			return nil
+		}
+		if len(found.Calls) == s.Limit {
+			last := found.Calls[s.Limit-1]
+			found.Next, found.Reached = position{last.RequestedAt.UnixMicro(), last.ID}.cursor()
+			return errPageFull
+		}
+		found.Calls = append(found.Calls, c)
+		return nil
+	}, query, args...)
+	if errors.Is(err, errPageFull) {
+		err = nil
+	}
+	return found, err
+}
+
+// index returns the table and condition of the narrowest index that serves the search.
+func (s Search) index(args *params) (table, condition string) {
+	switch {
+	case s.Lens != LensAll:
+		return "calls", string(s.Lens)
+	case s.Requester != "":
+		return "calls", `requester = ` + args.add(s.Requester)
+	case s.Reviewer != "":
+		return "call_reviewers", `reviewer = ` + args.add(s.Reviewer)
+	case s.Tool != "":
+		return "calls", `tool = ` + args.add(s.Tool)
+	}
+	return "calls", `TRUE`
+}
+
+// narrow returns the search's conditions. Appending nothing to a column keeps
+// planners from leaving the window for that column's index.
+func (s Search) narrow(args *params) string {
+	where := equalities(args, `agent || ''`, s.Agent, `tool || ''`, s.Tool, `requester || ''`, s.Requester, `decision || ''`, string(s.Decision))
+	if s.Reviewer != "" {
+		where += ` AND EXISTS (SELECT 1 FROM call_reviewers r WHERE r.reviewer = ` + args.add(s.Reviewer) + `
+			AND r.requested_at = calls.requested_at AND r.id = calls.id) AND requester <> ` + args.add(s.Reviewer) + ` AND via <> ` + args.add(s.Reviewer)
+	}
+	if s.Text != "" {
+		pattern := "%" + strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`).Replace(s.Text) + "%"
+		where += ` AND lower(calls.id || ' ' || requester || ' ' || via || ' ' || tool || ' ' || rule || ' ' || reason || ' ' || arguments || ' '
+			|| CASE WHEN revision > 1 THEN original_arguments ELSE '' END || ' ' || context || ' ' || coalesce(metadata, '') || ' '
+			|| coalesce(reviews, '') || ' ' || substr(result, 1, 4096)) LIKE lower(` + args.add(pattern) + `) ESCAPE '!'`
+	}
+	if len(s.Series) > 0 {
+		where += ` AND ` + inBand("calls", s.Series, args) + fmt.Sprintf(` AND (
+			SELECT 1 FROM calls o WHERE o.requester = calls.requester AND o.id <> calls.id AND o.tool || '' = calls.tool
+				AND o.requested_at BETWEEN calls.requested_at - %[1]d AND calls.requested_at + %[1]d AND `, day.Microseconds()) +
+			inBand("o", s.Series, args) + ` LIMIT 1) = 1`
+	}
+	return where
+}
+
+func inBand(call string, bands []Band, args *params) string {
+	either := make([]string, len(bands))
+	for i, b := range bands {
+		either[i] = call + `.tool || '' = ` + args.add(b.Tool) + ` AND ` + call + `.countable BETWEEN ` + args.add(countable(b.Low)) + ` AND ` + args.add(countable(b.High))
+	}
+	return call + `.decision || '' = 'allowed' AND (` + strings.Join(either, " OR ") + `)`
+}
+
+// HasRequested reports whether any call has the requester.
+func (q Queries) HasRequested(ctx context.Context, requester string) (bool, error) {
+	var has bool
+	err := q.get(ctx, &has, `SELECT EXISTS (SELECT 1 FROM calls WHERE requester = $1)`, requester)
+	return has, err
+}
+
+// LatestOfType returns a page of the events of a type that holds no call,
+// newest first, and the cursor for those before them.
+func (q Queries) LatestOfType(ctx context.Context, kind approval.EventType, f approval.LogFilter, after string, limit int) ([]approval.Record, string, error) {
+	from, to := period(f)
+	start, err := before(after, to)
+	if err != nil {
+		return nil, "", err
+	}
+	id, err := strconv.ParseInt(start.id, 10, 64)
+	if err != nil {
+		id = 0 // ahead of every event of that time
+	}
+	records, err := all(ctx, q, recordFields, `
+		SELECT `+recordColumns+` FROM audit_events e`+withContent+`
+		WHERE e.decision = '' AND e.type = $1 AND (e.at, e.id) < ($2, $3) AND e.at >= $4
+		ORDER BY e.at DESC, e.id DESC LIMIT `+strconv.Itoa(limit+1), kind, start.at, id, from)
+	if len(records) <= limit {
+		return records, "", err
+	}
+	last := records[limit-1]
+	next, _ := position{last.At.UnixMicro(), strconv.FormatInt(last.ID, 10)}.cursor()
+	return records[:limit], next, err
+}

@@ -1,0 +1,145 @@
+package templates
+
+import (
+	"strconv"
+	"time"
+
+	"countersign/internal/approval"
+)
+
+// AuditHead is what stands above each view of the log.
+type AuditHead struct {
+	Seal Message
+	Tabs []Tab
+}
+
+// Choice is a select.
+type Choice struct {
+	Input
+	Options []Option
+}
+
+// ExportLink downloads one format.
+type ExportLink struct{ Label, Hint, URL string }
+
+// AuditLogView is the list of calls with its filters.
+type AuditLogView struct {
+	Search    Input
+	Period    [2]Input
+	Choices   []Choice
+	Reviewer  Input
+	Filtered  bool
+	Problem   string
+	Requester string // set if the search was taken as one
+	AsTextURL string // the same search, within calls
+	Exports   []ExportLink
+	Results   AuditResultsView
+}
+
+// AuditRow is a call in a list of the log.
+type AuditRow struct {
+	CallRow
+	Reviewers []string
+}
+
+// AuditPager links to other pages of a list. Either link may be empty.
+type AuditPager struct{ NewestURL, OlderURL string }
+
+// AuditResultsView is one page of calls.
+type AuditResultsView struct {
+	Rows      []AuditRow
+	Pager     AuditPager
+	Short     bool      // the search stopped before the page was full
+	Reached   time.Time // and had looked this far back
+	EmptyHead string
+	EmptyText string
+}
+
+// ExceptionsView is one list of exceptions.
+type ExceptionsView struct {
+	Lists    []Tab
+	List     string
+	Title    string
+	About    string
+	Period   [2]Input
+	Problem  string
+	Results  AuditResultsView
+	Refusals []RefusalRow // instead of calls
+}
+
+// RefusalRow is a refused attempt to decide.
+type RefusalRow struct {
+	At      time.Time
+	Who     string
+	Subject string
+	URL     string // empty unless the subject is a call
+	Answer  string
+}
+
+// TimelineView is the record of one call.
+type TimelineView struct {
+	CallRow
+	Agent    string
+	Config   string
+	Notice   Message
+	Steps    []TimelineStep
+	Unlisted int
+}
+
+// TimelineStep is one event.
+type TimelineStep struct {
+	At        time.Time
+	Title     string
+	Tone      Tone
+	Who       string
+	Role      string
+	Arguments Arguments
+	Details   []Argument
+	Problem   string
+	Place     string // in the sealed log
+	Hash      string
+}
+
+// SealView is the state of the seal.
+type SealView struct {
+	State      Message
+	Sealed     string
+	Unsealed   string
+	SignedAt   time.Time
+	Key        string
+	Checkpoint string
+}
+
+// OverviewView is the figures and charts of a period.
+type OverviewView struct {
+	Presets []Tab
+	Period  [2]Input
+	Problem string
+	Empty   bool
+	Stats   []Stat
+	Calls   ColumnChart
+	Waits   []BarRow
+	Rules   []BarRow
+}
+
+// Stat is a headline figure.
+type Stat struct{ Label, Value, Hint string }
+
+// DecisionWords returns a decision as its badge shows it.
+func DecisionWords(d approval.Decision) (string, Tone) {
+	return decisionWords[d].Text, decisionWords[d].Tone
+}
+
+// OutcomeWords returns an outcome as its badge shows it.
+func OutcomeWords(o approval.Outcome) (string, Tone) {
+	return outcomeWords[o].Text, outcomeWords[o].Tone
+}
+
+// Figure writes a count with its thousands apart.
+func Figure(n int) string {
+	digits := strconv.Itoa(n)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
