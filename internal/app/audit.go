@@ -2,8 +2,6 @@ package app
 
 import (
 	"maps"
-	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,16 +16,22 @@ import (
 )
 
 func (a *App) auditRoutes(r routes) {
-	for path, page := range map[string]echo.HandlerFunc{
-		"": a.auditLog, "/export": a.auditExport, "/calls/:id": a.auditTimeline,
-		"/overview": a.auditOverview, "/exceptions": a.auditExceptions, "/seal": a.auditSeal,
-	} {
-		r.user.GET("/audit"+path, func(c echo.Context) error {
-			if err := a.Audit.Authorize(actorOf(c)); err != nil {
-				return err
-			}
-			return page(c)
-		})
+	auditors := r.user
+	auditors.middleware = append(slices.Clone(auditors.middleware), a.requireAuditor)
+	auditors.GET("/audit", a.auditLog)
+	auditors.GET("/audit/export", a.auditExport)
+	auditors.GET("/audit/calls/:id", a.auditTimeline)
+	auditors.GET("/audit/overview", a.auditOverview)
+	auditors.GET(exceptionsPath, a.auditExceptions)
+	auditors.GET("/audit/seal", a.auditSeal)
+}
+
+func (a *App) requireAuditor(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if err := a.Audit.Authorize(actorOf(c)); err != nil {
+			return err
+		}
+		return next(c)
 	}
 }
 
@@ -49,91 +53,7 @@ func (a *App) renderAudit(c echo.Context, status int, title string, content temp
 	return a.renderPage(c, status, auditPage(title), templates.Audit(head, content))
 }
 
-// pick returns those of the named parameters that have a value.
-func pick(values url.Values, names ...string) url.Values {
-	picked := url.Values{}
-	for _, name := range names {
-		if value := values.Get(name); value != "" {
-			picked.Set(name, value)
-		}
-	}
-	return picked
-}
-
-// withQuery returns a link with the parameters, and more given as names and values in turn.
-func withQuery(path string, values url.Values, more ...string) string {
-	values = maps.Clone(values)
-	for pair := range slices.Chunk(more, 2) {
-		values.Set(pair[0], pair[1])
-	}
-	return strings.TrimSuffix(path+"?"+values.Encode(), "?")
-}
-
 func timelinePath(callID string) string { return "/audit" + callPath(callID) }
-
-// auditForm is a filter form as it was sent, and what is wrong with it.
-type auditForm struct {
-	values  url.Values
-	query   audit.Query
-	refusal *approval.Error
-}
-
-// readAuditForm parses the named fields and passes them to load. It keeps a
-// refusal of a field for the form to show.
-func readAuditForm(c echo.Context, load func(audit.Query) error, names ...string) (f auditForm, err error) {
-	f.values = pick(c.QueryParams(), names...)
-	f.query = audit.Query{Text: f.values.Get("q"), After: c.QueryParam("after")}
-	if f.query.Filter, err = audit.ParseFilter(f.values); err == nil {
-		err = load(f.query)
-	}
-	if refusal, _ := refusalOf(err); refusal != nil && refusal.Field != "" {
-		f.refusal, err = refusal, nil
-	}
-	return f, err
-}
-
-func (f auditForm) status() int {
-	if f.refusal != nil {
-		return http.StatusBadRequest
-	}
-	return http.StatusOK
-}
-
-func (f auditForm) problem() string {
-	if f.refusal == nil {
-		return ""
-	}
-	return f.refusal.Message
-}
-
-func (f auditForm) input(name, label string) templates.Input {
-	return templates.Input{Name: name, Label: label, Value: f.values.Get(name)}
-}
-
-var isoDate = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)?$`)
-
-// period returns the two date fields. One holding anything else is a text field, which keeps it.
-func (f auditForm) period() (fields [2]templates.Input) {
-	for i, in := range []templates.Input{f.input("from", "From"), f.input("to", "To")} {
-		if isoDate.MatchString(in.Value) && (f.refusal == nil || f.refusal.Field != in.Name) {
-			in.Type = "date"
-		}
-		fields[i] = in
-	}
-	return fields
-}
-
-// choice returns a select that also offers its own value, which may no longer be configured.
-func (f auditForm) choice(name, label, value string, names []string, title func(string) string) templates.Choice {
-	choice := templates.Choice{Input: f.input(name, label), Options: []templates.Option{{Label: "All"}}}
-	if choice.Value = value; value != "" && !slices.Contains(names, value) {
-		names = append(names, value)
-	}
-	for _, name := range names {
-		choice.Options = append(choice.Options, templates.Option{Value: name, Label: title(name)})
-	}
-	return choice
-}
 
 var wholeCallID = regexp.MustCompile(`^call_[0-9a-f]{32}$`)
 
@@ -167,18 +87,15 @@ func (a *App) auditLog(c echo.Context) error {
 
 func (a *App) auditChoices(f auditForm) []templates.Choice {
 	var toolNames, decisions []string
-	for name := range a.Config.Agents {
-		for _, tool := range a.Tools.ForAgent(name) {
-			toolNames = append(toolNames, tool.Name)
-		}
+	for _, tool := range a.Tools.All() {
+		toolNames = append(toolNames, tool.Name)
 	}
-	slices.Sort(toolNames)
 	for _, d := range approval.Decisions() {
 		decisions = append(decisions, string(d))
 	}
 	return []templates.Choice{
 		f.choice("agent", "Agent", f.values.Get("agent"), slices.Sorted(maps.Keys(a.Config.Agents)), a.agentTitle),
-		f.choice("tool", "Tool", f.values.Get("tool"), slices.Compact(toolNames), a.toolTitle),
+		f.choice("tool", "Tool", f.values.Get("tool"), toolNames, a.toolTitle),
 		f.choice("decision", "Decision", string(f.query.Decision), decisions, labelOf),
 	}
 }

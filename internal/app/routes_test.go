@@ -32,6 +32,7 @@ const (
 	deciders    = "manager director"
 	stoppers    = "manager director admin"
 	admins      = "admin"
+	auditors    = "auditor"
 )
 
 // attempt is a request that would succeed for someone who is entitled.
@@ -96,6 +97,13 @@ func routeRules() map[string]routeRule {
 		"GET /stops":       {stoppers, nil},
 		"POST /stops":      {stoppers, func(w routeWorld) attempt { return w.emailTool(false) }},
 		"POST /stops/lift": {stoppers, func(w routeWorld) attempt { return w.emailTool(true) }},
+
+		"GET /audit":            {auditors, nil},
+		"GET /audit/export":     {auditors, withForm("format=csv")},
+		"GET /audit/calls/:id":  {auditors, onRecord(heldCall, "")},
+		"GET /audit/overview":   {auditors, nil},
+		"GET /audit/exceptions": {auditors, nil},
+		"GET /audit/seal":       {auditors, nil},
 
 		"GET /admin":                    {admins, nil},
 		"GET /admin/users/new":          {admins, nil},

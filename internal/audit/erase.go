@@ -98,7 +98,7 @@ func (e *erasure) run(ctx context.Context, tx *store.Tx, conversations, calls []
 	if e.Conversations+e.Calls == 0 {
 		return nil
 	}
-	if err := tx.ForgetRequests(ctx, e.records); err != nil {
+	if err := tx.DeleteReferences(ctx, e.records); err != nil {
 		return err
 	}
 	return e.log(tx)

@@ -93,6 +93,9 @@ notify: {webhooks: [{url: "`+hook.URL+`", secret: whsec_MfKQ9r8GKYqrTwjUPD8ILPZI
 		propose("lookup_order", `{"`+secret)
 		waiting := propose("issue_refund", arguments)
 		other := s.Propose("customer", "send_email", `{"body":"someone else's"}`)
+		require.NoError(t, s.DB.Tx(ctx, func(tx *store.Tx) error {
+			return tx.InsertNotice(ctx, store.Notice{Letter: "l", Email: person, CallID: inChat.ID, Kind: store.NoticeDecided, CreatedAt: tx.Now, SendBy: tx.Now})
+		}))
 		before, err := s.Audit.Checkpoint(ctx)
 		require.NoError(t, err)
 		require.Subset(t, tablesWith(t, database, secret), []string{"audit_contents", "calls", "conversations", "messages", "runs"})

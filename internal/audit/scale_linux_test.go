@@ -1,7 +1,6 @@
 package audit_test
 
 import (
-	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,43 +15,13 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/apptest/bulk"
-	"countersign/internal/apptest/dbtest"
 	"countersign/internal/audit"
 	"countersign/internal/audit/proof"
 )
 
-var (
-	benchCalls    = flag.Int("calls", 10_000, "how many calls the benchmarks' log has")
-	benchKeep     = flag.String("keep", "", "a directory in which the benchmarks' SQLite database is kept between runs")
-	benchPostgres = flag.Bool("postgres", false, "benchmark on PostgreSQL")
-)
-
-// filled returns a database with -calls calls.
-func filled(b *testing.B) dbtest.Database {
-	database := dbtest.SQLite(b)
-	if *benchPostgres {
-		database = dbtest.Postgres(b)
-	} else if *benchKeep != "" {
-		database.Dir = filepath.Join(*benchKeep, strconv.Itoa(*benchCalls))
-	}
-	db, log := openLog(b, database)
-	head, err := db.Head(b.Context())
-	require.NoError(b, err)
-	if head.Next == 0 {
-		began, used := time.Now(), cpuTime(b)
-		require.NoError(b, bulk.Fill(b.Context(), db, log, *benchCalls))
-		b.Logf("filled in %s, with %s of CPU time", time.Since(began).Round(time.Second), (cpuTime(b) - used).Round(time.Second))
-	}
-	if *benchPostgres {
-		_, err := database.Raw(b).Exec(`ANALYZE`) // as autovacuum would have
-		require.NoError(b, err)
-	}
-	return database
-}
-
 // BenchmarkScale measures each export and verification of the whole log.
 func BenchmarkScale(b *testing.B) {
-	_, log := openLog(b, filled(b))
+	_, log := openLog(b, bulk.Database(b))
 	ctx, trust := b.Context(), proof.Trust{Key: log.PublicKey()}
 	for _, format := range []audit.Format{audit.CSV, audit.JSONL, audit.XLSX} {
 		measure(b, string(format), func() error { return log.Export(ctx, account.CommandLine(), format, audit.Filter{}, io.Discard) })

@@ -90,15 +90,18 @@ func (tx *Tx) EraseCall(ctx context.Context, was, left approval.Call) ([]int64, 
 // idsInStatement keeps a list well under the databases' limits on arguments.
 const idsInStatement = 1000
 
-// ForgetRequests deletes the idempotency keys that lead to the calls and runs.
-func (tx *Tx) ForgetRequests(ctx context.Context, recordIDs []string) error {
+// DeleteReferences deletes the idempotency keys and unsent notices that lead to
+// the calls and runs. Jobs hold only ids, and end when they find nothing.
+func (tx *Tx) DeleteReferences(ctx context.Context, recordIDs []string) error {
 	for ids := range slices.Chunk(recordIDs, idsInStatement) {
 		args := make(params, len(ids))
 		for i, id := range ids {
 			args[i] = id
 		}
-		if err := tx.exec(ctx, `DELETE FROM idempotency_keys WHERE record_id IN (`+placeholders(1, len(ids))+`)`, args...); err != nil {
-			return err
+		for _, place := range []string{`idempotency_keys WHERE record_id`, `notices WHERE call_id`} {
+			if err := tx.exec(ctx, `DELETE FROM `+place+` IN (`+placeholders(1, len(ids))+`)`, args...); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
