@@ -18,9 +18,9 @@ const (
 // oneClickAccounts are in the order of the story.
 func oneClickAccounts() []app.DemoAccount {
 	return []app.DemoAccount{
-		{Email: shop.Customer(1), Name: "Sample customer", Role: "customer", Hint: "Start here: ask the shop's agent for a refund of 5000."},
+		{Email: shop.Customer(1), Name: "Sample customer", Role: "customer", Hint: "Start here: ask the agent for a refund of 5000."},
 		{Email: manager, Name: "Sample manager", Role: "manager", Hint: "Approve, edit or reject what waits in the inbox."},
-		{Email: director, Name: "Sample director", Role: "director", Hint: "Give the second approval that very large refunds need."},
+		{Email: director, Name: "Sample director", Role: "director", Hint: "Give a very large refund its second approval."},
 		{Email: "auditor@example.com", Name: "Sample auditor", Role: "auditor", Hint: "Read and export the record of every decision."},
 		{Email: "admin@example.com", Name: "Sample administrator", Role: "admin", Hint: "Manage users and tokens, but decide nothing."},
 	}
@@ -50,7 +50,7 @@ func pages(model Model) *app.Demo {
 		"Refund 5000 on order 1001",
 		"Refund 150 on order 1002",
 		"Refund 12000 on order 1003",
-		"Refund 100 on order 2001",
+		"Refund 100 on order 2001, which isn't mine",
 		"Cancel order 1004",
 		"Show my orders",
 	}}

@@ -90,7 +90,7 @@ rules:
   # A total also counts the refunds that still wait, which the shop has not heard of.
   - name: more-than-paid
     tools: [issue_refund]
-    total: {per: args.order, within: 365d}
+    total: {per: args.order, within: 90d}
     when: total > facts.paid
     then: block
     reason: This order's refunds, waiting ones included, would come to more than was paid.

@@ -19,6 +19,7 @@ var (
 	currencyWord = regexp.MustCompile(`(?i)^(?:[€$£]|eur|euros?|usd|dollars?|gbp|pounds?)$`)
 	otherUnit    = regexp.MustCompile(`(?i)^(?:%|percent|cents?|thousand|hundred|million|st|nd|rd|th|kg|times|(?:minute|hour|day|week|month|year|item|cup|bag)s?)$`)
 	beforeAmount = regexp.MustCompile(`(?i)\b(?:refund|reimburse|credit|back|amount)(?: me| of| for| is)?:? *$`)
+	afterAmount  = regexp.MustCompile(`(?i)^(?:|on|for|from|off|to|and|or|back|please|thanks|then|instead|is|would)$`)
 	thousands    = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
 )
 
@@ -27,28 +28,33 @@ type number struct {
 	digits, currency string
 	thousands        bool // 5k
 	afterVerb        bool
+	counts           bool // a word follows, as in "3 were broken"
 }
 
 // numbersIn returns a message's order numbers and its amounts, as typed. Where
 // some numbers are plainly amounts, the others are taken for something else.
 func numbersIn(text string, isOrder func(string) bool) (orders, amounts []string) {
 	text = dateOrTime.ReplaceAllString(strings.Join(strings.Fields(text), " "), ";")
-	for _, m := range namedOrder.FindAllStringSubmatch(text, -1) {
-		if order := strings.ToUpper(strings.TrimPrefix(m[1], "-")); !slices.Contains(orders, order) {
+	named := namedOrder.FindAllStringSubmatch(text, -1)
+	addOrder := func(order string) {
+		if !slices.Contains(orders, order) {
 			orders = append(orders, order)
 		}
 	}
 	var plain, possible []string
-	named := len(orders) > 0
-	for _, n := range figuresIn(namedOrder.ReplaceAllString(text, ";")) {
-		switch {
-		case n.currency == "" && isOrder(n.digits) && (!named || !n.afterVerb):
-			orders = append(orders, n.digits)
-		case n.currency != "" || n.afterVerb:
-			plain = append(plain, n.String())
-			fallthrough
-		default:
-			possible = append(possible, n.String())
+	for i, between := range namedOrder.Split(text, -1) {
+		for _, n := range figuresIn(between) {
+			switch {
+			case n.currency == "" && isOrder(n.digits) && (len(named) == 0 || !n.afterVerb):
+				addOrder(n.digits)
+			case n.currency != "" || n.afterVerb:
+				plain, possible = append(plain, n.String()), append(possible, n.String())
+			case !n.counts:
+				possible = append(possible, n.String())
+			}
+		}
+		if i < len(named) {
+			addOrder(strings.ToUpper(strings.TrimPrefix(named[i][1], "-")))
 		}
 	}
 	if len(plain) > 0 && len(possible) != len(orders) {
@@ -62,6 +68,7 @@ func figuresIn(text string) []number {
 	for _, at := range figure.FindAllStringSubmatchIndex(text, -1) {
 		part := func(i int) string { return text[max(at[2*i], 0):max(at[2*i+1], 0)] }
 		n := number{digits: part(2), currency: part(1), thousands: part(3) != "", afterVerb: beforeAmount.MatchString(text[max(at[0]-20, 0):at[0]])}
+		n.counts = !afterAmount.MatchString(part(4))
 		if currencyWord.MatchString(part(4)) {
 			n.currency = part(4)
 		}

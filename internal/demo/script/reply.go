@@ -132,7 +132,7 @@ func (c *conversation) afterResults() reply {
 	text, last := reports(c.fresh), c.fresh[len(c.fresh)-1]
 	orders := ordersIn(c.fresh)
 	switch {
-	case len(orders) == 0 || c.wish.intent < wantsRefund:
+	case len(orders) == 0 || !c.wish.changesSomething():
 	case last.tool == listOrders:
 		text += "\n\nWhich order do you mean?"
 	case c.wish.inFull:

@@ -3,6 +3,7 @@ package script
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -34,15 +35,16 @@ type wish struct {
 func words(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?is)\b(?:` + pattern + `)\b`) }
 
 var (
-	refusing   = words(`never ?mind|forget it|no refund|(?:don['’]?t|do not|never|no longer) (?:want |need )?(?:to |a |the |any )?(?:refund|cancel|send|e-?mail|change)`)
+	refusing   = words(`never ?mind|forget it|no refund|withdraw|(?:cancel|stop) (?:that|the|this|my) (?:refund|request|e-?mail)|(?:don['’]?t|do not|never|no longer) (?:want |need )?(?:to |a |the |any )?(?:refund|cancel|send|e-?mail|change)`)
 	askingNews = words(`news|updates?|status|waiting|happened|progress|approved|yet|how long|did (?:it|that|my|the)|where is my (?:refund|money)`)
 	refunding  = words(`refund\w*|reimburs\w*|money back|pay (?:me )?back|credit`)
 	cancelling = words(`cancel\w*`)
 	moving     = words(`address|redirect|(?:ship|deliver|send)\b.*\bto`)
 	mailing    = words(`e-?mail|mail|invoice`)
-	browsing   = words(`orders?|bought|purchases?|look ?up|show|list`)
+	browsing   = words(`orders|bought|purchases?|look ?up|show|list|where|what|tell me`)
+	anOrder    = words(`order`)
 	thanking   = words(`thanks?|thx|cheers|great|ok|okay|bye`)
-	everything = words(`full|fully|all|whole|entire|everything|the rest`)
+	everything = words(`in full|fully|(?:full|whole|entire) (?:refund|amount|order|price)|^(?:all|everything|the rest)|(?:refund|reimburse) (?:me )?(?:it )?(?:all|everything|the rest)`)
 	backwards  = words(`it|that|this|same|another|more|again`)
 
 	emailAddress = regexp.MustCompile(`[\w.+-]+@[\w-]+(?:\.[\w-]+)+`)
@@ -71,11 +73,11 @@ func understand(text string, earlier wish, isOrder func(string) bool) wish {
 	if w.intent == wantsNews && len(w.orders) > 0 && !refunding.MatchString(text) {
 		w.intent = wantsOrders
 	}
-	answers := w.intent == unclear || w.intent == thanks || w.intent == wantsOrders && len(w.orders) > 0 && len(strings.Fields(text)) <= 4
+	answers := w.intent == unclear || w.intent == thanks
 	if completed, ok := earlier.completedBy(w, text); ok && (answers || w.intent == earlier.intent) {
 		return completed
 	}
-	if w.intent == unclear && len(w.orders) > 0 {
+	if answers && (len(w.orders) > 0 || anOrder.MatchString(text)) {
 		w.intent = wantsOrders
 	}
 	return w
@@ -83,7 +85,7 @@ func understand(text string, earlier wish, isOrder func(string) bool) wish {
 
 func intentOf(text string) intent {
 	switch {
-	case refusing.MatchString(text):
+	case refusing.MatchString(emailBody.ReplaceAllString(text, "")):
 		return wantsNothing
 	case emailAddress.MatchString(text) && (mailing.MatchString(text) || !refunding.MatchString(text)):
 		return wantsEmail
@@ -105,12 +107,16 @@ func intentOf(text string) intent {
 	return unclear
 }
 
-// requestsRefund finds the verb, which outranks any talk of waiting beside it.
-var requestsRefund = regexp.MustCompile(`(?i)(?:^|[.,;!?] *|\b(?:please|you|so|and) )refund\b|\b(?:want|like|need) a (?:\w+ )?refund`)
+// requestsRefund outranks any talk of waiting beside it.
+var requestsRefund = regexp.MustCompile(`(?i)(?:^|[.,;!?] *|\b(?:please|you|so|and) )refund\b|\b(?:want|like|need|I get|I have|give me) a (?:\w+ )?refund`)
+
+func (w wish) changesSomething() bool {
+	return slices.Contains([]intent{wantsRefund, wantsCancellation, wantsNewAddress, wantsEmail}, w.intent)
+}
 
 // completedBy reports whether the answer adds anything to the wish.
 func (w wish) completedBy(answer wish, text string) (wish, bool) {
-	if w.intent < wantsRefund || w.intent == thanks {
+	if !w.changesSomething() {
 		return w, false
 	}
 	if w.intent == wantsNewAddress && len(w.orders) > 0 && answer.intent == unclear {

@@ -1,0 +1,43 @@
+package dbtest
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/store"
+)
+
+const sqliteFile = "countersign.db"
+
+var migratedFile = sync.OnceValues(func() (file []byte, err error) {
+	dir, err := os.MkdirTemp("", "countersign-migrated-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	db, err := store.Open(context.Background(), store.Options{Dir: dir, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Close(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(dir, sqliteFile))
+})
+
+// MigratedSQLite is SQLite with the schema in place. Migrating takes much of a short test's time.
+func MigratedSQLite(t testing.TB) Database {
+	t.Helper()
+	file, err := migratedFile()
+	require.NoError(t, err)
+	db := SQLite(t)
+	require.NoError(t, os.WriteFile(filepath.Join(db.Dir, sqliteFile), file, 0o600))
+	return db
+}
