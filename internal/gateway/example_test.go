@@ -52,7 +52,7 @@ func TestTypeScriptClientReachesTheRealFilesystemServer(t *testing.T) {
 	assert.Equal(t, "Sales rose by 4%.\n", run(0, "files__read_text_file", toJSON(t, map[string]string{"path": notes})))
 
 	notYet := run(1, "files__write_file", proposed)
-	made := calls(s, approval.CallFilter{})
+	made := calls(s)
 	require.Len(t, made, 2)
 	held := made[0]
 	assert.Contains(t, notYet, "approval. "+s.URL+"/calls/"+held.ID, "progress")
@@ -73,6 +73,6 @@ func TestTypeScriptClientReachesTheRealFilesystemServer(t *testing.T) {
 	require.NoError(t, os.Remove(report)) // a second write would bring it back
 	assert.Contains(t, run(0, "files__write_file", proposed), "joined the earlier call "+held.ID)
 	assert.NoFileExists(t, report)
-	assert.Len(t, calls(s, approval.CallFilter{}), 2)
+	assert.Len(t, calls(s), 2)
 	assert.Equal(t, 1, s.Call(held.ID).Attempts)
 }

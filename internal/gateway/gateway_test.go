@@ -65,7 +65,7 @@ func TestWrongTokenAgentOrBodyIsRefusedAndMakesNoCall(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, http.StatusMethodNotAllowed, r.status)
 	}
-	assert.Empty(t, calls(s, approval.CallFilter{}))
+	assert.Empty(t, calls(s))
 	assert.Empty(t, s.Shop.Ledger())
 }
 
@@ -127,5 +127,5 @@ func TestLimitsStopAFlood(t *testing.T) {
 	})
 	assert.Equal(t, approval.RateLimited, r.problem(t).Code)
 	assert.Equal(t, "15", r.header.Get("Retry-After"))
-	assert.Len(t, calls(s, approval.CallFilter{}), 1)
+	assert.Len(t, calls(s), 1)
 }

@@ -160,14 +160,14 @@ func toJSON(t *testing.T, v any) string {
 	return string(text)
 }
 
-func calls(s *apptest.Stack, filter approval.CallFilter) []approval.Call {
-	page, err := s.Engine.Calls(s.T.Context(), s.Actor("auditor"), filter)
+func calls(s *apptest.Stack) []approval.Call {
+	page, err := s.Engine.Calls(s.T.Context(), s.Actor("auditor"), approval.CallFilter{})
 	require.NoError(s.T, err)
 	return page.Calls
 }
 
 // firstCall waits until the stack has a call.
 func firstCall(s *apptest.Stack) approval.Call {
-	apptest.Eventually(s.T, "a call is proposed", func() bool { return len(calls(s, approval.CallFilter{})) > 0 })
-	return calls(s, approval.CallFilter{})[0]
+	apptest.Eventually(s.T, "a call is proposed", func() bool { return len(calls(s)) > 0 })
+	return calls(s)[0]
 }
