@@ -98,7 +98,7 @@ func (c *verifyCommand) describe(w io.Writer, r proof.Report, trust proof.Trust)
 	fmt.Fprintf(w, "Verified %s against the checkpoint of %s.\nKey: %s\n", plural(int(r.Checkpoint.Size), "sealed event"), signed, r.Key)
 	if m := r.Manifest; m != nil {
 		fmt.Fprintf(w, "Exported by %q at %s.\n", m.ExportedBy, m.ExportedAt.Format(time.RFC3339))
-		fmt.Fprintf(w, "The decision files hold exactly the log's %s for: %q.\n", plural(int(m.Rows), "call"), audit.Describe(m.Filters))
+		fmt.Fprintf(w, "The decision files hold exactly the log's %s that its filters choose (%q).\n", plural(int(m.Rows), "call"), audit.Describe(m.Filters))
 	}
 	if r.Since != nil {
 		fmt.Fprintf(w, "The log extends the earlier checkpoint of %s, with %s.\n", r.Since.Time.Format(time.RFC3339), plural(int(r.Since.Size), "event"))

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -97,7 +98,11 @@ func waitLabel(waits []audit.Wait, i int) string {
 	case waits[i].Under == 0:
 		return "Over " + short(waits[i-1].Under)
 	}
-	return short(waits[i-1].Under) + " – " + short(waits[i].Under)
+	from, to := short(waits[i-1].Under), short(waits[i].Under)
+	if _, unit, _ := strings.Cut(to, " "); strings.HasSuffix(from, unit) {
+		return strings.TrimSuffix(from, " "+unit) + "–" + to
+	}
+	return from + " – " + to
 }
 
 func waitRows(o audit.Overview) []templates.BarRow {

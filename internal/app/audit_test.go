@@ -87,7 +87,7 @@ func TestAuditPages(t *testing.T) {
 
 		assert.Regexp(t, `Calls 8 .* Held for a person 4 50% of calls; 0 pending .* large 50% 2 approved, 2 edited`, auditor.get("/audit/overview").Text())
 		timeline := auditor.follow(auditor.get("/audit?q=" + ids["raised"]))
-		assert.Regexp(t, `held by customer@example.com .* Rule large .* refused by admin@example.com .* Edited to revision 2 and approved `+
+		assert.Regexp(t, `Asked for by customer@example.com Pending .* Rule large .* by admin@example.com Refused .* Edited to revision 2 and approved `+
 			`by manager@example.com as manager .* Before 3,000.00 EUR After 3,500.00 EUR .* <b>Shipping</b> too U\+202E .* Succeeded .* Sealed as seq`, timeline.Text())
 
 		for path, want := range map[string]string{

@@ -45,8 +45,14 @@ func (a *App) timelineStep(e audit.Entry, before approval.Call) templates.Timeli
 		s.Place = "Not sealed yet"
 	}
 	s.Title, s.Tone = stepTitle(e.Envelope)
+	switch e.Type {
+	case approval.EventProposed:
+		s.Badge, _ = templates.DecisionWords(e.Decision)
+	case approval.EventRefused:
+		s.Badge = "Refused"
+	}
 	if e.Damaged {
-		s.Tone, s.Problem = templates.Bad, damagedEvent
+		s.Problem = damagedEvent
 	}
 	if e.Event == nil {
 		return s
@@ -76,20 +82,15 @@ func (a *App) timelineStep(e audit.Entry, before approval.Call) templates.Timeli
 func stepTitle(e approval.Envelope) (string, templates.Tone) {
 	switch e.Type {
 	case approval.EventProposed:
-		switch e.Decision {
-		case approval.Pending:
-			return "Asked for, and held", templates.Warn
-		case approval.Blocked:
-			return "Asked for, and blocked", templates.Bad
-		}
-		return "Asked for, and " + string(e.Decision), templates.Neutral
+		_, tone := templates.DecisionWords(e.Decision)
+		return "Asked for", tone
 	case approval.EventReviewed:
 		if e.Decision == approval.Pending {
 			return "Reviewed", templates.Info
 		}
 		return templates.DecisionWords(e.Decision)
 	case approval.EventRefused:
-		return "Attempt to decide refused", templates.Bad
+		return "Attempt to decide", templates.Bad
 	case approval.EventStarted:
 		return "Sent to the tool", templates.Neutral
 	case approval.EventFinished:

@@ -56,7 +56,7 @@ func Describe(f Filter) string {
 			words = append(words, part[0]+" "+part[1])
 		}
 	}
-	return cmp.Or(strings.Join(words, ", "), "no filter")
+	return cmp.Or(strings.Join(words, ", "), "all")
 }
 
 func single(values url.Values, name string) (string, error) {

@@ -66,10 +66,20 @@ func (l *Log) Overview(ctx context.Context, by approval.Actor, f Filter) (Overvi
 	for range days {
 		o.Days = append(o.Days, Counts{})
 	}
-	for _, under := range append(store.WaitBands(), 0) {
-		o.Waits = append(o.Waits, Wait{Under: under})
+	// Read first, so that a seal in between cannot put these ahead of the totals.
+	within, err := l.db.DecidedWithin(ctx, o.First, o.Last)
+	if err != nil {
+		return o, err
 	}
-	err := l.db.DailyCounts(ctx, o.First, o.Last, o.add)
+	counts, err := l.db.DailyCounts(ctx, o.First, o.Last)
+	for _, c := range counts {
+		o.add(c)
+	}
+	faster := 0
+	for i, under := range store.WaitBands() {
+		o.Waits, faster = append(o.Waits, Wait{under, within[i] - faster}), within[i]
+	}
+	o.Waits = append(o.Waits, Wait{Calls: o.Total.Reviewed() - faster})
 	return o, err
 }
 
@@ -88,7 +98,4 @@ func (o *Overview) add(c store.DailyCount) {
 		o.Rules[c.Rule] = Counts{}
 	}
 	o.Rules[c.Rule][c.Decision] += c.Calls
-	if c.Wait >= 0 {
-		o.Waits[c.Wait].Calls += c.Calls
-	}
 }

@@ -7,9 +7,7 @@ import (
 	"regexp"
 	"runtime/debug"
 	"strconv"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -53,21 +51,15 @@ func measure(b *testing.B, name string, work func() error) {
 	b.Run(name, func(b *testing.B) {
 		debug.FreeOSMemory()
 		require.NoError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // resets the peak
-		used := cpuTime(b)
+		used := bulk.CPUTime(b)
 		for b.Loop() {
 			require.NoError(b, work())
 		}
-		b.ReportMetric((cpuTime(b)-used).Seconds()/float64(b.N), "cpu-s/op")
+		b.ReportMetric((bulk.CPUTime(b)-used).Seconds()/float64(b.N), "cpu-s/op")
 		status, err := os.ReadFile("/proc/self/status")
 		require.NoError(b, err)
 		kibibytes, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
 		require.NoError(b, err)
 		b.ReportMetric(kibibytes*1024/1e6, "peak-MB")
 	})
-}
-
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

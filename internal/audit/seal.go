@@ -107,7 +107,7 @@ func (l *Log) sealNext(ctx context.Context, tx *store.Tx) (c proof.Checkpoint, m
 	if err := tx.Seal(ctx, batch); err != nil {
 		return c, false, err
 	}
-	if err := tx.CountDecisions(ctx, s.checkpoint.Size); err != nil {
+	if err := tx.CountDecisions(ctx, s.checkpoint.Size, s.tree.Size()); err != nil {
 		return c, false, err
 	}
 	c, err = sign(ctx, tx, l.key.Load(), &s.tree)

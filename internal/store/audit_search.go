@@ -100,10 +100,11 @@ func (q Queries) SearchCalls(ctx context.Context, s Search) (found Found, err er
 	if s.Keep != nil {
 		most = s.Window
 	}
-	if table != "calls" {
+	byReviewer := table != "calls"
+	if byReviewer {
 		table += ` JOIN calls USING (requested_at, id)`
 	}
-	query := `SELECT ` + callColumns + ` FROM ` + table + window + s.narrow(&args) + newestFirst + ` LIMIT ` + strconv.Itoa(most)
+	query := `SELECT ` + callColumns + ` FROM ` + table + window + s.narrow(byReviewer, &args) + newestFirst + ` LIMIT ` + strconv.Itoa(most)
 	err = each(ctx, q, callFields, func(c approval.Call) error {
 		if s.Keep != nil && !s.Keep(c) {
 			return nil
@@ -139,11 +140,14 @@ func (s Search) index(args *params) (table, condition string) {
 
 // narrow returns the search's conditions. Appending nothing to a column keeps
 // planners from leaving the window for that column's index.
-func (s Search) narrow(args *params) string {
+func (s Search) narrow(byReviewer bool, args *params) string {
 	where := equalities(args, `agent || ''`, s.Agent, `tool || ''`, s.Tool, `requester || ''`, s.Requester, `decision || ''`, string(s.Decision))
-	if s.Reviewer != "" {
-		where += ` AND EXISTS (SELECT 1 FROM call_reviewers r WHERE r.reviewer = ` + args.add(s.Reviewer) + `
-			AND r.requested_at = calls.requested_at AND r.id = calls.id) AND requester <> ` + args.add(s.Reviewer) + ` AND via <> ` + args.add(s.Reviewer)
+	if s.Reviewer != "" { // confirming one's own call is no review
+		reviewer := args.add(s.Reviewer)
+		where += ` AND requester <> ` + reviewer + ` AND via <> ` + reviewer
+		if !byReviewer {
+			where += ` AND EXISTS (SELECT 1 FROM call_reviewers r WHERE r.reviewer = ` + reviewer + ` AND r.requested_at = calls.requested_at AND r.id = calls.id)`
+		}
 	}
 	if s.Text != "" {
 		pattern := "%" + strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`).Replace(s.Text) + "%"

@@ -39,9 +39,15 @@ CREATE TABLE daily_decisions (
     day      BIGINT NOT NULL, -- since 1970, in UTC
     rule     TEXT NOT NULL,
     decision TEXT NOT NULL, -- pending counts every call that was held, decided since or not
-    wait     INTEGER NOT NULL, -- the band of the time that a person took, or -1
     calls    BIGINT NOT NULL,
-    PRIMARY KEY (day, rule, decision, wait)
+    -- Of those, how many a person decided within so many seconds.
+    in_10    BIGINT NOT NULL,
+    in_60    BIGINT NOT NULL,
+    in_600   BIGINT NOT NULL,
+    in_3600  BIGINT NOT NULL,
+    in_14400 BIGINT NOT NULL,
+    in_86400 BIGINT NOT NULL,
+    PRIMARY KEY (day, rule, decision)
 );
 
 -- The exception lists. Few calls enter these.

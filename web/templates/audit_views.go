@@ -90,6 +90,7 @@ type TimelineView struct {
 type TimelineStep struct {
 	At        time.Time
 	Title     string
+	Badge     string // the gate's answer to a request
 	Tone      Tone
 	Who       string
 	Role      string

@@ -38,11 +38,13 @@ func BenchmarkAuditPages(b *testing.B) {
 	} {
 		b.Run(page[0], func(b *testing.B) {
 			var times []time.Duration
+			used := bulk.CPUTime(b)
 			for b.Loop() {
 				began := time.Now()
 				require.Equal(b, http.StatusOK, auditor.get(page[1]).Status)
 				times = append(times, time.Since(began))
 			}
+			b.ReportMetric((bulk.CPUTime(b)-used).Seconds()*1000/float64(b.N), "cpu-ms/op")
 			slices.Sort(times)
 			b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
 			b.ReportMetric(times[len(times)*95/100].Seconds()*1000, "p95-ms")
