@@ -53,7 +53,7 @@ func TestFailedExportNeverLooksWhole(t *testing.T) {
 	_, err = auditor.Export(t.Context(), url.Values{"format": {"jsonl"}})
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	early := no(auditor.Export(t.Context(), url.Values{"format": {"csv"}, "tool": {"send_wire"}}))(t, approval.Conflict)
-	assert.Contains(t, early.Detail, "damaged")
+	assert.Contains(t, early, "damaged")
 }
 
 func TestFaultShowsOnlyItsRequestID(t *testing.T) {

@@ -53,14 +53,14 @@ func ok[T any](v T, err error) func(*testing.T) T {
 	}
 }
 
-// no is ok for a refusal with the code.
-func no[T any](_ T, err error) func(*testing.T, approval.Code) *apptest.Problem {
-	return func(t *testing.T, code approval.Code) *apptest.Problem {
+// no is ok for a refusal with the code, and gives its detail.
+func no[T any](_ T, err error) func(*testing.T, approval.Code) string {
+	return func(t *testing.T, code approval.Code) string {
 		t.Helper()
 		var problem *apptest.Problem
 		require.ErrorAs(t, err, &problem)
 		assert.Equal(t, code, problem.Code, problem.Detail)
-		return problem
+		return problem.Detail
 	}
 }
 

@@ -33,7 +33,7 @@ func TestBadRequestsNameTheirCauseAndCreateNothing(t *testing.T) {
 		{"DELETE /calls", "", 405, "GET, POST"},
 		{"GET /calls/x/decision", "", 405, "POST"},
 		{"GET /calls/%00%ff", "", 404, "no such call"},
-		{"GET /calls?decison=pending", "", 400, `"decison" is not a parameter`},
+		{"GET /calls?status=pending", "", 400, `"status" is not a parameter`},
 		{"GET /calls?decision=open", "", 400, "pending"},
 		{"GET /calls?outcome=failed&Outcome=unknown", "", 400, "only once"},
 		{"GET /calls?limit=0", "", 400, "limit"},

@@ -38,7 +38,7 @@ func TestRunIsPausedEditedAndResumed(t *testing.T) {
 	assert.Equal(t, "You get 1800.", next.Text)
 	assert.Equal(t, []string{apptest.RefundOf("1800.10")}, d.Shop.Bodies())
 	assert.Equal(t, next.ID, ok(customer.Run(t.Context(), run.ID))(t).ContinuedBy)
-	assert.Contains(t, no(manager.Resume(t.Context(), run.ID, approveAll()))(t, approval.AlreadyDecided).Detail, "manager@example.com")
+	assert.Contains(t, no(manager.Resume(t.Context(), run.ID, approveAll()))(t, approval.AlreadyDecided), "manager@example.com")
 
 	ok(customer.Waiting().Send(t.Context(), apptest.NewRun{ConversationID: run.ConversationID, Message: "Something private."}))(t)
 	whole := ok(customer.Conversation(t.Context(), run.ConversationID))(t)
@@ -110,7 +110,7 @@ func TestRunsOwnOperations(t *testing.T) {
 
 	t.Run("dismiss", func(t *testing.T) {
 		run := d.Ask(apptest.Refund("5000"))
-		assert.Contains(t, no(customer.Withdraw(ctx, run.Calls[0].ID))(t, approval.Conflict).Detail, "dismiss the run")
+		assert.Contains(t, no(customer.Withdraw(ctx, run.Calls[0].ID))(t, approval.Conflict), "dismiss the run")
 		dismissed := ok(customer.Dismiss(ctx, run.ID))(t)
 		assert.Equal(t, approval.RunDismissed, dismissed.Status)
 		assert.Equal(t, approval.Withdrawn, dismissed.Calls[0].Decision)
