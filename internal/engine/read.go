@@ -36,14 +36,14 @@ func (e *Engine) Call(ctx context.Context, a approval.Actor, id string) (approva
 
 // Calls returns one page of the calls that the actor may see.
 func (e *Engine) Calls(ctx context.Context, a approval.Actor, f approval.CallFilter) (approval.CallPage, error) {
-	page, err := e.db.Calls(ctx, e.readerOf(a), tidy(f))
+	page, err := e.db.Calls(ctx, e.readerOf(a, f.View), tidy(f))
 	page.Calls = e.allShown(a, page.Calls)
 	return page, err
 }
 
 // CountCalls counts what Calls would list, but no further than f.Limit.
 func (e *Engine) CountCalls(ctx context.Context, a approval.Actor, f approval.CallFilter) (int, error) {
-	return e.db.CountCalls(ctx, e.readerOf(a), tidy(f))
+	return e.db.CountCalls(ctx, e.readerOf(a, f.View), tidy(f))
 }
 
 func tidy(f approval.CallFilter) approval.CallFilter {
@@ -51,8 +51,8 @@ func tidy(f approval.CallFilter) approval.CallFilter {
 	return f
 }
 
-func (e *Engine) readerOf(a approval.Actor) store.Reader {
-	r := store.Reader{Email: a.Email, All: e.audits(a)}
+func (e *Engine) readerOf(a approval.Actor, view approval.View) store.Reader {
+	r := store.Reader{Email: a.Email, All: view == approval.ViewAll && e.audits(a)}
 	if a.Has(approval.ScopeDecide) {
 		r.Reviews, r.Authority = true, e.policy.Authority(a.Roles)
 	}

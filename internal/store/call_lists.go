@@ -121,7 +121,7 @@ func groundsFor(r Reader, view approval.View, args *params) []string {
 	if view == approval.ViewAll && r.All {
 		return []string{"calls WHERE TRUE"}
 	}
-	me := args.add(r.Email)
+	me := opaque(args.add(r.Email))
 	own := func(state string) []string {
 		return []string{
 			"calls WHERE " + state + " AND requester = " + me,
@@ -176,5 +176,9 @@ func fits(column string, g approval.Glob, args *params) string {
 		return "TRUE"
 	}
 	like := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`, `*`, `%`, `?`, `_`).Replace(string(g))
-	return column + " LIKE " + args.add(like) + " ESCAPE '!'"
+	return column + " LIKE " + opaque(args.add(like)) + " ESCAPE '!'"
 }
+
+// opaque hides a text parameter from SQLite's planner, which would otherwise plan
+// the statement anew on every use, in case the value suits a pattern or a partial index.
+func opaque(parameter string) string { return "(" + parameter + " || '')" }
