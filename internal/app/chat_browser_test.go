@@ -1,11 +1,13 @@
 package app_test
 
 import (
+	"encoding/csv"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/browser"
@@ -40,6 +42,21 @@ func TestARefundFromChatToAudit(t *testing.T) {
 	assert.Contains(t, card, "Asked 5,000.00 EUR Approved 1,800.00 EUR")
 	assert.Contains(t, card, "It succeeded. Reason given: Only one item was damaged.")
 	assert.Equal(t, []string{apptest.RefundOf("1800")}, s.Shop.Bodies())
+
+	auditor := visitAs(t, s, customer.Another(), "auditor", "/")
+	auditor.ClickText("Export")
+	file := auditor.Download(func() { auditor.ClickText("CSV") })
+	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(file, "\ufeff"))).ReadAll()
+	require.NoError(t, err)
+	require.Len(t, rows, 2)
+	row := map[string]string{}
+	for i, column := range rows[0] {
+		row[column] = rows[1][i]
+	}
+	assert.Subset(t, row, map[string]string{
+		"reviewers": "manager@example.com", "decision": "edited", "outcome": "succeeded",
+		"original_arguments": apptest.RefundOf("5000"), "final_arguments": apptest.RefundOf("1800"),
+	})
 }
 
 func TestAnswersStreamIntoTheChat(t *testing.T) {

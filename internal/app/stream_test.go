@@ -2,12 +2,10 @@ package app_test
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -150,37 +148,4 @@ func TestStreamsFollowAnotherReplica(t *testing.T) {
 	}
 	s.SetRoles("manager", "customer")
 	inbox.rest()
-}
-
-// BenchmarkProposalReachesOpenInboxes times a proposal until 500 inboxes, each with 20 rows, have it.
-func BenchmarkProposalReachesOpenInboxes(b *testing.B) {
-	s := apptest.New(b, dbtest.SQLite(b))
-	for range 20 {
-		s.Propose("customer", "issue_refund", apptest.RefundOf("5000"))
-	}
-	var streams []*eventReader
-	for user := range 20 {
-		name := fmt.Sprint("reviewer", user)
-		require.NoError(b, s.Accounts.AddUser(b.Context(), account.CommandLine(), account.NewUser{Email: apptest.Email(name), Roles: []string{"manager"}}))
-		reviewer := signedIn(b, s, name)
-		reviewer.http.Timeout = 0
-		for range 25 {
-			streams = append(streams, reviewer.events("/inbox/events"))
-		}
-	}
-	await := func(text string) {
-		for _, stream := range streams {
-			stream.until(text)
-		}
-	}
-	await("inbox-rows")
-	for b.Loop() {
-		call := s.Propose("customer", "issue_refund", apptest.RefundOf("3000"))
-		await(call.ID)
-		b.StopTimer()
-		s.Decide("manager", call.ID, apptest.Reject(""))
-		await("inbox-rows")
-		time.Sleep(time.Second) // the counts follow, unless their two changes cancel out
-		b.StartTimer()
-	}
 }
