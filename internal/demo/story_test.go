@@ -3,7 +3,6 @@ package demo_test
 import (
 	"encoding/csv"
 	"encoding/json"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -43,9 +42,10 @@ func story(t *testing.T, v visit) {
 	assert.Regexp(t, `(?s)5,000\.00 EUR.*1,800\.00 EUR`, customer.Text(".status-card"))
 	assert.Equal(t, json.Number("1800"), v.order("1001").Refunded)
 
-	file, err := v.as("auditor").Export(t.Context(), url.Values{"format": {"csv"}})
-	require.NoError(t, err)
-	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(string(file), "\ufeff"))).ReadAll()
+	auditor := signIn(customer.Another(), "Sample auditor", "/audit")
+	auditor.ClickText("Export")
+	file := auditor.Download(func() { auditor.Click(`.menu a[href*="format=csv"]`) })
+	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(file, "\ufeff"))).ReadAll()
 	require.NoError(t, err)
 	for column, want := range map[string]string{
 		"original_arguments": `{"order":"1001","amount":5000}`, "final_arguments": `{"order":"1001","amount":1800`,

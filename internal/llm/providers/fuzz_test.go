@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -36,7 +37,9 @@ func FuzzStreams(f *testing.F) {
 			answer.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				seed := httptest.NewRecorder()
 				llmtest.Handler(kind, func(llmtest.Request) llmtest.Step { return step }).ServeHTTP(seed, r)
-				f.Add(uint8(i), seed.Body.Bytes())
+				for _, stream := range disordered(seed.Body.Bytes()) {
+					f.Add(uint8(i), stream)
+				}
 				w.WriteHeader(http.StatusTeapot)
 			})))
 			_, err := model.Generate(f.Context(), request(), func(string) {})
@@ -55,7 +58,7 @@ func FuzzStreams(f *testing.F) {
 		model, req := models[int(kind)%len(models)], request()
 		reply, err := model.Generate(t.Context(), req, func(string) {})
 		if err != nil {
-			asFailure(t, err)
+			require.NotEmpty(t, asFailure(t, err).Cause)
 			require.Zero(t, reply)
 			return
 		}
@@ -70,6 +73,17 @@ func FuzzStreams(f *testing.F) {
 		require.False(t, malformed.Load(), "the replay is not JSON")
 		require.Equal(t, reply.Calls, again.Calls)
 	})
+}
+
+// disordered returns a stream as it is, and with each event left out or sent twice,
+// which changing bytes at random would seldom achieve.
+func disordered(stream []byte) [][]byte {
+	events := bytes.SplitAfter(bytes.ReplaceAll(stream, []byte("\r"), nil), []byte("\n\n"))
+	streams := [][]byte{stream}
+	for i := range len(events) - 1 {
+		streams = append(streams, slices.Concat(slices.Concat(events[:i], events[i+1:])...), slices.Concat(slices.Concat(events[:i+1], events[i:])...))
+	}
+	return streams
 }
 
 func seedSteps() []llmtest.Step {
