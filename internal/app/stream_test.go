@@ -28,7 +28,7 @@ func (c *client) events(path string) *eventReader {
 	c.t.Helper()
 	r := c.request(http.MethodGet, path, nil)
 	r.Header.Set("Accept", "text/event-stream")
-	response, err := c.http.Do(r) //nolint:bodyclose // closed when the test ends
+	response, err := c.http.Do(r)
 	require.NoError(c.t, err)
 	c.t.Cleanup(func() { response.Body.Close() })
 	require.Equal(c.t, http.StatusOK, response.StatusCode)
