@@ -16,6 +16,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
+	"countersign/internal/audit"
 	"countersign/internal/config"
 	"countersign/internal/demo"
 	"countersign/internal/demo/shop"
@@ -107,14 +108,21 @@ func history(t *testing.T, v visit) {
 	assert.Greater(t, endings["allowed succeeded"], 28)
 	delete(endings, "allowed succeeded")
 	assert.Equal(t, map[string]int{
-		"approved succeeded": 6, "edited succeeded": 2, "rejected not_run": 2, "expired not_run": 2, "blocked not_run": 2,
-		"allowed failed": 1, "allowed unknown": 1, "pending waiting": 4,
+		"approved succeeded": 7, "edited succeeded": 3, "rejected not_run": 2, "expired not_run": 2, "blocked not_run": 2,
+		"allowed failed": 1, "approved failed": 1, "allowed unknown": 1, "pending waiting": 4,
 	}, endings)
 	assert.Len(t, waiting, 3)
 	assert.GreaterOrEqual(t, len(days), 28)
 
+	auditor := approval.Actor{Email: "auditor@example.com", Roles: []string{"auditor"}, Scopes: approval.Scopes()}
+	for _, kind := range []audit.Exception{audit.OutcomeUnknown, audit.LetDown, audit.EditedUp, audit.Hasty, audit.JustUnder} {
+		found, err := v.Audit.Exceptions(t.Context(), auditor, kind, audit.Query{})
+		require.NoError(t, err)
+		assert.NotEmpty(t, found.Calls, kind)
+	}
+
 	// The script's last word on each request agrees with the record.
-	words := map[string]string{"expired": "expired before", "rejected": "was rejected", "unknown": "can't tell", "failed": "failed. The card", "edited": "changed the amount"}
+	words := map[string]string{"expired": "expired before", "rejected": "was rejected", "unknown": "can't tell", "failed": "failed. The ", "edited": "changed the amount"}
 	for _, c := range page.Calls {
 		if want := words[string(c.Decision)] + words[string(c.Outcome)]; want != "" {
 			run, err := v.as("auditor").Run(t.Context(), c.RunID)

@@ -24,20 +24,20 @@ type episode struct {
 }
 
 type review struct {
-	minutes int    // after the request
-	by      string // empty for the requester
+	minutes float64 // after the request
+	by      string  // empty for the requester
 	engine.Decision
 }
 
-func approve(minutes int, by, note string) review {
+func approve(minutes float64, by, note string) review {
 	return review{minutes, by, engine.Decision{Action: approval.Approve, Note: note}}
 }
 
-func reject(minutes int, by, reason string) review {
+func reject(minutes float64, by, reason string) review {
 	return review{minutes, by, engine.Decision{Action: approval.Reject, Reason: reason}}
 }
 
-func reduce(minutes int, by, order, amount, reason string) review {
+func edit(minutes float64, by, order, amount, reason string) review {
 	return review{minutes, by, engine.Decision{Action: approval.Edit, Arguments: json.RawMessage(refundOf(order, amount)), Reason: reason}}
 }
 
@@ -68,7 +68,7 @@ func decided(now time.Time) []episode {
 		chat(day(27, 10.2), "2001", "The boiler had to be replaced in the first week. Please refund 2400 on order 2001.",
 			approve(14, manager, "The technician's report confirms it.")),
 		chat(day(25, 14.6), "2005", "The fridge has a dent in its side. Refund 3900 on order 2005, please.",
-			reduce(38, manager2, "2005", "600", "The fridge works, so we refund the damage and not the whole price.")),
+			edit(38, manager2, "2005", "600", "The fridge works, so we refund the damage and not the whole price.")),
 		chat(day(23, 9.4), "2002", "Refund 300 on order 2003"),
 		chat(day(22, 11.1), "2003", "The roaster's drum is cracked and you have collected it. Please refund 18000 on order 2003.",
 			approve(21, manager, "Back in the warehouse."), approve(190, director, "")),
@@ -80,13 +80,18 @@ func decided(now time.Time) []episode {
 		chat(day(13, 9.9), "2013", "The fridge is too loud. Refund 1900 on order 2013."),
 		chat(day(13, 10.1), "2013", "Refund 1900 on order 2013",
 			reject(17, manager2, "We have already refunded 1,900 EUR for this today.")),
+		chat(day(13, 15.2), "2003", "Then refund 1950 on order 2003 for the collection costs."),
+		chat(day(12, 9.6), "2018", "Deliver order 2018 to 5 Example Lane, Sampleford", approve(31, manager, "")),
 		chat(day(11, 12.4), "2022", "We ordered the wrong size. Cancel order 2022.", approve(1, "", "")),
 		chat(day(10, 14.1), "2006", "Refund 900 on order 2006"),
 		chat(day(9, 11.5), "1005", "Six cups arrived broken. Please refund 32.50 on order 1005."),
 		chat(day(8, 15.7), "2015", "The counter was fitted two weeks late. I'd like a refund of 5000 on order 2015.",
-			reduce(64, manager, "2015", "2500", "Our terms give 10% for each week of delay.")),
+			edit(64, manager, "2015", "2500", "Our terms give 10% for each week of delay.")),
+		chat(day(7, 16.4), "2014", "Email the invoice for order 2014 to partner@example.org", approve(0.07, manager2, "")),
 		unanswered(chat(day(6, 17.1), "2012", "Email the invoice for order 2012 to office@example.org")),
 		chat(day(5, 10.3), "2021", "Please deliver order 2021 to 40 Example Quay, Sampleford", approve(9, manager2, "Confirmed by phone.")),
+		chat(day(4, 11.2), "2009", "The pump failed and we paid for the repair ourselves. Refund 2100 on order 2009.",
+			edit(23, manager, "2009", "2280", "We also cover the call-out charge.")),
 		chat(day(3, 13.8), "2017", "One of the two groups leaks. Refund 3100 on order 2017.", approve(27, manager, "")),
 		chat(day(1, 11.6), shop.SilentProvider, "The cartridges were past their date. Refund 180 on order 2016."),
 	}

@@ -91,7 +91,7 @@ func (p *past) momentsOf(e episode) []moment {
 		return err
 	}}}
 	for _, r := range e.reviews {
-		moments = append(moments, moment{e.at.Add(time.Duration(r.minutes) * time.Minute), func(ctx context.Context) error {
+		moments = append(moments, moment{e.at.Add(time.Duration(r.minutes * float64(time.Minute))), func(ctx context.Context) error {
 			return p.review(ctx, call, r)
 		}})
 	}
