@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -32,7 +33,7 @@ func (c *verifyCommand) Run(ctx context.Context, in *invocation) error {
 	report, err := verify(ctx, in, &trust, progress)
 	done()
 	if err != nil {
-		return fmt.Errorf("not verified: %w", err)
+		return fmt.Errorf("not verified: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	c.describe(in.stdout, report, trust)
 	return nil

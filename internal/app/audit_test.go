@@ -137,7 +137,7 @@ func TestBrowserAuditPagesAreAccessible(t *testing.T) {
 	t.Parallel()
 	s := apptest.New(t, dbtest.SQLite(t))
 	tab := windowOf(t, s, "auditor", "/audit")
-	require.NoError(t, bulk.Fill(t.Context(), s.DB, s.Audit, 1600))
+	require.NoError(t, bulk.Fill(t.Context(), s.DB, s.Audit, 1100))
 	ids := auditedCalls(t, s)
 
 	// The oldest call is beyond what one request looks at.

@@ -10,7 +10,7 @@ import (
 
 const (
 	pageSize = 50
-	window   = 1500 // the calls that one request looks at
+	window   = 1000 // the calls that one request looks at
 )
 
 // Query chooses a page of the log.
