@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
 	"os"
 	"sync/atomic"
@@ -36,16 +35,7 @@ func (g *gate) signIn(ctx context.Context, name, role string) (*http.Client, err
 	if err != nil {
 		return nil, err
 	}
-	client := newHTTPClient()
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	if client.Jar, err = cookiejar.New(nil); err != nil {
-		return nil, err
-	}
-	res, err := client.PostForm(g.URL+"/login", url.Values{"email": {user.Email}, "password": {user.Password}})
-	if err != nil {
-		return nil, err
-	}
-	return client, res.Body.Close()
+	return g.SignIn(user.Email, user.Password)
 }
 
 func (g *gate) open(ctx context.Context, client *http.Client, path string) (io.ReadCloser, error) {

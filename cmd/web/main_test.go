@@ -49,15 +49,22 @@ type installation struct {
 	tokens map[string]string
 }
 
-func install(t *testing.T, db dbtest.Database, overlays ...string) *installation {
+// installEmpty adds no users.
+func installEmpty(t *testing.T, db dbtest.Database, overlays ...string) *installation {
 	path, err := binary()
 	require.NoError(t, err)
 	in := &installation{World: apptest.NewWorld(t, db, config.OpenAICompatible), tokens: map[string]string{}}
 	in.site = program.Site{Binary: path, Dir: db.Dir, Database: db.URL, Env: in.Env, Log: t.Output()}
 	require.NoError(t, in.site.Configure(in.ConfigText(overlays...)))
+	return in
+}
+
+func install(t *testing.T, db dbtest.Database, overlays ...string) *installation {
+	in := installEmpty(t, db, overlays...)
 	for _, name := range []string{"customer", "manager", "manager2", "director", "auditor"} {
-		in.tokens[name], err = in.site.NewUser(apptest.Email(name), apptest.Users()[name])
+		token, err := in.site.NewUser(apptest.Email(name), apptest.Users()[name])
 		require.NoError(t, err)
+		in.tokens[name] = token
 	}
 	return in
 }

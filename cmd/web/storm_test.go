@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -300,18 +298,12 @@ func (s *storm) check(t *testing.T) {
 	}
 	exported, err := s.site.Run("export", "--format", "jsonl")
 	require.NoError(t, err)
-	calls := 0
-	for rows := json.NewDecoder(strings.NewReader(exported)); ; calls++ {
-		var c approval.Call
-		if err := rows.Decode(&c); errors.Is(err, io.EOF) {
-			break
-		} else {
-			require.NoError(t, err)
-		}
+	calls := decodeCalls(t, strings.NewReader(exported))
+	for _, c := range calls {
 		s.checkCall(t, c, sent[c.ID])
 		delete(sent, c.ID)
 	}
-	assert.Equal(t, *stormCycles, calls, "one call for each cycle")
+	assert.Equal(t, *stormCycles, len(calls), "one call for each cycle")
 	assert.Empty(t, sent, "requests that the log does not have")
 
 	var unfinished int

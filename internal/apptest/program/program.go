@@ -10,6 +10,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -112,6 +114,23 @@ func Start(ctx context.Context, cmd *exec.Cmd, url, path string) (*Server, error
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
+}
+
+// SignIn returns a client with the user's session, which follows no redirect.
+func (s *Server) SignIn(email, password string) (*http.Client, error) {
+	jar, err := cookiejar.New(nil)
+	if err != nil {
+		return nil, err
+	}
+	client := &http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	res, err := client.PostForm(s.URL+"/login", url.Values{"email": {email}, "password": {password}})
+	if err != nil {
+		return nil, err
+	}
+	if res.StatusCode != http.StatusSeeOther {
+		err = fmt.Errorf("sign in as %s: %s", email, res.Status)
+	}
+	return client, errors.Join(err, res.Body.Close())
 }
 
 // Kill is kill -9. A server that has already ended is left alone.

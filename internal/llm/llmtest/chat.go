@@ -181,7 +181,8 @@ func streamChat(out *output, req Request, step Step, finish string) {
 }
 
 func completion(req Request, kind string, choices ...object) object {
-	return object{"id": "chatcmpl-1", "object": kind, "created": 1, "model": req.Model, "choices": append([]object{}, choices...)}
+	id := fmt.Sprint("chatcmpl-", len(req.Messages)) // some clients replace a message that has the same id
+	return object{"id": id, "object": kind, "created": 1, "model": req.Model, "choices": append([]object{}, choices...)}
 }
 
 func withUsage(completion object) object {
