@@ -143,7 +143,7 @@ func (q Queries) TwinInDoubt(ctx context.Context, c approval.Call) (string, erro
 func (q Queries) HeldTwin(ctx context.Context, c approval.Call, endedAfter time.Time) (approval.Call, error) {
 	return one(ctx, q, callFields, `
 		SELECT `+callColumns+` FROM calls
-		WHERE conversation_id = '' AND first_fingerprint = $1 AND via = $2 AND verdict IN ('confirm', 'review')
+		WHERE length(conversation_id) = 0 AND first_fingerprint = $1 AND via = $2 AND verdict IN ('confirm', 'review')
 			AND (finished_at IS NULL OR finished_at > $3)
 		ORDER BY requested_at DESC LIMIT 1`, c.Fingerprint(c.Arguments), c.Via, at(endedAfter))
 }

@@ -6,10 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 )
 
 // maxPrepared bounds a connection's statements, since filters vary their text.
 const maxPrepared = 400
+
+// bareLimit is a LIMIT whose value SQLite would plan for, anew at each use. It
+// cannot see through a sum. River fetches its jobs with one.
+var bareLimit = regexp.MustCompile(`LIMIT \?\d+`)
 
 // preparing makes each connection prepare a statement once and keep it. Neither
 // driver does, and parsing and planning cost more than running our small queries.
@@ -55,7 +60,7 @@ func (c *preparingConn) statement(ctx context.Context, query string, args []driv
 	if stmt, ok := c.prepared[query]; ok || len(args) == 0 || len(c.prepared) >= maxPrepared {
 		return stmt, nil
 	}
-	stmt, err := c.PrepareContext(ctx, query)
+	stmt, err := c.PrepareContext(ctx, bareLimit.ReplaceAllString(query, "$0 + 0"))
 	if err != nil {
 		return nil, err
 	}

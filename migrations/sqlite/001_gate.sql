@@ -132,7 +132,8 @@ CREATE INDEX calls_decided ON calls (decided_at, id) WHERE decision IN ('approve
 CREATE INDEX calls_let_down ON calls (requested_at, id) WHERE decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run');
 CREATE INDEX calls_unknown ON calls (requested_at, id) WHERE outcome = 'unknown';
 CREATE INDEX calls_in_doubt ON calls (fingerprint) WHERE outcome = 'unknown' OR (outcome = 'running' AND attempts > 1);
-CREATE INDEX calls_to_join ON calls (first_fingerprint, requested_at) WHERE conversation_id = '';
+-- Not `= ''`, which would make SQLite plan each `conversation_id = $1` anew for every value.
+CREATE INDEX calls_to_join ON calls (first_fingerprint, requested_at) WHERE length(conversation_id) = 0;
 
 -- Who reviewed which call, and its latest revision that they saw.
 CREATE TABLE call_reviewers (
