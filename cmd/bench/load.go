@@ -28,8 +28,12 @@ func (b *bench) crowd(ctx context.Context, g *gate) error {
 	var decisions, expiries []time.Duration
 	crowded, dispersed := context.WithCancel(ctx)
 	defer dispersed()
-	probes.Go(func() error { return probe(crowded, &decisions, func() (time.Duration, error) { return g.timeDecision(ctx) }) })
-	probes.Go(func() error { return probe(crowded, &expiries, func() (time.Duration, error) { return g.timeExpiry(ctx) }) })
+	probes.Go(func() error {
+		return probe(crowded, &decisions, func() (time.Duration, error) { return g.timeDecision(ctx) })
+	})
+	probes.Go(func() error {
+		return probe(crowded, &expiries, func() (time.Duration, error) { return g.timeExpiry(ctx) })
+	})
 
 	start := time.Now()
 	for i := range crowdSize {

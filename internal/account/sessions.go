@@ -39,8 +39,10 @@ func (s *Service) CheckSession(ctx context.Context, secret string) (approval.Act
 
 func (s *Service) count(actor approval.Actor) (approval.Actor, error) {
 	if s.requests != nil && !s.requests.take(actor.Email, s.db.Now()) {
-		return approval.Actor{}, approval.Errorf(approval.RateLimited,
-			"Too many requests: limits.requests_per_minute is %d for each user. Try again shortly.", s.cfg.Limits.RequestsPerMinute)
+		perMinute := s.cfg.Limits.RequestsPerMinute
+		refusal := approval.Errorf(approval.RateLimited, "Too many requests: limits.requests_per_minute is %d for each user. Try again shortly.", perMinute)
+		refusal.RetrySeconds = (60 + perMinute - 1) / perMinute
+		return approval.Actor{}, refusal
 	}
 	return actor, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/approval"
-	"countersign/internal/httpstatus"
+	"countersign/internal/httpdoor"
 	"countersign/web/templates"
 )
 
@@ -61,7 +61,7 @@ func redirect(c echo.Context, path string) error {
 // refusalOf returns the refusal in err with its status, or nil for nil or a fault.
 func refusalOf(err error) (*approval.Error, int) {
 	refusal, _ := errors.AsType[*approval.Error](err)
-	return refusal, httpstatus.Of(approval.CodeOf(err))
+	return refusal, httpdoor.Status(approval.CodeOf(err))
 }
 
 // showError turns whatever a handler returns into a page.

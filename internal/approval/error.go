@@ -36,6 +36,8 @@ type Error struct {
 	Message string
 	Field   string // the argument or form field at fault, if it is one
 	Pending []Call // with Mismatch: the calls that need a decision
+
+	RetrySeconds int // with RateLimited: how long to wait, if that is known
 }
 
 func (e *Error) Error() string { return e.Message }

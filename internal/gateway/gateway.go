@@ -6,11 +6,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"log/slog"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -20,18 +18,12 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/config"
 	"countersign/internal/engine"
-	"countersign/internal/httpstatus"
+	"countersign/internal/httpdoor"
 	"countersign/internal/tools"
 )
 
 // Prefix comes before an agent's name in the gateway's address.
 const Prefix = "/mcp/"
-
-// The codes of what is no refusal, as the API has them.
-const (
-	codeInternal    approval.Code = "internal"
-	codeUnavailable approval.Code = "unavailable"
-)
 
 // Gateway serves everything under Prefix. It keeps nothing between requests,
 // so any replica can answer any of them.
@@ -56,12 +48,12 @@ type exchange struct {
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{
-		Gateway: g, id: w.Header().Get("X-Request-Id"), wanted: r.Context(),
+		Gateway: g, id: httpdoor.RequestID(w), wanted: r.Context(),
 		agent: strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, Prefix), "/"),
 	}
 	message, err := x.admit(r)
 	if err != nil {
-		x.refuse(w, err)
+		httpdoor.Refuse(w, x.explain(err))
 		return
 	}
 	// The SDK would drop the answer when the server stops, and with it the id of a held call.
@@ -78,9 +70,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // admit finds out who asks, and returns their message if they may use the agent.
 func (x *exchange) admit(r *http.Request) (message []byte, err error) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || token == "" {
-		return nil, approval.Errorf(approval.Unauthenticated, "Send a token in the header Authorization: Bearer <token>.")
+	token, err := httpdoor.Bearer(r)
+	if err != nil {
+		return nil, err
 	}
 	if x.actor, err = x.Accounts.Token(r.Context(), token); err != nil {
 		return nil, err
@@ -114,38 +106,6 @@ func readMessage(body io.Reader) ([]byte, error) {
 	return message, nil
 }
 
-// refuse answers with RFC 9457 problem details, as the API does.
-func (x *exchange) refuse(w http.ResponseWriter, err error) {
-	refusal := x.explain(err)
-	status := httpstatus.Of(refusal.Code)
-	switch refusal.Code {
-	case approval.Unauthenticated:
-		w.Header().Set("WWW-Authenticate", `Bearer realm="countersign"`)
-	case approval.RateLimited:
-		perMinute := x.Config.Limits.RequestsPerMinute
-		w.Header().Set("Retry-After", strconv.Itoa((60+perMinute-1)/perMinute))
-	case codeUnavailable:
-		status = http.StatusServiceUnavailable
-	}
-	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(struct { // fails only when nobody is left to tell
-		Type   string        `json:"type"`
-		Title  string        `json:"title"`
-		Status int           `json:"status"`
-		Code   approval.Code `json:"code"`
-		Detail string        `json:"detail"`
-	}{"about:blank", http.StatusText(status), status, refusal.Code, refusal.Message})
-}
-
-// explain returns a refusal as it is. A fault's own words go only to the log.
 func (x *exchange) explain(err error) *approval.Error {
-	if refusal, ok := errors.AsType[*approval.Error](err); ok {
-		return refusal
-	}
-	if x.wanted.Err() != nil { // whoever still listens has met a shutdown
-		return approval.Errorf(codeUnavailable, "The server is stopping. Send the request again.")
-	}
-	x.Log.Error("gateway request failed", "request", x.id, "error", err)
-	return approval.Errorf(codeInternal, "The fault is ours. The server's log has it under the request id %s.", x.id)
+	return httpdoor.Explain(x.wanted, err, x.id, func() { x.Log.Error("gateway request failed", "request", x.id, "error", err) })
 }

@@ -16,6 +16,7 @@ import (
 	"countersign/internal/audit"
 	"countersign/internal/config"
 	"countersign/internal/engine"
+	"countersign/internal/httpdoor"
 )
 
 // Prefix is where the API is mounted.
@@ -93,14 +94,17 @@ func New(deps Deps) http.Handler {
 		mux.Handle(Prefix+path, handlers)
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		problem{Status: http.StatusNotFound, Code: approval.NotFound, Detail: "There is no such route. " + Prefix + "/openapi.yaml lists them."}.write(w)
+		httpdoor.Refuse(w, approval.Errorf(approval.NotFound, "There is no such route. %s/openapi.yaml lists them.", Prefix))
 	})
 	return mux
 }
 
 func (a api) serve(rt route, w http.ResponseWriter, r *http.Request) (err error) {
 	req := &request{Request: r, w: w, arrived: time.Now()}
-	if req.actor, err = a.authenticate(w, r); err != nil {
+	if req.token, err = httpdoor.Bearer(r); err != nil {
+		return err
+	}
+	if req.actor, err = a.Accounts.Token(r.Context(), req.token); err != nil {
 		return err
 	}
 	if req.query, err = readQuery(r.URL.RawQuery, rt.query); err != nil {
@@ -126,9 +130,9 @@ func (m methods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
 	w.Header().Set("Allow", allowed)
-	problem{Status: http.StatusMethodNotAllowed, Code: codeWrongMethod, Detail: "This route takes only " + allowed + "."}.write(w)
+	httpdoor.Refuse(w, approval.Errorf(httpdoor.WrongMethod, "This route takes only %s.", allowed))
 }
 
 func describe(w http.ResponseWriter, _ *http.Request) {
-	send(w, http.StatusOK, "application/yaml", description)
+	httpdoor.Send(w, http.StatusOK, "application/yaml", description)
 }

@@ -18,6 +18,7 @@ type request struct {
 	*http.Request
 	w       http.ResponseWriter
 	arrived time.Time
+	token   string
 	actor   approval.Actor
 	query   url.Values
 	wait    time.Duration
@@ -26,27 +27,6 @@ type request struct {
 func (r *request) id() string { return strings.TrimSpace(r.PathValue("id")) }
 
 func (r *request) idempotencyKey() string { return r.Header.Get("Idempotency-Key") }
-
-func tokenOf(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return token
-}
-
-func (a api) authenticate(w http.ResponseWriter, r *http.Request) (approval.Actor, error) {
-	token := tokenOf(r)
-	if token == "" {
-		return approval.Actor{}, approval.Errorf(approval.Unauthenticated, "Send a token in the header Authorization: Bearer <token>.")
-	}
-	actor, err := a.Accounts.Token(r.Context(), token)
-	if approval.CodeOf(err) == approval.RateLimited {
-		perMinute := a.Config.Limits.RequestsPerMinute
-		w.Header().Set("Retry-After", strconv.Itoa((60+perMinute-1)/perMinute))
-	}
-	return actor, err
-}
 
 // readQuery refuses a parameter that would be ignored: a misspelt filter would
 // otherwise return everything.

@@ -33,7 +33,7 @@ func afresh[T any](a api, r *request, seen T, id string, read func(context.Conte
 		return seen, nil
 	}
 	ctx := context.WithoutCancel(r.Context()) // a shutdown ends the wait, not the answer
-	actor, err := a.Accounts.CheckToken(ctx, tokenOf(r.Request))
+	actor, err := a.Accounts.CheckToken(ctx, r.token)
 	if err != nil {
 		return seen, err
 	}

@@ -1,5 +1,5 @@
-// Package httpstatus gives each refusal its HTTP status, for pages and API alike.
-package httpstatus
+// Package httpdoor is what the doors share of HTTP: statuses, bearer tokens and problem details.
+package httpdoor
 
 import (
 	"net/http"
@@ -7,8 +7,15 @@ import (
 	"countersign/internal/approval"
 )
 
-// Of returns the status for a refusal's code, and 500 for a fault, which has none.
-func Of(code approval.Code) int {
+// The codes that only HTTP has.
+const (
+	WrongMethod approval.Code = "method_not_allowed"
+	internal    approval.Code = "internal"
+	unavailable approval.Code = "unavailable"
+)
+
+// Status returns the status for a refusal's code, and 500 for a fault, which has none.
+func Status(code approval.Code) int {
 	switch code {
 	case approval.BadRequest:
 		return http.StatusBadRequest
@@ -27,6 +34,10 @@ func Of(code approval.Code) int {
 		return http.StatusTooManyRequests
 	case approval.InvalidDecisions, approval.InvalidArguments:
 		return http.StatusUnprocessableEntity
+	case WrongMethod:
+		return http.StatusMethodNotAllowed
+	case unavailable:
+		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError
 }

@@ -1,0 +1,84 @@
+package httpdoor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"countersign/internal/approval"
+)
+
+// Bearer returns the request's token.
+func Bearer(r *http.Request) (string, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return "", approval.Errorf(approval.Unauthenticated, "Send a token in the header Authorization: Bearer <token>.")
+	}
+	return token, nil
+}
+
+// RequestID returns the id under which the request is logged.
+func RequestID(w http.ResponseWriter) string { return w.Header().Get("X-Request-Id") }
+
+// Explain returns what to tell the caller of an error. A fault's own words go only to logFault.
+func Explain(ctx context.Context, err error, requestID string, logFault func()) *approval.Error {
+	if refusal, ok := errors.AsType[*approval.Error](err); ok {
+		return refusal
+	}
+	if ctx.Err() != nil { // whoever still listens has met a shutdown
+		return approval.Errorf(unavailable, "The server is stopping. Send the request again.")
+	}
+	logFault()
+	return approval.Errorf(internal, "The fault is ours. The server's log has it under the request id %s.", requestID)
+}
+
+// problem is a refusal as RFC 9457 describes it.
+type problem struct {
+	Type    string          `json:"type"`
+	Title   string          `json:"title"`
+	Status  int             `json:"status"`
+	Code    approval.Code   `json:"code"`
+	Detail  string          `json:"detail"`
+	Field   string          `json:"field,omitempty"`
+	Pending []approval.Call `json:"pending_approvals,omitempty"`
+}
+
+// Refuse answers with problem details.
+func Refuse(w http.ResponseWriter, e *approval.Error) {
+	switch e.Code {
+	case approval.Unauthenticated:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="countersign"`)
+	case approval.RateLimited:
+		w.Header().Set("Retry-After", strconv.Itoa(cmp.Or(e.RetrySeconds, 60)))
+	}
+	status := Status(e.Code)
+	p := problem{"about:blank", http.StatusText(status), status, e.Code, e.Message, e.Field, e.Pending}
+	if WriteJSON(w, status, "application/problem+json", p) != nil {
+		w.WriteHeader(status)
+	}
+}
+
+// WriteJSON sends nothing if v cannot be encoded.
+func WriteJSON(w http.ResponseWriter, status int, contentType string, v any) error {
+	var body bytes.Buffer
+	enc := json.NewEncoder(&body)
+	enc.SetEscapeHTML(false) // arguments keep their bytes
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	Send(w, status, contentType, body.Bytes())
+	return nil
+}
+
+// Send answers with a whole body.
+func Send(w http.ResponseWriter, status int, contentType string, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // fails only when nobody is left to tell
+}
