@@ -37,7 +37,7 @@ func (b *bench) withContenders(ctx context.Context, measure func([]*contender) e
 		}
 	}()
 	for _, database := range []database{postgres, sqlite} {
-		g, err := b.startGate(ctx, database)
+		g, err := b.startGate(ctx, database, "")
 		if err != nil {
 			return err
 		}

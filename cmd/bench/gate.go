@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	_ "embed"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"countersign/internal/account"
@@ -28,8 +31,8 @@ const clients = 16
 type database string
 
 const (
-	postgres database = "PostgreSQL"
-	sqlite   database = "SQLite"
+	postgres database = "postgres"
+	sqlite   database = "sqlite"
 )
 
 // gate is a running Countersign.
@@ -44,12 +47,13 @@ func newHTTPClient() *http.Client {
 	return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2000}}
 }
 
-func (b *bench) startGate(ctx context.Context, db database) (*gate, error) {
+// startGate starts a server on a new database, or on the SQLite file in dir if one is given.
+func (b *bench) startGate(ctx context.Context, db database, dir string) (*gate, error) {
 	g := &gate{database: db, site: program.Site{Binary: b.Binary, Env: b.shop.env(), Log: os.Stderr}}
 	g.site.Env["COUNTERSIGN_LOG_LEVEL"] = "error"
 	addr, err := program.FreeAddr()
-	if err == nil {
-		g.site.Dir, err = os.MkdirTemp(b.dir, "")
+	if g.site.Dir = cmp.Or(dir, filepath.Join(b.dir, rand.Text())); err == nil {
+		err = os.MkdirAll(g.site.Dir, 0o700)
 	}
 	if err == nil && db == postgres {
 		g.site.Database, err = b.postgres.NewDatabase()
@@ -92,12 +96,18 @@ func (g *gate) withCore(ctx context.Context, prepare func(*server.Core) error) e
 	return errors.Join(prepare(core), core.Close())
 }
 
+// addUser adds a user under a new name, and returns their email.
+func addUser(ctx context.Context, core *server.Core, role, password string) (string, error) {
+	email := apptest.Email(role + "-" + strings.ToLower(rand.Text()[:8]))
+	return email, core.Accounts.AddUser(ctx, account.CommandLine(), account.NewUser{Email: email, Roles: []string{role}, Password: password})
+}
+
 func (g *gate) addUsers(ctx context.Context, core *server.Core, url string) error {
 	for role, users := range map[string]*[clients]apptest.Client{"customer": &g.customers, "manager": &g.managers} {
 		shared := newHTTPClient()
 		for i := range users {
-			email := apptest.Email(fmt.Sprint("bench-", role, i))
-			if err := core.Accounts.AddUser(ctx, account.CommandLine(), account.NewUser{Email: email, Roles: []string{role}}); err != nil {
+			email, err := addUser(ctx, core, role, "")
+			if err != nil {
 				return err
 			}
 			token, err := core.Accounts.CreateToken(ctx, account.CommandLine(), account.NewToken{Email: email, Scopes: approval.Scopes()})

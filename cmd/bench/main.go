@@ -24,6 +24,8 @@ type options struct {
 	Rounds   int           `default:"5" help:"Rounds of cycles; the median is reported."`
 	Round    time.Duration `default:"5s" help:"The length of a round."`
 	Calls    int           `default:"1000000" help:"The calls behind the pages."`
+	Keep     string        `type:"path" help:"A folder that keeps the SQLite databases behind the pages, which are slow to fill, for the next run."`
+	On       []database    `enum:"postgres,sqlite" default:"postgres,sqlite" help:"The databases for all measures but cycles and storage."`
 }
 
 // bench is what the measures share.
@@ -61,8 +63,8 @@ func (b *bench) run(ctx context.Context) (err error) {
 	defer b.shop.Close()
 
 	measures := map[string]func(context.Context) error{
-		"cycles": b.cycles, "storage": b.storage, "crowd": b.onBoth(b.crowd), "inboxes": b.onBoth(b.inboxes),
-		"pages": b.onBoth(b.pages), "idle": b.onBoth(b.idle), "recovery": b.onBoth(b.recovery),
+		"cycles": b.cycles, "storage": b.storage, "crowd": b.onEach(b.crowd), "inboxes": b.onEach(b.inboxes),
+		"pages": b.pages, "idle": b.onEach(b.idle), "recovery": b.onEach(b.recovery),
 	}
 	for _, name := range b.Measures {
 		fmt.Printf("\n%s\n", name)
@@ -73,11 +75,11 @@ func (b *bench) run(ctx context.Context) (err error) {
 	return nil
 }
 
-// onBoth takes a measure of a new installation on each database.
-func (b *bench) onBoth(measure func(context.Context, *gate) error) func(context.Context) error {
+// onEach takes a measure of a new installation on each database.
+func (b *bench) onEach(measure func(context.Context, *gate) error) func(context.Context) error {
 	return func(ctx context.Context) error {
-		for _, database := range []database{postgres, sqlite} {
-			g, err := b.startGate(ctx, database)
+		for _, database := range b.On {
+			g, err := b.startGate(ctx, database, "")
 			if err != nil {
 				return err
 			}

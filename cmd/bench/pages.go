@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"database/sql"
 	"errors"
@@ -10,32 +8,28 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
-	"sync/atomic"
+	"path/filepath"
+	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"countersign/internal/account"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/bulk"
 	"countersign/internal/server"
 )
 
-const (
-	pageViews   = 100
-	openInboxes = 500
-	arrivals    = 20
-)
+const pageViews = 100
 
 // signIn adds a user, and returns a client with their session.
-func (g *gate) signIn(ctx context.Context, name, role string) (*http.Client, error) {
-	user := account.NewUser{Email: apptest.Email(name), Roles: []string{role}, Password: apptest.Password}
-	err := g.withCore(ctx, func(core *server.Core) error { return core.Accounts.AddUser(ctx, account.CommandLine(), user) })
+func (g *gate) signIn(ctx context.Context, role string) (*http.Client, error) {
+	var email string
+	err := g.withCore(ctx, func(core *server.Core) (err error) {
+		email, err = addUser(ctx, core, role, apptest.Password)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return g.SignIn(user.Email, user.Password)
+	return g.SignIn(email, apptest.Password)
 }
 
 func (g *gate) open(ctx context.Context, client *http.Client, path string) (io.ReadCloser, error) {
@@ -53,39 +47,72 @@ func (g *gate) open(ctx context.Context, client *http.Client, path string) (io.R
 	return res.Body, nil
 }
 
-// pages times the pages on a tenth of the calls, and then on all of them.
-func (b *bench) pages(ctx context.Context, g *gate) error {
-	manager, managerErr := g.signIn(ctx, "manager", "manager")
-	auditor, auditorErr := g.signIn(ctx, "auditor", "auditor")
-	if err := errors.Join(managerErr, auditorErr); err != nil {
-		return err
+// history is a server with many calls, and who looks at them.
+type history struct {
+	*gate
+	readers map[string]*http.Client // by role
+	waiting string                  // a pending call
+}
+
+// pages times each page on a tenth of the calls, and on all of them.
+func (b *bench) pages(ctx context.Context) error {
+	for _, db := range b.On {
+		if err := b.pagesOn(ctx, db); err != nil {
+			return fmt.Errorf("%s: %w", db, err)
+		}
 	}
-	filled := 0
-	for _, size := range []int{b.Calls / 10, b.Calls} {
-		if err := g.restart(ctx, func() error { return g.fill(ctx, size-filled) }); err != nil {
+	return nil
+}
+
+func (b *bench) pagesOn(ctx context.Context, db database) (err error) {
+	var both [2]history
+	for i, calls := range []int{b.Calls / 10, b.Calls} {
+		h, dir := &both[i], ""
+		if b.Keep != "" && db == sqlite {
+			dir = filepath.Join(b.Keep, fmt.Sprint(calls))
+		}
+		if h.gate, err = b.startGate(ctx, db, dir); err != nil {
 			return err
 		}
-		filled = size
-		waiting, err := g.managers[0].Calls(ctx, url.Values{"decision": {"pending"}})
-		if err != nil {
+		defer func() { err = errors.Join(err, h.Kill()) }()
+		if err := h.prepare(ctx, calls); err != nil {
 			return err
 		}
-		id := waiting.Calls[0].ID
-		for _, page := range []struct {
-			client *http.Client
-			path   string
-		}{
-			{manager, "/inbox"}, {manager, "/inbox?view=decided"}, {manager, "/inbox?tool=send_email"}, {manager, "/calls/" + id},
-			{auditor, "/audit"}, {auditor, "/audit?decision=edited"}, {auditor, "/audit/calls/" + id}, {auditor, "/audit/overview"},
-		} {
-			took, err := g.timePage(ctx, page.client, page.path)
+	}
+	for _, page := range [][2]string{
+		{"manager", "/inbox"}, {"manager", "/inbox?view=decided"}, {"manager", "/inbox?tool=send_email"}, {"manager", "/calls/ID"},
+		{"auditor", "/audit"}, {"auditor", "/audit?decision=edited"}, {"auditor", "/audit/calls/ID"}, {"auditor", "/audit/overview"},
+	} {
+		var p95 [2]time.Duration
+		for i, h := range both {
+			took, err := h.timePage(ctx, h.readers[page[0]], strings.Replace(page[1], "ID", h.waiting, 1))
 			if err != nil {
 				return err
 			}
-			report(g.database, "%8d calls, p95 %8s  %.24s", size, ms(percentile(took, 95)), page.path)
+			p95[i] = percentile(took, 95)
+		}
+		report(db, "%-24s p95 %s with %d calls, %s with a tenth", page[1], ms(p95[1]), b.Calls, ms(p95[0]))
+	}
+	return nil
+}
+
+func (h *history) prepare(ctx context.Context, calls int) error {
+	waiting, err := h.managers[0].Calls(ctx, url.Values{"decision": {"pending"}})
+	if err != nil {
+		return err
+	}
+	if len(waiting.Calls) == 0 {
+		if err := h.restart(ctx, func() error { return h.fill(ctx, calls) }); err != nil {
+			return err
+		}
+		if waiting, err = h.managers[0].Calls(ctx, url.Values{"decision": {"pending"}}); err != nil {
+			return err
 		}
 	}
-	return errors.Join(g.Kill(), os.RemoveAll(g.site.Dir))
+	manager, managerErr := h.signIn(ctx, "manager")
+	auditor, auditorErr := h.signIn(ctx, "auditor")
+	h.readers, h.waiting = map[string]*http.Client{"manager": manager, "auditor": auditor}, waiting.Calls[0].ID
+	return errors.Join(managerErr, auditorErr)
 }
 
 func (g *gate) fill(ctx context.Context, calls int) error {
@@ -118,69 +145,4 @@ func (g *gate) timePage(ctx context.Context, client *http.Client, path string) (
 		}
 	}
 	return took, nil
-}
-
-// arrival is a proposal whose row the inboxes look out for.
-type arrival struct {
-	order []byte
-	sent  time.Time
-}
-
-// inboxes times proposals, one after another, until their rows reach every open inbox.
-func (b *bench) inboxes(ctx context.Context, g *gate) error {
-	first, err := g.propose(ctx, "issue_refund", refundOf(b.shop.newOrder()))
-	if err != nil {
-		return err
-	}
-	ctx, hangUp := context.WithTimeout(ctx, 5*time.Minute)
-	defer hangUp()
-	watchers, ctx := errgroup.WithContext(ctx)
-	var awaited atomic.Pointer[arrival]
-	seen := make(chan time.Duration, openInboxes)
-	var managers [clients]*http.Client
-	for i := range openInboxes {
-		if i < clients {
-			if managers[i], err = g.signIn(ctx, fmt.Sprint("watcher", i), "manager"); err != nil {
-				return err
-			}
-		}
-		stream, err := g.open(ctx, managers[i%clients], "/inbox/events?revision=1&call="+first.ID)
-		if err != nil {
-			return err
-		}
-		watchers.Go(func() error { return watch(stream, &awaited, seen) })
-	}
-	var took []time.Duration
-	for n := 1; n <= arrivals; n++ {
-		time.Sleep(time.Second)
-		order := b.shop.newOrder()
-		awaited.Store(&arrival{[]byte(order), time.Now()})
-		if _, err := g.propose(ctx, "issue_refund", refundOf(order)); err != nil {
-			return err
-		}
-		for len(took) < n*openInboxes {
-			select {
-			case d := <-seen:
-				took = append(took, d)
-			case <-ctx.Done():
-				return watchers.Wait()
-			}
-		}
-	}
-	report(g.database, "from a proposal to its row in %d inboxes: median %s, p95 %s", openInboxes, ms(percentile(took, 50)), ms(percentile(took, 95)))
-	return nil
-}
-
-func watch(stream io.ReadCloser, awaited *atomic.Pointer[arrival], seen chan<- time.Duration) error {
-	defer stream.Close()
-	lines := bufio.NewScanner(stream)
-	lines.Buffer(nil, 1<<20)
-	var last *arrival
-	for lines.Scan() {
-		if a := awaited.Load(); a != last && bytes.Contains(lines.Bytes(), a.order) {
-			last = a
-			seen <- time.Since(a.sent)
-		}
-	}
-	return errors.Join(errors.New("an inbox's stream ended"), lines.Err())
 }
