@@ -19,7 +19,7 @@ func eachFormat(t *testing.T, test func(t *testing.T, w *apptest.World)) {
 	for _, kind := range llmtest.Kinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			test(t, apptest.NewWorld(t, dbtest.MigratedSQLite(t), kind))
+			test(t, apptest.NewWorld(t, dbtest.SQLite(t), kind))
 		})
 	}
 }
@@ -36,7 +36,7 @@ func everywhere(t *testing.T, test func(t *testing.T, w *apptest.World)) {
 // oneWorld is for a test that depends on neither the format nor the database.
 func oneWorld(t *testing.T) *apptest.World {
 	t.Parallel()
-	return apptest.NewWorld(t, dbtest.MigratedSQLite(t), config.Anthropic)
+	return apptest.NewWorld(t, dbtest.SQLite(t), config.Anthropic)
 }
 
 func start(w *apptest.World, overlays ...string) *apptest.Stack {

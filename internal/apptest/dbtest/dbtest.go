@@ -50,9 +50,6 @@ func Each(t *testing.T, test func(t *testing.T, db Database)) {
 	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, Postgres(t)) })
 }
 
-// SQLite returns a place for a new SQLite database.
-func SQLite(t testing.TB) Database { return Database{Dir: t.TempDir()} }
-
 // Postgres returns a new database on the shared server.
 func Postgres(t testing.TB) Database {
 	t.Helper()

@@ -32,12 +32,12 @@ var migratedFile = sync.OnceValues(func() (file []byte, err error) {
 	return os.ReadFile(filepath.Join(dir, sqliteFile))
 })
 
-// MigratedSQLite is SQLite with the schema in place. Migrating takes much of a short test's time.
-func MigratedSQLite(t testing.TB) Database {
+// SQLite returns a new database with its schema in place, since migrating would take much of a short test's time.
+func SQLite(t testing.TB) Database {
 	t.Helper()
 	file, err := migratedFile()
 	require.NoError(t, err)
-	db := SQLite(t)
+	db := Database{Dir: t.TempDir()}
 	require.NoError(t, os.WriteFile(filepath.Join(db.Dir, sqliteFile), file, 0o600))
 	return db
 }
