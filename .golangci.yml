@@ -1,8 +1,5 @@
 version: "2"
 
-run:
-  timeout: 10m
-
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, misspell, nilerr, nolintlint, rowserrcheck, unconvert, unparam, usetesting]
