@@ -33,7 +33,7 @@ type Deps struct {
 	Tools    *tools.Catalog
 	Hub      *live.Hub
 	Log      *slog.Logger
-	API      http.Handler                    // serves /api/v1/ if set
+	API      http.Handler                    // serves /api/ if set
 	Gateway  http.Handler                    // serves /mcp/ if set
 	Ready    func(ctx context.Context) error // answers /readyz
 	Demo     *Demo                           // nil outside the demo
@@ -102,7 +102,7 @@ func (a *App) mount() {
 	a.echo.Match(reads, "/readyz", a.ready)
 	a.echo.Match(reads, static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)))
 	if a.API != nil {
-		a.echo.Any("/api/v1/*", echo.WrapHandler(a.API))
+		a.echo.Any("/api/*", echo.WrapHandler(a.API))
 	}
 	if a.Gateway != nil {
 		a.echo.Any("/mcp/*", echo.WrapHandler(a.Gateway))

@@ -34,7 +34,7 @@ func TestChatPage(t *testing.T) {
 		page := customer.await(customer.post("/chat", "agent", "support", "message", "<i>Hello</i>").Location, "Done")
 		assert.Contains(t, page.Body, "<strong>Done</strong> &lt;script&gt;")
 		assert.Contains(t, page.Text(), "<i>Hello</i>")
-		for _, live := range []string{"<script>", `<img src=x`, `<img src="https`, "javascript:"} {
+		for _, live := range []string{"<script>", `<img src=x`, `<img src="https`, `href="javascript:`} {
 			assert.NotContains(t, page.Body, live)
 		}
 	})

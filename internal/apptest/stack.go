@@ -80,7 +80,7 @@ func (s *Stack) start(addr string) {
 	listener, err := net.Listen("tcp", addr)
 	require.NoError(s.T, err)
 	options := s.options
-	options.Config, options.Log = s.World.Config(s.overlays...), dbtest.Log(s.T)
+	options.Config, options.Log = s.Config(s.overlays...), dbtest.Log(s.T)
 	options.DataDir, options.DatabaseURL = s.Database.Dir, s.Database.URL
 	options.Now = func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
 	started, err := server.Start(s.T.Context(), options, listener)

@@ -19,8 +19,8 @@ rules:
   - {name: large, tools: [issue_refund], when: args.amount > 2000, then: review, approvals: 2}
   - {name: routine, tools: [issue_refund], then: allow}`
 
-func at(revision int, d engine.Decision) engine.Decision {
-	d.Revision = revision
+func onRevision2(d engine.Decision) engine.Decision {
+	d.Revision = 2
 	return d
 }
 
@@ -89,10 +89,10 @@ rules:
 		c := s.Decide("customer", id, apptest.Edit(apptest.RefundOf("5000")))
 		assert.Equal(t, approval.Pending, c.Decision)
 		assert.Empty(t, c.Approvals())
-		refused(t, approval.Forbidden, decide(s, "customer", id, at(2, apptest.Approve())))
-		refused(t, approval.IsBlocked, decide(s, "manager", id, at(2, apptest.Edit(apptest.RefundOf("50")))))
+		refused(t, approval.Forbidden, decide(s, "customer", id, onRevision2(apptest.Approve())))
+		refused(t, approval.IsBlocked, decide(s, "manager", id, onRevision2(apptest.Edit(apptest.RefundOf("50")))))
 
-		s.Decide("manager", id, at(2, apptest.Approve()))
+		s.Decide("manager", id, onRevision2(apptest.Approve()))
 		assert.Equal(t, approval.Edited, s.Finished(id).Decision)
 		assert.Equal(t, []string{apptest.RefundOf("5000")}, s.Shop.Bodies())
 	})
@@ -120,7 +120,7 @@ func TestTwoApprovals(t *testing.T) {
 		refused(t, approval.StaleRevision, resume(s, "director", run.ID, decisions{"*": apptest.Approve()}))
 		assert.Empty(t, s.Shop.Ledger())
 
-		s.Decide("manager", id, at(2, apptest.Approve()))
+		s.Decide("manager", id, onRevision2(apptest.Approve()))
 		assert.Equal(t, approval.Edited, s.Finished(id).Decision)
 		assert.Equal(t, []string{apptest.RefundOf("4000")}, s.Shop.Bodies())
 	})

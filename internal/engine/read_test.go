@@ -52,7 +52,7 @@ func TestListsAgreeWithCasbin(t *testing.T) {
 		rapid.Check(t, func(rt *rapid.T) {
 			for range 10 {
 				grants := func() string { return strings.Join(rapid.SliceOfN(grant, 1, 2).Draw(rt, "grants"), ", ") }
-				cfg := s.World.Config(awkwardTools, fmt.Sprintf(`roles: {r_1: {approve: [%s]}, r-1: {approve: [%s]}, r2: {inherits: [r_1]}}`, grants(), grants()))
+				cfg := s.Config(awkwardTools, fmt.Sprintf(`roles: {r_1: {approve: [%s]}, r-1: {approve: [%s]}, r2: {inherits: [r_1]}}`, grants(), grants()))
 				policy, err := authz.New(cfg, dbtest.Log(t))
 				require.NoError(rt, err)
 				roles := rapid.SliceOfN(rapid.SampledFrom([]string{"r_1", "r-1", "r2", "gone"}), 1, 2).Draw(rt, "roles")

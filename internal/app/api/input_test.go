@@ -28,6 +28,7 @@ func TestBadRequestsNameTheirCauseAndCreateNothing(t *testing.T) {
 		status        int
 		detail        string
 	}{
+		{"GET ", "", 404, "no such route"},
 		{"GET /nothing", "", 404, "no such route"},
 		{"GET /calls/", "", 404, "no such route"},
 		{"DELETE /calls", "", 405, "GET, POST"},
