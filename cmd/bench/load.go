@@ -19,11 +19,31 @@ const (
 	idleTime  = 20 * time.Second
 )
 
-// crowd starts many cycles at once on a slow model, which each asks twice.
-// Beside them, other calls are decided and expire.
+// crowd has many conversations at once with a slow model: first plain
+// questions, then cycles, which each ask it twice.
 func (b *bench) crowd(ctx context.Context, g *gate) error {
 	b.shop.thinking.Store(int64(slowModel))
 	defer b.shop.thinking.Store(0)
+	if err := g.timeCrowd(ctx, "questions", func(client int) error { return g.ask(ctx, client) }); err != nil {
+		return err
+	}
+	err := g.timeCrowd(ctx, "cycles", func(client int) error {
+		_, err := b.cycle(ctx, g, client, "")
+		return err
+	})
+	return errors.Join(err, b.shop.closeLedger(crowdSize))
+}
+
+func (g *gate) ask(ctx context.Context, client int) error {
+	run, err := g.customers[client].Waiting().Send(ctx, apptest.NewRun{Agent: "support", Message: question})
+	if err == nil && run.Text != answer {
+		err = fmt.Errorf("the run is %s, and its answer %q", run.Status, run.Text)
+	}
+	return err
+}
+
+// timeCrowd starts all conversations at once. Beside them, other calls are decided and expire.
+func (g *gate) timeCrowd(ctx context.Context, of string, converse func(client int) error) error {
 	var crowd, probes errgroup.Group
 	var decisions, expiries []time.Duration
 	crowded, dispersed := context.WithCancel(ctx)
@@ -37,19 +57,16 @@ func (b *bench) crowd(ctx context.Context, g *gate) error {
 
 	start := time.Now()
 	for i := range crowdSize {
-		crowd.Go(func() error {
-			_, err := b.cycle(ctx, g, i%clients, "")
-			return err
-		})
+		crowd.Go(func() error { return converse(i % clients) })
 	}
 	err := crowd.Wait()
 	took := time.Since(start)
 	dispersed()
-	if err := errors.Join(err, probes.Wait(), b.shop.closeLedger(crowdSize)); err != nil {
+	if err := errors.Join(err, probes.Wait()); err != nil {
 		return err
 	}
-	report(g.database, "%d cycles answered in %.1f s; meanwhile a decision took %s (worst %s), and expiry was at worst %s late",
-		crowdSize, took.Seconds(), ms(percentile(decisions, 50)), ms(slices.Max(decisions)), ms(slices.Max(expiries)))
+	report(g.database, "%d %s answered in %.1f s; meanwhile a decision took %s (worst %s), and expiry was at worst %s late",
+		crowdSize, of, took.Seconds(), ms(percentile(decisions, 50)), ms(slices.Max(decisions)), ms(slices.Max(expiries)))
 	return nil
 }
 

@@ -13,7 +13,10 @@ import (
 	"countersign/internal/llm/llmtest"
 )
 
-const answer = "Your refund is on its way."
+const (
+	question = "Any news?" // is answered without a tool
+	answer   = "Your refund is on its way."
+)
 
 // shop is the model and the tools that every measured server talks to.
 type shop struct {
@@ -49,7 +52,7 @@ func (s *shop) model(r llmtest.Request) llmtest.Step {
 	if d := time.Duration(s.thinking.Load()); d > 0 {
 		s.stall(d)
 	}
-	if r.Last().Role == "user" {
+	if r.Last().Role == "user" && r.Last().Text != question {
 		return llmtest.Step{Calls: []llmtest.Call{{Name: "issue_refund", Arguments: refundOf(r.Last().Text)}}}
 	}
 	return llmtest.Step{Text: answer}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"strings"
 )
 
 // maxPrepared bounds a connection's statements, since filters vary their text.
@@ -55,10 +56,13 @@ type preparingConn struct {
 }
 
 // statement returns nil for a query that is better sent as it is. One without
-// arguments may be a script of several statements.
+// arguments may be a script of several statements, or a command that runs once.
 func (c *preparingConn) statement(ctx context.Context, query string, args []driver.NamedValue) (driverStmt, error) {
-	if stmt, ok := c.prepared[query]; ok || len(args) == 0 || len(c.prepared) >= maxPrepared {
+	if stmt, ok := c.prepared[query]; ok || len(c.prepared) >= maxPrepared {
 		return stmt, nil
+	}
+	if len(args) == 0 && (!strings.HasPrefix(query, "SELECT") || strings.Contains(query, ";")) {
+		return nil, nil
 	}
 	stmt, err := c.PrepareContext(ctx, bareLimit.ReplaceAllString(query, "$0 + 0"))
 	if err != nil {
