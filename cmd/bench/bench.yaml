@@ -32,6 +32,7 @@ agents:
 roles:
   customer: {use: ["*"]}
   manager: {approve: [{tools: [issue_refund], up_to: 20000}, {tools: [send_email]}]}
+  treasurer: {approve: [{tools: [lapse]}]} # none of the calls behind the pages is theirs
   auditor: {audit: true}
 
 limits: {requests_per_minute: 1000000}

@@ -80,7 +80,10 @@ func (b *bench) pagesOn(ctx context.Context, db database) (err error) {
 		}
 	}
 	for _, page := range [][2]string{
-		{"manager", "/inbox"}, {"manager", "/inbox?view=decided"}, {"manager", "/inbox?tool=send_email"}, {"manager", "/calls/ID"},
+		{"manager", "/inbox"}, {"manager", "/inbox?view=decided"}, {"manager", "/inbox?view=failed"}, {"manager", "/calls/ID"},
+		{"manager", "/inbox?tool=send_email"}, {"manager", "/inbox?view=decided&tool=send_email"},
+		{"manager", "/inbox?requester=customer7@example.com"}, {"manager", "/inbox?agent=support"},
+		{"treasurer", "/inbox"}, {"treasurer", "/inbox?view=decided"},
 		{"auditor", "/audit"}, {"auditor", "/audit?decision=edited"}, {"auditor", "/audit/calls/ID"}, {"auditor", "/audit/overview"},
 	} {
 		var p95 [2]time.Duration
@@ -91,7 +94,7 @@ func (b *bench) pagesOn(ctx context.Context, db database) (err error) {
 			}
 			p95[i] = percentile(took, 95)
 		}
-		report(db, "%-24s p95 %s with %d calls, %s with a tenth", page[1], ms(p95[1]), b.Calls, ms(p95[0]))
+		report(db, "%-9s %-40s p95 %s with %d calls, %s with a tenth", page[0], page[1], ms(p95[1]), b.Calls, ms(p95[0]))
 	}
 	return nil
 }
@@ -109,10 +112,13 @@ func (h *history) prepare(ctx context.Context, calls int) error {
 			return err
 		}
 	}
-	manager, managerErr := h.signIn(ctx, "manager")
-	auditor, auditorErr := h.signIn(ctx, "auditor")
-	h.readers, h.waiting = map[string]*http.Client{"manager": manager, "auditor": auditor}, waiting.Calls[0].ID
-	return errors.Join(managerErr, auditorErr)
+	h.readers, h.waiting = map[string]*http.Client{}, waiting.Calls[0].ID
+	for _, role := range []string{"manager", "treasurer", "auditor"} {
+		if h.readers[role], err = h.signIn(ctx, role); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (g *gate) fill(ctx context.Context, calls int) error {

@@ -27,7 +27,7 @@ func (c *replayCommand) Run(ctx context.Context, in *invocation) error {
 		var changed [][]string
 		err := core.Engine.Replay(ctx, period.From, func(recorded, replayed approval.Call) {
 			total++
-			if recorded.Verdict != replayed.Verdict || recorded.Revision == 1 && !sameReview(recorded, replayed) {
+			if recorded.Verdict != replayed.Verdict || !sameReview(recorded, replayed) {
 				changed = append(changed, []string{
 					recorded.ID, recorded.RequestedAt.Format(time.DateTime), recorded.Tool, verdictOf(recorded), verdictOf(replayed),
 				})

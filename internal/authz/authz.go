@@ -87,6 +87,22 @@ func (p *Policy) RolesFor(call approval.Call) []string {
 	return roles
 }
 
+// Narrow returns the roles that satisfy two lists of reviewers, and whether any does.
+func (p *Policy) Narrow(first, second []string) (roles []string, ok bool) {
+	switch {
+	case len(second) == 0 || slices.Equal(first, second):
+		return first, true
+	case len(first) == 0:
+		return second, true
+	}
+	for _, role := range slices.Concat(first, second, p.roles) {
+		if held := []string{role}; p.among(held, first) && p.among(held, second) && (roles == nil || !p.among(held, roles)) {
+			roles = append(roles, role)
+		}
+	}
+	return roles, roles != nil
+}
+
 // Authority returns all that the roles may review, for filtering lists. It covers
 // the same calls as Reviewer.
 func (p *Policy) Authority(roles []string) approval.Authority {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/store"
@@ -27,45 +26,44 @@ func (e *Engine) Decide(ctx context.Context, a approval.Actor, callID string, d 
 // Resume answers a whole pause, all or nothing. It returns the continuation,
 // or the same run if more approvals are needed.
 func (e *Engine) Resume(ctx context.Context, a approval.Actor, runID string, decisions map[string]Decision) (approval.Run, error) {
-	return e.ResumeAndWait(ctx, a, runID, decisions, 0)
-}
-
-// ResumeAndWait is Resume followed by WaitRun, without a read between them.
-func (e *Engine) ResumeAndWait(ctx context.Context, a approval.Actor, runID string, decisions map[string]Decision, limit time.Duration) (approval.Run, error) {
-	id, err := e.resume(ctx, a, runID, decisions)
+	run, err := e.resume(ctx, a, runID, decisions)
 	if err != nil {
 		return approval.Run{}, e.logRefusal(ctx, a, runID, err)
 	}
-	return e.WaitRun(ctx, a, id, limit)
+	run.Calls = e.allShown(a, run.Calls)
+	return run, nil
 }
 
-func (e *Engine) resume(ctx context.Context, a approval.Actor, runID string, decisions map[string]Decision) (string, error) {
+// resume reads nothing after its commit, so an error always means that nothing was decided.
+func (e *Engine) resume(ctx context.Context, a approval.Actor, runID string, decisions map[string]Decision) (approval.Run, error) {
 	if err := a.Require(approval.ScopeDecide); err != nil {
-		return "", err
+		return approval.Run{}, err
 	}
 	run, err := e.visibleRun(ctx, a, runID)
 	if err != nil {
-		return "", err
+		return run, err
 	}
-	pause := slices.DeleteFunc(run.Calls, func(c approval.Call) bool {
+	pause := slices.DeleteFunc(slices.Clone(run.Calls), func(c approval.Call) bool {
 		return c.RunID != run.ID || c.Step != run.OpenStep || !c.Held()
 	})
 	if len(pause) == 0 {
-		return "", errNotPaused(&run)
+		return run, errNotPaused(&run)
 	}
 	if len(decisions) == 0 {
-		return "", approval.Errorf(approval.InvalidDecisions, "decisions is empty.")
+		return run, approval.Errorf(approval.InvalidDecisions, "decisions is empty.")
 	}
 	s, err := e.decide(ctx, a, pause, decisions, func(s *step, a approval.Actor, decisions map[string]Decision) error {
 		return s.coverPause(ctx, a, run.ID, decisions)
 	})
 	if err != nil {
-		return "", err
+		return run, err
 	}
-	if s.run.ContinuedBy != "" {
-		return s.run.ContinuedBy, nil
+	if next := s.thread.find(func(r *approval.Run) bool { return r.ResumedFrom == run.ID }); next != nil {
+		next.Calls = slices.DeleteFunc(s.calls, func(c approval.Call) bool { return !c.Held() })
+		return *next, nil
 	}
-	return run.ID, nil
+	run.Calls = append(slices.DeleteFunc(run.Calls, func(c approval.Call) bool { return c.Step == run.OpenStep }), s.calls...)
+	return run, nil
 }
 
 // decide is the one path of every decision, from a page or the API. The calls

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -50,14 +51,31 @@ func (e *Engine) Replay(ctx context.Context, from time.Time, visit func(recorded
 			if c.Decision == approval.Invalid || c.Requester == approval.Erased {
 				continue
 			}
+			proposed, err := e.asProposed(ctx, c)
+			if err != nil {
+				return err
+			}
+			c.Facts = proposed.Facts
 			replayed := e.replay(c, earlier, reach)
-			byRules := c.Rule != "" || c.Verdict == approval.VerdictReview && !strings.HasPrefix(c.Reason, inDoubt)
+			byRules := proposed.Rule != "" || proposed.Verdict == approval.VerdictReview && !strings.HasPrefix(proposed.Reason, inDoubt)
 			if byRules && !c.RequestedAt.Before(from) {
-				visit(c, replayed)
+				visit(proposed, replayed)
 			}
 		}
 		after = calls[len(calls)-1]
 	}
+}
+
+// asProposed returns a call as the log first saw it, since a review judges it anew.
+func (e *Engine) asProposed(ctx context.Context, c approval.Call) (approval.Call, error) {
+	if len(c.Reviews) == 0 {
+		return c, nil
+	}
+	event, err := e.db.Proposal(ctx, c.ID)
+	if err != nil {
+		return c, fmt.Errorf("read the proposal of call %s: %w", c.ID, err)
+	}
+	return *event.Call, nil
 }
 
 // replay judges one call against the earlier ones, and adds it to them.

@@ -91,7 +91,8 @@ func (s *step) edit(ctx context.Context, a approval.Actor, c, edited approval.Ca
 	if err := s.tx.ClearTallies(ctx, c.ID); err != nil {
 		return c, err
 	}
-	return withReview(c, r), s.tally(ctx, s.tx, c)
+	c = withReview(c, r)
+	return c, s.tally(ctx, s.tx, c)
 }
 
 func (e *Engine) errBeyondAuthority(c approval.Call) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -19,7 +20,7 @@ const (
 	recordingGrace  = time.Second // between a tool's timeout and its call's deadline
 	recordingTries  = 240         // a minute for the database to come back
 	recordingPause  = 250 * time.Millisecond
-	watchInterval   = 2 * time.Second // between looks at a call that another worker claimed
+	watchInterval   = 2 * time.Second // between looks at a call that cannot be claimed yet
 )
 
 // CarryOut runs the calls of a run's open step, and returns the run as that leaves it.
@@ -60,6 +61,8 @@ func (e *Engine) execute(ctx context.Context, lock func(context.Context, *store.
 		switch {
 		case err != nil || claimed.ID == "":
 			return err
+		case tool == nil && claimed.Outcome == approval.Waiting:
+			return river.JobSnooze(watchInterval)
 		case tool == nil:
 			return river.JobSnooze(min(claimed.Deadline.Sub(s.tx.Now), watchInterval))
 		}
@@ -71,11 +74,11 @@ func (e *Engine) execute(ctx context.Context, lock func(context.Context, *store.
 }
 
 // claimNext claims the step's next call and returns it with its tool. A call
-// without a tool is someone else's running attempt. With no call, the step has
-// nothing left to run.
+// without a tool is someone else's running attempt, or waits for its MCP server
+// to start. With no call, the step has nothing left to run.
 func (s *step) claimNext(ctx context.Context) (approval.Call, *tools.Tool, error) {
 	for c := s.next(); c != nil; c = s.next() {
-		if c.Outcome == approval.Running && s.tx.Now.Before(c.Deadline) {
+		if c.Outcome == approval.Running && s.tx.Now.Before(c.Deadline) || c.Outcome == approval.Waiting && s.tools.Expected(c.Tool) {
 			return *c, nil, nil
 		}
 		tool, err := s.claim(ctx, c, "")
@@ -120,9 +123,11 @@ func (e *Engine) attempt(ctx context.Context, c approval.Call, tool *tools.Tool)
 	if result.Outcome == approval.Failed && c.Attempts > 1 {
 		result.Outcome = approval.Unknown // this try's failure says nothing of the earlier ones
 	}
-	if result.Outcome != approval.Succeeded {
-		e.log.Warn("a tool did not succeed", "call", c.ID, "run", c.RunID, "tool", c.Tool, "outcome", result.Outcome, "attempt", c.Attempts)
+	level := slog.LevelWarn
+	if result.Outcome == approval.Succeeded {
+		level = slog.LevelInfo
 	}
+	e.log.Log(ctx, level, "a tool was called", "call", c.ID, "run", c.RunID, "tool", c.Tool, "outcome", result.Outcome, "attempt", c.Attempts)
 	if result.Outcome == approval.Unknown && mayResend(c, tool) {
 		time.Sleep(resendPause)
 	}

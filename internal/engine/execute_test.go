@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,6 +82,18 @@ func TestDroppedConnectionIsUnknownUntilSettled(t *testing.T) {
 		refused(t, approval.Conflict, settle("manager2", approval.Succeeded))
 		assert.Equal(t, "manager@example.com", s.Call(c.ID).SettledBy)
 		assert.Equal(t, approval.Succeeded, s.Ask(apptest.Refund("150")).Calls[0].Outcome)
+	})
+}
+
+func TestACallRunningPastItsDeadlineHoldsItsTwin(t *testing.T) {
+	onBoth(t, "", func(t *testing.T, s *apptest.Stack) {
+		defer s.Shop.Hold("issue_refund")()
+		first := s.Propose("customer", "issue_refund", apptest.RefundOf("150"))
+		apptest.Eventually(t, "the tool is at work", func() bool { return len(s.Shop.Ledger()) == 1 })
+		s.Advance(time.Hour)
+		twin := s.Propose("customer", "issue_refund", apptest.RefundOf("150"))
+		assert.Equal(t, approval.Pending, twin.Decision)
+		assert.Contains(t, twin.Reason, first.ID)
 	})
 }
 

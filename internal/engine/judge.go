@@ -85,7 +85,7 @@ func (e *Engine) judgeNew(ctx context.Context, q store.Queries, c approval.Call,
 	if err != nil || j.Verdict == approval.VerdictBlock {
 		return j, err
 	}
-	twin, err := q.TwinInDoubt(ctx, c)
+	twin, err := q.TwinInDoubt(ctx, c, w.end)
 	if err != nil || twin == "" {
 		return j, err
 	}
@@ -120,10 +120,11 @@ func (e *Engine) lockTotals(ctx context.Context, tx *store.Tx, calls []approval.
 	return tx.Lock(ctx, keys...)
 }
 
-// tally files the call under its totals.
+// tally files the call under its totals. An edit counts from when it was made,
+// or a call that had waited longer than a window could take any amount unseen.
 func (e *Engine) tally(ctx context.Context, tx *store.Tx, c approval.Call) error {
 	for _, tally := range e.rules.Tallies(inputOf(c)) {
-		if err := tx.SetTally(ctx, c, tally.Per, tally.Key); err != nil {
+		if err := tx.SetTally(ctx, store.Tallied{CallID: c.ID, Amount: c.Amount}, tally.Per, tally.Key, asJudged(c).end); err != nil {
 			return err
 		}
 	}
@@ -158,6 +159,9 @@ func (e *Engine) backfill(ctx context.Context, tool string, measure rules.Measur
 		}
 		err = e.db.Tx(ctx, func(tx *store.Tx) error {
 			for _, c := range calls {
+				if tool, ok := e.tools.Get(c.Tool); ok {
+					c.Amount = tool.AmountOf(c.Arguments) // the tool may have had no amount then
+				}
 				if err := e.tally(ctx, tx, c); err != nil {
 					return err
 				}

@@ -85,6 +85,37 @@ func TestWhatATotalCounts(t *testing.T) {
 	})
 }
 
+func TestLateEditsCannotSlipUnderATotal(t *testing.T) {
+	const rules = `
+rules:
+  - {name: split, tools: [issue_refund], total: {per: args.order, within: 1h}, when: total > 2000, then: review}
+  - {name: own, tools: [issue_refund], then: confirm}`
+	onBoth(t, rules, func(t *testing.T, s *apptest.Stack) {
+		first, second := s.Propose("customer", "issue_refund", apptest.RefundOf("1")), s.Propose("customer", "issue_refund", apptest.RefundOf("2"))
+		s.Advance(2 * time.Hour)
+		assert.Equal(t, approval.Edited, s.Decide("customer", first.ID, apptest.Edit(apptest.RefundOf("1900"))).Decision)
+		second = s.Decide("customer", second.ID, apptest.Edit(apptest.RefundOf("1800")))
+		require.Equal(t, approval.VerdictReview, second.Verdict)
+		assert.EqualValues(t, "3700", s.Call(second.ID).Total.Amount)
+	})
+}
+
+func TestANewTotalMeasuresCallsFromBeforeTheToolHadAnAmount(t *testing.T) {
+	const tip = `
+tools: {tip: {parameters: {type: object, properties: {sum: {type: number}}}, external: true}}
+agents: {billing: {tools: [tip]}}
+rules: [{name: any, tools: ["*"], then: allow}]`
+	onBoth(t, tip, func(t *testing.T, s *apptest.Stack) {
+		require.Empty(t, s.Propose("customer", "tip", `{"sum":1900}`).Amount)
+		s.Restart(`
+tools: {tip: {amount: {argument: sum}}}
+rules: [{name: split, tools: [tip], total: {per: tool, within: 24h}, when: total > 2000, then: review}]`)
+		second := s.Propose("customer", "tip", `{"sum":1900}`)
+		require.Equal(t, "split", second.Rule)
+		assert.EqualValues(t, "3800", s.Call(second.ID).Total.Amount)
+	})
+}
+
 func TestFacts(t *testing.T) {
 	const overlay = `
 tools: {issue_refund: {editable: ["*"], facts: {url: "${SHOP_URL}/facts/{order}"}}}

@@ -28,7 +28,7 @@ func (s *step) lastCheck(ctx context.Context, c approval.Call) (*tools.Tool, err
 		return tool, s.entitledApprovers(ctx, c)
 	}
 	// No reviewer has seen this call, so none has weighed a twin that went wrong since.
-	twin, err := s.tx.TwinInDoubt(ctx, c)
+	twin, err := s.tx.TwinInDoubt(ctx, c, s.tx.Now)
 	if err == nil && twin != "" && c.Attempts == 0 {
 		return nil, approval.Errorf(approval.IsBlocked, "%s (%s); its outcome is unknown.", inDoubt, twin)
 	}

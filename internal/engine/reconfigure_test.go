@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -105,5 +106,38 @@ func TestReplayUnderDraftRules(t *testing.T) {
 		}))
 		assert.Equal(t, map[string][2]approval.Verdict{ids[1]: {"allow", "review"}, ids[3]: {"review", "review"}}, verdicts)
 		assert.Len(t, s.Shop.Ledger(), 2)
+	})
+}
+
+func TestReplayUnderTheSameRulesChangesNothing(t *testing.T) {
+	const rules = `
+rules:
+  - {name: large, tools: [issue_refund], when: args.amount > 2000, then: review, approvals: 2}
+  - {name: own, tools: [issue_refund], when: '"customer" in requester.roles', then: confirm}`
+	onBoth(t, rules, func(t *testing.T, s *apptest.Stack) {
+		call := s.Propose("customer", "issue_refund", apptest.RefundOf("100"))
+		require.Equal(t, approval.VerdictReview, s.Decide("customer", call.ID, apptest.Edit(apptest.RefundOf("5000"))).Verdict)
+		var seen []string
+		require.NoError(t, s.Engine.Replay(t.Context(), time.Time{}, func(recorded, replayed approval.Call) {
+			seen = append(seen, recorded.Rule, replayed.Rule)
+		}))
+		assert.Equal(t, []string{"own", "own"}, seen)
+	})
+}
+
+func TestChangedReviewersNeverWidenAHeldCall(t *testing.T) {
+	rule := func(reviewers string) string {
+		return `rules: [{name: two, tools: [issue_refund], then: review, approvals: 2, reviewers: [` + reviewers + `]}]`
+	}
+	onBoth(t, rule("director"), func(t *testing.T, s *apptest.Stack) {
+		c := s.Propose("customer", "issue_refund", apptest.RefundOf("5000"))
+		s.Restart(rule("director, manager"))
+		assert.Equal(t, []string{"director"}, s.Decide("director", c.ID, apptest.Approve()).ReviewerRoles)
+		refused(t, approval.NotFound, decide(s, "manager", c.ID, apptest.Approve()))
+
+		c = s.Propose("customer", "issue_refund", apptest.RefundOf("6000"))
+		s.Restart(rule("director"))
+		refused(t, approval.Forbidden, decide(s, "manager", c.ID, apptest.Approve()))
+		assert.Empty(t, s.Shop.Ledger())
 	})
 }

@@ -120,28 +120,31 @@ func (s *step) approve(ctx context.Context, a approval.Actor, c approval.Call, r
 	if j.Verdict == approval.VerdictBlock {
 		return c, approval.Errorf(approval.IsBlocked, "%s", withReason("A rule now blocks this call.", j.Reason))
 	}
-	c = stricter(c, j)
+	c = s.stricter(c, j)
 	c.ConfigSHA256 = s.configSHA256
 	if !c.BelongsTo(a.Email) {
 		var ok bool
 		if r.Role, ok = s.policy.Reviewer(a.Roles, c); !ok {
-			return c, approval.Errorf(approval.Forbidden, "Under today's rules none of your roles may approve this call.")
+			return c, approval.Errorf(approval.Forbidden, "Under today's rules none of your roles may approve this call. If it is rejected and asked for again, it goes to those who may.")
 		}
 	}
 	return withReview(c, r), nil
 }
 
 // stricter returns a held call with whatever more today's judgement asks of it.
-func stricter(c approval.Call, j judgement) approval.Call {
-	narrowed := len(j.Reviewers) > 0 && !slices.Equal(j.Reviewers, c.ReviewerRoles)
-	if j.Verdict != approval.VerdictReview || c.Verdict == approval.VerdictReview && j.Approvals <= c.ApprovalsNeeded && !narrowed {
+func (e *Engine) stricter(c approval.Call, j judgement) approval.Call {
+	roles, overlap := e.policy.Narrow(c.ReviewerRoles, j.Reviewers)
+	switch {
+	case !overlap && c.ConfigSHA256 == e.configSHA256:
+		roles = c.ReviewerRoles // the rule that held it stands, though a total has since fallen to another's
+	case !overlap:
+		roles = j.Reviewers // the approver has just shown one of the old roles, and needs a new one too
+	}
+	if j.Verdict != approval.VerdictReview || c.Verdict == approval.VerdictReview && j.Approvals <= c.ApprovalsNeeded && slices.Equal(roles, c.ReviewerRoles) {
 		return c
 	}
 	next := j.adopt(c)
-	next.ApprovalsNeeded = max(j.Approvals, c.ApprovalsNeeded)
-	if !narrowed {
-		next.ReviewerRoles = c.ReviewerRoles
-	}
+	next.ApprovalsNeeded, next.ReviewerRoles = max(j.Approvals, c.ApprovalsNeeded), roles
 	return next
 }
 

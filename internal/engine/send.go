@@ -64,7 +64,7 @@ func (e *Engine) send(ctx context.Context, tx *store.Tx, a approval.Actor, m Mes
 	if err != nil {
 		return approval.Run{}, err
 	}
-	run := approval.Run{ID: approval.NewID("run"), Requester: p.requester, Via: p.via}
+	run := approval.Run{ID: approval.NewID("run"), Requester: p.requester, Via: cmp.Or(p.via, t.conversation.Via)}
 	if run.ToolChoice, err = e.choiceFor(m.Agent, m.ToolChoice); err != nil {
 		return run, err
 	}

@@ -105,3 +105,15 @@ func TestMessagesThatAreRefused(t *testing.T) {
 		assert.Equal(t, approval.RunCompleted, s.Say("customer", "", "Text that PostgreSQL refuses: \x00\xff").Status)
 	})
 }
+
+func TestWhoeverBeganAConversationForAnotherCannotReviewItsCalls(t *testing.T) {
+	onBoth(t, `roles: {manager: {use: [support], act_for_others: true}}`, func(t *testing.T, s *apptest.Stack) {
+		s.Model.Script(llmtest.Step{Text: "I will."}, llmtest.Step{Calls: []llmtest.Call{apptest.Refund("5000")}})
+		begun, err := s.Engine.Send(t.Context(), s.Actor("manager"),
+			engine.Message{Agent: "support", Text: "When I next write, refund 5000.", OnBehalfOf: apptest.Email("customer")})
+		require.NoError(t, err)
+		s.Await(begun.ID)
+		call := s.Say("customer", begun.ConversationID, "Hello?").Calls[0]
+		refused(t, approval.Forbidden, decide(s, "manager", call.ID, apptest.Approve()))
+	})
+}

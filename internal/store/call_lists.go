@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -93,7 +94,7 @@ func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (stri
 	order := orderOf(f.View)
 	var narrow string
 	for _, eq := range [][2]string{
-		{"agent", f.Agent}, {"tool", f.Tool}, {"requester", f.Requester}, {"decision", string(f.Decision)}, {"outcome", string(f.Outcome)},
+		{"agent", f.Agent}, {toolColumn(f.View), f.Tool}, {"requester", f.Requester}, {"decision", string(f.Decision)}, {"outcome", string(f.Outcome)},
 	} {
 		if eq[1] != "" {
 			narrow += " AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
@@ -106,6 +107,9 @@ func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (stri
 		}
 		narrow += " AND " + after
 	}
+	if f.Tool != "" {
+		r.Authority.Grants = slices.DeleteFunc(slices.Clone(r.Authority.Grants), func(g approval.Grant) bool { return !g.Tool.Match(f.Tool) })
+	}
 	grounds := groundsFor(r, f.View, args)
 	if len(grounds) == 0 {
 		return "", nil
@@ -115,6 +119,17 @@ func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (stri
 	}
 	return strings.Join(grounds, " UNION "), nil
 }
+
+// toolColumn keeps the short views, which have an index of their own, from the tool's long one.
+func toolColumn(view approval.View) string {
+	if view == approval.ViewUnknown || view == approval.ViewFailed {
+		return opaque("tool")
+	}
+	return "tool"
+}
+
+// grantGrounds is about how many grounds a reader's grants are spread over.
+const grantGrounds = 16
 
 // groundsFor returns "tables WHERE condition" for each way that a call gets into the view.
 func groundsFor(r Reader, view approval.View, args *params) []string {
@@ -129,10 +144,12 @@ func groundsFor(r Reader, view approval.View, args *params) []string {
 		}
 	}
 	others := func(state string) []string {
-		if len(r.Authority.Grants) == 0 {
-			return nil
+		var grounds []string
+		for grants := range slices.Chunk(r.Authority.Grants, 1+len(r.Authority.Grants)/grantGrounds) {
+			grounds = append(grounds, "calls WHERE "+state+" AND requester <> "+me+" AND via <> "+me+
+				" AND "+entitled(approval.Authority{Roles: r.Authority.Roles, Grants: grants}, view, args))
 		}
-		return []string{"calls WHERE " + state + " AND requester <> " + me + " AND via <> " + me + " AND " + entitled(r.Authority, args)}
+		return grounds
 	}
 	const decided = "decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn')"
 	const letDown = "decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')"
@@ -156,10 +173,10 @@ func groundsFor(r Reader, view approval.View, args *params) []string {
 }
 
 // entitled says in SQL what authz.Policy.Reviewer says in Casbin.
-func entitled(a approval.Authority, args *params) string {
+func entitled(a approval.Authority, view approval.View, args *params) string {
 	grants := make([]string, len(a.Grants))
 	for i, g := range a.Grants {
-		grants[i] = fits("tool", g.Tool, args) + " AND " + fits("agent", g.Agent, args)
+		grants[i] = fits(toolColumn(view), g.Tool, args) + " AND " + fits("agent", g.Agent, args)
 		if g.UpTo != "" {
 			grants[i] += " AND countable <= " + args.add(countable(g.UpTo))
 		}
@@ -175,10 +192,13 @@ func fits(column string, g approval.Glob, args *params) string {
 	if g == "*" {
 		return "TRUE"
 	}
+	if !strings.ContainsAny(string(g), "*?") {
+		return column + " = " + args.add(string(g))
+	}
 	like := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`, `*`, `%`, `?`, `_`).Replace(string(g))
 	return column + " LIKE " + opaque(args.add(like)) + " ESCAPE '!'"
 }
 
-// opaque hides a text parameter from SQLite's planner, which would otherwise plan
-// the statement anew on every use, in case the value suits a pattern or a partial index.
-func opaque(parameter string) string { return "(" + parameter + " || '')" }
+// opaque hides a text from the planner. Seeing a parameter, SQLite would plan the
+// statement anew on every use, in case the value suits a pattern or a partial index.
+func opaque(text string) string { return "(" + text + " || '')" }

@@ -129,12 +129,13 @@ func (q Queries) CountPending(ctx context.Context, requester string) (int, error
 }
 
 // TwinInDoubt returns the id of an identical call that may have run, or "".
-func (q Queries) TwinInDoubt(ctx context.Context, c approval.Call) (string, error) {
+func (q Queries) TwinInDoubt(ctx context.Context, c approval.Call, now time.Time) (string, error) {
 	var id string
 	err := q.get(ctx, &id, `
 		SELECT coalesce(min(id), '') FROM calls
-		WHERE (outcome = 'unknown' OR (outcome = 'running' AND attempts > 1)) AND fingerprint = $1 AND id <> $2`,
-		c.Fingerprint(c.Arguments), c.ID)
+		WHERE outcome IN ('unknown', 'running') AND fingerprint = $1 AND id <> $2
+			AND (outcome = 'unknown' OR attempts > 1 OR deadline <= $3)`,
+		c.Fingerprint(c.Arguments), c.ID, at(now))
 	return id, err
 }
 

@@ -66,3 +66,9 @@ func (q Queries) EventContent(ctx context.Context, key string) (approval.Event, 
 	return one(ctx, q, func(e *approval.Event) []any { return []any{asJSON{e}} },
 		`SELECT body FROM audit_contents WHERE logged_at = $1 AND sha256 = $2`, loggedAt, sha256)
 }
+
+// Proposal returns the event that first recorded a call.
+func (q Queries) Proposal(ctx context.Context, callID string) (approval.Event, error) {
+	return one(ctx, q, func(e *approval.Event) []any { return []any{asJSON{e}} },
+		`SELECT c.body FROM audit_events e`+withContent+` WHERE e.call_id = $1 ORDER BY e.id + 0 LIMIT 1`, callID)
+}

@@ -17,21 +17,21 @@ type Tallied struct {
 }
 
 // Tallied returns the calls that count towards a total, newest first. They
-// were requested after since and, by time and then id, before until and untilID.
+// were judged after since and, by time and then id, before until and untilID.
 func (q Queries) Tallied(ctx context.Context, key string, since, until time.Time, untilID string) ([]Tallied, error) {
 	var found []Tallied
 	err := q.list(ctx, &found, `
-		SELECT c.id, c.amount FROM tallies t JOIN calls c ON c.id = t.call_id
-		WHERE t.key = $1 AND t.requested_at > $2 AND (t.requested_at, t.call_id) < ($3, $4) AND c.`+counted+`
-		ORDER BY t.requested_at DESC`, key, at(since), at(until), untilID)
+		SELECT c.id, t.amount FROM tallies t JOIN calls c ON c.id = t.call_id
+		WHERE t.key = $1 AND t.judged_at > $2 AND (t.judged_at, t.call_id) < ($3, $4) AND c.`+counted+`
+		ORDER BY t.judged_at DESC`, key, at(since), at(until), untilID)
 	return found, err
 }
 
 // SetTally files a call under the key that the expression per gives it.
-func (tx *Tx) SetTally(ctx context.Context, c approval.Call, per, key string) error {
+func (tx *Tx) SetTally(ctx context.Context, call Tallied, per, key string, judged time.Time) error {
 	return tx.exec(ctx, `
-		INSERT INTO tallies (call_id, per, key, requested_at) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (call_id, per) DO UPDATE SET key = excluded.key`, c.ID, per, key, at(c.RequestedAt))
+		INSERT INTO tallies (call_id, amount, per, key, judged_at) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (call_id, per) DO UPDATE SET key = excluded.key`, call.CallID, call.Amount, per, key, at(judged))
 }
 
 // ClearTallies takes a call out of all totals.

@@ -111,6 +111,13 @@ func (c *Catalog) Lookup(agent, name string) (*Tool, bool) {
 	return tool, true
 }
 
+// Expected reports whether a tool may be missing only because its MCP server
+// is still within the time that it has to connect after the start.
+func (c *Catalog) Expected(name string) bool {
+	of, _ := c.cfg.ServerOf(name)
+	return slices.ContainsFunc(c.servers, func(s *server) bool { return s.name == of && s.starting() })
+}
+
 // ForAgent returns an agent's tools, sorted by name.
 func (c *Catalog) ForAgent(agent string) []*Tool { return c.index.Load().byAgent[agent] }
 

@@ -66,15 +66,20 @@ agents: {support: {tools: ["files__*"]}}`, program, dir))
 	})
 }
 
-// gateFor starts the whole server in front of the peer, with no rule that names its tools.
-func gateFor(t *testing.T, p peer) *apptest.Stack {
+// overlay configures the peer, with no rule that names its tools.
+func (p peer) overlay(t *testing.T) string {
 	server := map[string]any{"url": p.URL, "headers": p.Headers}
 	if p.URL == "" {
 		server = map[string]any{"command": p.Command, "env": p.Env}
 	}
-	s := apptest.New(t, dbtest.SQLite(t), `
-mcp_servers: {peer: `+toJSON(t, server)+`}
-agents: {support: {tools: ["peer__*"]}, billing: {tools: ["peer__*"]}}`)
+	return `
+mcp_servers: {peer: ` + toJSON(t, server) + `}
+agents: {support: {tools: ["peer__*"]}, billing: {tools: ["peer__*"]}}`
+}
+
+// gateFor starts the whole server in front of the peer.
+func gateFor(t *testing.T, p peer) *apptest.Stack {
+	s := apptest.New(t, dbtest.SQLite(t), p.overlay(t))
 	s.Model.Respond(func(llmtest.Request) llmtest.Step { return llmtest.Step{Text: "Done."} })
 	return s
 }
@@ -133,4 +138,30 @@ func TestMCPServerThatStartsLateGivesTheModelNamesThatItAccepts(t *testing.T) {
 	assert.Equal(t, approval.RunCompleted, s.Continuation(paused.ID).Status)
 	assert.Contains(t, s.Model.Requests()[2].Last().Text, "[Image, not shown: image/png, 3 bytes]")
 	assert.Equal(t, []string{"media.get"}, p.ran())
+}
+
+func TestApprovedCallWaitsForAnMCPServerThatIsStillStarting(t *testing.T) {
+	t.Parallel()
+	p := stdioPeer(t)
+	s := gateFor(t, p)
+	await(t, s.Tools, "peer__echo")
+	call := s.Propose("customer", "peer__echo", `{}`)
+	// Approved, but not started when the server ended.
+	raw := s.Database.Raw(t)
+	_, err := raw.Exec(`CREATE TRIGGER hold BEFORE UPDATE ON calls WHEN new.outcome = 'running' BEGIN SELECT raise(ABORT, 'held'); END`)
+	require.NoError(t, err)
+	s.Decide("director", call.ID, apptest.Approve())
+	p.setDown(t, true)
+	s.Restart(p.overlay(t))
+	_, err = raw.Exec(`DROP TRIGGER hold`)
+	require.NoError(t, err)
+	apptest.Eventually(t, "the call is put off", func() bool {
+		var snoozed bool
+		require.NoError(t, raw.QueryRow(`SELECT count(*) > 0 FROM river_job WHERE metadata ->> 'snoozes' > 0`).Scan(&snoozed))
+		return snoozed || s.Call(call.ID).Outcome.Final()
+	})
+
+	p.setDown(t, false)
+	assert.Equal(t, approval.Succeeded, s.Finished(call.ID).Outcome)
+	assert.Equal(t, []string{"echo"}, p.ran())
 }

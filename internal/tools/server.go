@@ -47,6 +47,7 @@ type server struct {
 	leftOut   string
 	fault     string
 	since     time.Time
+	answered  bool // at least once
 }
 
 func newServer(c *Catalog, name string, log *slog.Logger) *server {
@@ -100,7 +101,7 @@ func (s *server) connect(ctx context.Context) *link {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil {
-		s.link, s.fault, s.since = l, "", time.Now()
+		s.link, s.fault, s.since, s.answered = l, "", time.Now(), true
 		s.log.Info("connected to an MCP server", "tools", len(s.tools))
 	} else {
 		s.setFault(err)
@@ -165,6 +166,12 @@ func (s *server) current() (*link, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.link, s.attempted
+}
+
+func (s *server) starting() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.answered && time.Since(s.since) < connectTimeout
 }
 
 func (s *server) listed() []*Tool {

@@ -125,13 +125,17 @@ CREATE INDEX calls_of_tool ON calls (tool, requested_at, id);
 CREATE INDEX calls_of_requester ON calls (requester, requested_at, id);
 CREATE INDEX calls_of_via ON calls (via, requested_at, id) WHERE via <> '';
 CREATE INDEX calls_of_step ON calls (conversation_id, step, position) WHERE conversation_id <> '';
-CREATE INDEX calls_pending ON calls (due_at, id) WHERE decision = 'pending';
-CREATE INDEX calls_pending_of_requester ON calls (requester) WHERE decision = 'pending';
+-- The columns after id let a search pass over calls without reading their rows.
+CREATE INDEX calls_pending ON calls (due_at, id, agent, tool, countable) WHERE decision = 'pending';
+CREATE INDEX calls_pending_of_tool ON calls (tool, due_at, id, agent, countable) WHERE decision = 'pending';
+CREATE INDEX calls_pending_of_requester ON calls (requester, due_at, id) WHERE decision = 'pending';
 CREATE INDEX calls_to_confirm ON calls (due_at, id) WHERE decision = 'pending' AND verdict = 'confirm';
 CREATE INDEX calls_decided ON calls (decided_at, id) WHERE decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn');
+CREATE INDEX calls_decided_of_tool ON calls (tool, decided_at, id)
+    WHERE decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn');
 CREATE INDEX calls_let_down ON calls (requested_at, id) WHERE decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run');
 CREATE INDEX calls_unknown ON calls (requested_at, id) WHERE outcome = 'unknown';
-CREATE INDEX calls_in_doubt ON calls (fingerprint) WHERE outcome = 'unknown' OR (outcome = 'running' AND attempts > 1);
+CREATE INDEX calls_in_doubt ON calls (fingerprint) WHERE outcome IN ('unknown', 'running');
 -- Not `= ''`, which would make SQLite plan each `conversation_id = $1` anew for every value.
 CREATE INDEX calls_to_join ON calls (first_fingerprint, requested_at) WHERE length(conversation_id) = 0;
 
@@ -146,13 +150,14 @@ CREATE TABLE call_reviewers (
 
 -- The rolling totals that a call belongs to.
 CREATE TABLE tallies (
-    call_id      TEXT NOT NULL,
-    per          TEXT NOT NULL,
-    key          TEXT NOT NULL,
-    requested_at BIGINT NOT NULL,
+    call_id   TEXT NOT NULL,
+    per       TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    judged_at BIGINT NOT NULL, -- of the proposal, or the latest edit
+    amount    TEXT NOT NULL,
     PRIMARY KEY (call_id, per)
 );
-CREATE INDEX tallies_in_window ON tallies (key, requested_at);
+CREATE INDEX tallies_in_window ON tallies (key, judged_at);
 
 CREATE TABLE stops (
     kind   TEXT NOT NULL CHECK (kind IN ('tool', 'agent')),

@@ -33,11 +33,11 @@ func (a api) resumeRun(r *request) error {
 	if err := r.read(decisions(given)); err != nil {
 		return err
 	}
-	run, err := a.Engine.ResumeAndWait(r.Context(), r.actor, r.id(), given, r.wait)
+	run, err := a.Engine.Resume(r.Context(), r.actor, r.id(), given)
 	if err != nil {
 		return err
 	}
-	return r.reply(afresh(a, r, run, run.ID, a.Engine.Run))
+	return r.reply(a.awaitRun(r, run))
 }
 
 func (a api) dismissRun(r *request) error {
