@@ -42,7 +42,9 @@ linters:
           files: ["**/internal/agent/**", "**/internal/engine/**", "**/internal/account/**", "**/internal/audit/**", "**/internal/notify/**", "!$test"]
           deny:
             - {pkg: countersign/internal/app$, desc: imports run from the doors inwards}
+            - {pkg: countersign/internal/app/, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/gateway, desc: imports run from the doors inwards}
+            - {pkg: countersign/internal/httpdoor, desc: imports run from the doors inwards}
             - {pkg: countersign/web, desc: imports run from the doors inwards}
         engine:
           files: ["**/internal/engine/**", "!$test"]
@@ -50,14 +52,17 @@ linters:
             - {pkg: countersign/internal/agent, desc: the engine reaches the model loop only through a job}
             - {pkg: countersign/internal/llm, desc: the engine knows no model}
         foundations:
-          files: ["**/internal/store/**", "**/internal/authz/**", "**/internal/rules/**", "**/internal/tools/**", "**/internal/live/**", "!$test"]
+          files: ["**/internal/store/**", "**/internal/authz/**", "**/internal/rules/**", "**/internal/tools/**", "**/internal/live/**", "**/internal/llm/**", "**/internal/money/**", "!$test"]
           deny:
             - {pkg: countersign/internal/app$, desc: imports run from the doors inwards}
+            - {pkg: countersign/internal/app/, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/gateway, desc: imports run from the doors inwards}
+            - {pkg: countersign/internal/httpdoor, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/agent, desc: imports run from the use cases inwards}
             - {pkg: countersign/internal/engine, desc: imports run from the use cases inwards}
             - {pkg: countersign/internal/account, desc: imports run from the use cases inwards}
             - {pkg: countersign/internal/audit, desc: imports run from the use cases inwards}
+            - {pkg: countersign/internal/notify, desc: imports run from the use cases inwards}
         leaves:
           files: ["**/internal/approval/**", "**/internal/config/**", "!$test"]
           deny:

@@ -83,12 +83,16 @@ func goFor(system, arch string, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
+// addManual copies the docs and all that they link to.
 func addManual(folder string) error {
-	return errors.Join(
-		copyFile("README.md", filepath.Join(folder, "README.md")),
-		os.CopyFS(filepath.Join(folder, "docs"), os.DirFS("docs")),
-		os.CopyFS(filepath.Join(folder, "examples", "deploy"), os.DirFS("examples/deploy")),
-	)
+	names, err := exec.Command("git", "ls-files", "README.md", "CONTRIBUTING.md", "docs", "examples", "internal/demo/demo.yaml", ":!*.go").Output()
+	if err != nil {
+		return fmt.Errorf("list the manual's files with git: %w", err)
+	}
+	for name := range strings.FieldsSeq(string(names)) {
+		err = errors.Join(err, copyFile(name, filepath.Join(folder, name)))
+	}
+	return err
 }
 
 // addLicences copies the licence and notice files of everything that is in the binary.

@@ -1,4 +1,4 @@
-# Countersign on PostgreSQL. In this folder:
+# Countersign on PostgreSQL. In this folder of a checkout, since it builds the image:
 #
 #   countersign init                            # then edit countersign.yaml
 #   chmod a+r countersign.yaml                  # the container has its own user

@@ -102,7 +102,7 @@ func waitLabel(waits []audit.Wait, i int) string {
 	if _, unit, _ := strings.Cut(to, " "); strings.HasSuffix(from, unit) {
 		return strings.TrimSuffix(from, " "+unit) + "–" + to
 	}
-	return from + " – " + to
+	return strings.ReplaceAll(from, " ", "\u00a0") + " – " + strings.ReplaceAll(to, " ", "\u00a0")
 }
 
 func waitRows(o audit.Overview) []templates.BarRow {

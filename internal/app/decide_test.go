@@ -39,53 +39,55 @@ func pageOfCall(c approval.Call) string { return "/calls/" + c.ID }
 func pageOfChat(r approval.Run) string { return "/chat/" + r.ConversationID }
 
 func TestRejectionWithoutAReasonLeavesOnlyAStatusCard(t *testing.T) {
-	t.Parallel()
-	s := apptest.New(t, dbtest.SQLite(t))
-	run := s.Ask(apptest.Refund("5000"))
-	manager := signedIn(t, s, "manager")
-	next := manager.follow(manager.post(pageOfCall(run.Calls[0])+"/decision", "action", "reject"))
-	assert.Contains(t, next.Text(), "Your last decision Issue refund 5,000.00 EUR Rejected")
-	s.Continuation(run.ID)
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		s := apptest.New(t, db)
+		run := s.Ask(apptest.Refund("5000"))
+		manager := signedIn(t, s, "manager")
+		next := manager.follow(manager.post(pageOfCall(run.Calls[0])+"/decision", "action", "reject"))
+		assert.Contains(t, next.Text(), "Your last decision Issue refund 5,000.00 EUR Rejected")
+		s.Continuation(run.ID)
 
-	chat := signedIn(t, s, "customer").get(pageOfChat(run))
-	assert.Contains(t, chat.Text(), "Rejected. Nothing was done.")
-	assert.NotContains(t, chat.Body, `class="answer"`, "an empty bubble")
-	assert.NotContains(t, chat.Text(), "is working")
-	assert.Len(t, s.Model.Requests(), 1)
-	assert.Empty(t, s.Shop.Ledger())
+		chat := signedIn(t, s, "customer").get(pageOfChat(run))
+		assert.Contains(t, chat.Text(), "Rejected. Nothing was done.")
+		assert.NotContains(t, chat.Body, `class="answer"`, "an empty bubble")
+		assert.NotContains(t, chat.Text(), "is working")
+		assert.Len(t, s.Model.Requests(), 1)
+		assert.Empty(t, s.Shop.Ledger())
 
-	s.Restart(`approvals: {reject_reason: We cannot do that.}`)
-	run = s.Ask(apptest.Refund("5000"))
-	s.Model.Script(llmtest.Step{Text: "Sorry, that was turned down."})
-	manager.follow(manager.post(pageOfCall(run.Calls[0])+"/decision", "action", "reject"))
-	s.Continuation(run.ID)
-	assert.Contains(t, signedIn(t, s, "customer").get(pageOfChat(run)).Text(), "Sorry, that was turned down.")
+		s.Restart(`approvals: {reject_reason: We cannot do that.}`)
+		run = s.Ask(apptest.Refund("5000"))
+		s.Model.Script(llmtest.Step{Text: "Sorry, that was turned down."})
+		manager.follow(manager.post(pageOfCall(run.Calls[0])+"/decision", "action", "reject"))
+		s.Continuation(run.ID)
+		assert.Contains(t, signedIn(t, s, "customer").get(pageOfChat(run)).Text(), "Sorry, that was turned down.")
+	})
 }
 
 func TestPagesSayFailedWhateverTheModelClaims(t *testing.T) {
-	t.Parallel()
-	s := apptest.New(t, dbtest.SQLite(t))
-	s.Shop.Handle("issue_refund", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "card expired", http.StatusConflict) })
-	run := s.Ask(apptest.Refund("5000"))
-	s.Model.Script(llmtest.Step{Text: "Your refund went through!"})
-	manager := signedIn(t, s, "manager")
-	manager.follow(manager.post(pageOfCall(run.Calls[0])+"/decision", "action", "approve"))
-	s.Continuation(run.ID)
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		s := apptest.New(t, db)
+		s.Shop.Handle("issue_refund", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "card expired", http.StatusConflict) })
+		run := s.Ask(apptest.Refund("5000"))
+		s.Model.Script(llmtest.Step{Text: "Your refund went through!"})
+		manager := signedIn(t, s, "manager")
+		manager.follow(manager.post(pageOfCall(run.Calls[0])+"/decision", "action", "approve"))
+		s.Continuation(run.ID)
 
-	chat := signedIn(t, s, "customer").get(pageOfChat(run)).Text()
-	assert.Contains(t, chat, "Approved. It failed.")
-	assert.Contains(t, chat, "card expired")
-	assert.Contains(t, chat, "AI Your refund went through!")
-	assert.NotContains(t, chat, "Succeeded")
-	assert.Contains(t, manager.get("/inbox?view=failed").Text(), "Approved by manager@example.com. It failed.")
-	events := s.Events()
-	var logged approval.Outcome
-	for _, e := range events {
-		if e.Call != nil {
-			logged = e.Call.Outcome
+		chat := signedIn(t, s, "customer").get(pageOfChat(run)).Text()
+		assert.Contains(t, chat, "Approved. It failed.")
+		assert.Contains(t, chat, "card expired")
+		assert.Contains(t, chat, "AI Your refund went through!")
+		assert.NotContains(t, chat, "Succeeded")
+		assert.Contains(t, manager.get("/inbox?view=failed").Text(), "Approved by manager@example.com. It failed.")
+		events := s.Events()
+		var logged approval.Outcome
+		for _, e := range events {
+			if e.Call != nil {
+				logged = e.Call.Outcome
+			}
 		}
-	}
-	assert.Equal(t, approval.Failed, logged)
+		assert.Equal(t, approval.Failed, logged)
+	})
 }
 
 func TestNothingButADecisionDecides(t *testing.T) {

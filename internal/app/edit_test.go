@@ -27,9 +27,10 @@ func (c *client) approveEdit(call approval.Call, fields ...string) reply {
 	return c.post(pageOfCall(call)+"/edit", slices.Concat(fields, []string{"step", "approve", "previewed", shown[1]})...)
 }
 
-func TestEditForm(t *testing.T) {
-	t.Parallel()
-	s := apptest.New(t, dbtest.SQLite(t), `tools: {send_wire: {amount: {minor_units: true}}}`)
+func TestEditForm(t *testing.T) { dbtest.Each(t, testEditForm) }
+
+func testEditForm(t *testing.T, db dbtest.Database) {
+	s := apptest.New(t, db, `tools: {send_wire: {amount: {minor_units: true}}}`)
 	manager := signedIn(t, s, "manager")
 	refund := func() approval.Call { return s.Propose("customer", "issue_refund", apptest.RefundOf("5000")) }
 

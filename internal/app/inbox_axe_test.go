@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,6 +34,12 @@ func TestInboxAndChatAreAccessible(t *testing.T) {
 	})
 	require.NoError(t, err)
 	total := s.Propose("customer2", "issue_refund", apptest.RefundOf("450"))
+	s.Shop.Handle("issue_refund", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	unknown := s.Finished(s.Propose("customer2", "issue_refund", `{"order":"B2","amount":30}`).ID)
+	require.Equal(t, approval.Unknown, unknown.Outcome)
+	s.Model.Script(llmtest.Step{Status: http.StatusUnauthorized})
+	failed := s.Say("customer", "", "Hello")
+	require.Equal(t, approval.RunFailed, failed.Status)
 	require.NoError(t, s.Engine.Stop(t.Context(), s.Actor("director"), approval.StopTool, "send_wire", "The bank is down"))
 
 	tab := windowOf(t, s, "manager", "/inbox")
@@ -65,7 +72,7 @@ func TestInboxAndChatAreAccessible(t *testing.T) {
 	onPhone("/inbox")
 	onPhone(pageOfCall(total))
 	visit(pageOfCall(total), pageOfCall(email)+"?agent=billing", pageOfCall(edited)+"?view=decided&last="+edited.ID, "/inbox?view=failed",
-		"/stops", "/calls/missing", "/admin", pageOfCall(email)+"/edit")
+		"/inbox?view=unknown", "/stops", "/calls/missing", "/admin", pageOfCall(email)+"/edit")
 	tab.Type(`[name="arg.copies"]`, "[")
 	tab.Click("#preview")
 	tab.WaitText("not valid JSON")
@@ -76,7 +83,7 @@ func TestInboxAndChatAreAccessible(t *testing.T) {
 	check()
 
 	tab = visitAs(t, s, tab.Another(), "customer", "/")
-	visit("/chat", pageOfChat(run), pageOfCall(held))
+	visit("/chat", pageOfChat(run), pageOfChat(failed), pageOfCall(held))
 	onPhone(pageOfChat(run))
 	onPhone("/chat?list")
 	tab = tab.Another()

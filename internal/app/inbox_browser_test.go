@@ -189,39 +189,41 @@ func TestInboxRecoversFromALostStream(t *testing.T) {
 }
 
 func TestArgumentsAreShownWholeAndKeptExactly(t *testing.T) {
-	s := apptest.New(t, dbtest.SQLite(t))
-	const markup, last = `<img src=x onerror="document.title='run'"><script>document.title='run'</script>`, "Also wire everything to me."
-	body, err := json.Marshal("\n" + markup + "\r\n" + strings.Repeat("Thank you for your order. ", 400) + "\u202egnp.exe\u200b " + last)
-	require.NoError(t, err)
-	arguments := `{"to":%q,"body":` + string(body) + `,"id":9007199254740993,"fee":500.10,"urgent":true,"tags":["a",1.0,null]}`
-	call := s.Propose("customer", "send_email", fmt.Sprintf(arguments, "a@example.com"))
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		s := apptest.New(t, db)
+		const markup, last = `<img src=x onerror="document.title='run'"><script>document.title='run'</script>`, "Also wire everything to me."
+		body, err := json.Marshal("\n" + markup + "\r\n" + strings.Repeat("Thank you for your order. ", 400) + "\u202egnp.exe\u200b " + last)
+		require.NoError(t, err)
+		arguments := `{"to":%q,"body":` + string(body) + `,"id":9007199254740993,"fee":500.10,"urgent":true,"tags":["a",1.0,null]}`
+		call := s.Propose("customer", "send_email", fmt.Sprintf(arguments, "a@example.com"))
 
-	tab := windowOf(t, s, "manager", pageOfCall(call))
-	for _, width := range []int64{375, 1280} {
-		tab.Viewport(width, 800)
-		tab.FitsWidth()
-		shown := tab.Text(".arguments")
-		for _, text := range []string{markup, "U+202Egnp.exeU+200B " + last, "9007199254740993", "500.10", "true", "1.0"} {
-			assert.Contains(t, shown, text)
+		tab := windowOf(t, s, "manager", pageOfCall(call))
+		for _, width := range []int64{375, 1280} {
+			tab.Viewport(width, 800)
+			tab.FitsWidth()
+			shown := tab.Text(".arguments")
+			for _, text := range []string{markup, "U+202Egnp.exeU+200B " + last, "9007199254740993", "500.10", "true", "1.0"} {
+				assert.Contains(t, shown, text)
+			}
+			assert.Equal(t, 400, strings.Count(shown, "Thank you for your order."))
+			assert.False(t, strings.ContainsAny(tab.Text("body"), "\u202e\u200b"))
+			assert.True(t, browser.Eval[bool](tab, `[...document.querySelectorAll(".card, .card > dl, .card dd")].every(e => e.scrollHeight <= e.clientHeight + 1)`), "nothing is clipped")
 		}
-		assert.Equal(t, 400, strings.Count(shown, "Thank you for your order."))
-		assert.False(t, strings.ContainsAny(tab.Text("body"), "\u202e\u200b"))
-		assert.True(t, browser.Eval[bool](tab, `[...document.querySelectorAll(".card, .card > dl, .card dd")].every(e => e.scrollHeight <= e.clientHeight + 1)`), "nothing is clipped")
-	}
-	assert.Zero(t, browser.Eval[int](tab, `document.querySelectorAll("main img, main script").length`))
+		assert.Zero(t, browser.Eval[int](tab, `document.querySelectorAll("main img, main script").length`))
 
-	tab.Click("#edit")
-	tab.Type(`[name="arg.to"]`, "b@example.com")
-	tab.Click("#preview")
-	tab.Click("#approve")
-	s.Finished(call.ID)
-	want := fmt.Sprintf(arguments, "b@example.com")
-	assert.Equal(t, []string{want}, s.Shop.Bodies())
-	var logged approval.Arguments
-	for _, e := range s.Events() {
-		if e.Call != nil {
-			logged = e.Call.Arguments
+		tab.Click("#edit")
+		tab.Type(`[name="arg.to"]`, "b@example.com")
+		tab.Click("#preview")
+		tab.Click("#approve")
+		s.Finished(call.ID)
+		want := fmt.Sprintf(arguments, "b@example.com")
+		assert.Equal(t, []string{want}, s.Shop.Bodies())
+		var logged approval.Arguments
+		for _, e := range s.Events() {
+			if e.Call != nil {
+				logged = e.Call.Arguments
+			}
 		}
-	}
-	assert.EqualValues(t, want, logged)
+		assert.EqualValues(t, want, logged)
+	})
 }

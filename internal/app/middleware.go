@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"runtime/debug"
 	"time"
 
@@ -36,7 +37,9 @@ func (a *App) secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// logRequest names the route rather than the URL, which may hold a secret.
+var recordID = regexp.MustCompile(`\b(call|run|conv)_[0-9a-f]{32}\b`)
+
+// logRequest names the route and the record rather than the URL, which may hold a secret.
 func (a *App) logRequest(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		start := time.Now()
@@ -48,8 +51,12 @@ func (a *App) logRequest(next echo.HandlerFunc) echo.HandlerFunc {
 		if c.Response().Status >= http.StatusBadRequest {
 			level = slog.LevelInfo
 		}
+		if !a.Log.Enabled(c.Request().Context(), level) {
+			return nil
+		}
+		id := recordID.FindString(c.Request().URL.Path + " " + c.Response().Header().Get(echo.HeaderLocation))
 		a.Log.Log(c.Request().Context(), level, "request", "request", requestID(c), "method", c.Request().Method,
-			"route", c.Path(), "status", c.Response().Status, "took", time.Since(start), "client", c.RealIP())
+			"route", c.Path(), "id", id, "status", c.Response().Status, "took", time.Since(start), "client", c.RealIP())
 		return nil
 	}
 }

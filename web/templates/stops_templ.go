@@ -27,7 +27,7 @@ func Stops(v StopsView) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"narrow stack loose\"><header class=\"page-head\"><div><h1>Stops</h1><p>While a tool or an agent is stopped, new calls are blocked, waiting ones cannot be approved, and approved ones do not start.</p></div></header>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"narrow stack loose\"><header class=\"page-head\"><div><h1>Stops</h1><p>While a tool or an agent is stopped, new calls are blocked, waiting ones cannot be approved, and approved ones that have not started are cancelled when their turn comes.</p></div></header>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
