@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -93,27 +92,6 @@ func addManual(folder string) error {
 		err = errors.Join(err, copyFile(name, filepath.Join(folder, name)))
 	}
 	return err
-}
-
-// addLicences copies the licence and notice files of everything that is in the binary.
-func addLicences(folder, system, arch string) error {
-	modules, err := goFor(system, arch, "list", "-deps", "-f", "{{if .Standard}}go {{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}", "./cmd/web")
-	if err != nil {
-		return err
-	}
-	for _, line := range slices.Compact(slices.Sorted(strings.SplitSeq(modules+"\nhtmx web/static/htmx", "\n"))) {
-		module, dir, _ := strings.Cut(line, " ")
-		for _, pattern := range []string{"LICEN[CS]E*", "[Ll]icen[cs]e", "COPYING*", "NOTICE*"} {
-			names, err := fs.Glob(os.DirFS(dir), pattern)
-			for _, name := range names {
-				err = errors.Join(err, copyFile(filepath.Join(dir, name), filepath.Join(folder, "licences", module, name)))
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func copyFile(from, to string) error {
