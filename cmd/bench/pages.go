@@ -82,7 +82,8 @@ func (b *bench) pagesOn(ctx context.Context, db database) (err error) {
 	for _, page := range [][2]string{
 		{"manager", "/inbox"}, {"manager", "/inbox?view=decided"}, {"manager", "/inbox?view=failed"}, {"manager", "/calls/ID"},
 		{"manager", "/inbox?tool=send_email"}, {"manager", "/inbox?view=decided&tool=send_email"},
-		{"manager", "/inbox?requester=customer7@example.com"}, {"manager", "/inbox?agent=support"},
+		{"manager", "/inbox?requester=customer7@example.com"}, {"manager", "/inbox?view=decided&requester=customer7@example.com"},
+		{"manager", "/inbox?agent=support"},
 		{"treasurer", "/inbox"}, {"treasurer", "/inbox?view=decided"},
 		{"auditor", "/audit"}, {"auditor", "/audit?decision=edited"}, {"auditor", "/audit/calls/ID"}, {"auditor", "/audit/overview"},
 	} {
@@ -94,7 +95,7 @@ func (b *bench) pagesOn(ctx context.Context, db database) (err error) {
 			}
 			p95[i] = percentile(took, 95)
 		}
-		report(db, "%-9s %-40s p95 %s with %d calls, %s with a tenth", page[0], page[1], ms(p95[1]), b.Calls, ms(p95[0]))
+		report(db, "%-9s %-52s p95 %s with %d calls, %s with a tenth", page[0], page[1], ms(p95[1]), b.Calls, ms(p95[0]))
 	}
 	return nil
 }

@@ -56,15 +56,17 @@ func TestListsAgreeWithCasbin(t *testing.T) {
 				policy, err := authz.New(cfg, dbtest.Log(t))
 				require.NoError(rt, err)
 				roles := rapid.SliceOfN(rapid.SampledFrom([]string{"r_1", "r-1", "r2", "gone"}), 1, 2).Draw(rt, "roles")
+				tool := rapid.SampledFrom([]string{"", "", "pay_a", "Pay_b"}).Draw(rt, "only tool")
+				requester := rapid.SampledFrom([]string{"", apptest.Email("customer")}).Draw(rt, "only requester")
 
 				var entitled, listed []string
 				for _, c := range calls {
-					if _, ok := policy.Reviewer(roles, c); ok {
+					if _, ok := policy.Reviewer(roles, c); ok && (tool == "" || tool == c.Tool) {
 						entitled = append(entitled, c.ID)
 					}
 				}
 				reader := store.Reader{Email: "someone@example.com", Authority: policy.Authority(roles)}
-				for f, more := (approval.CallFilter{View: approval.ViewWaiting, Limit: 7}), true; more; more = f.After != "" {
+				for f, more := (approval.CallFilter{View: approval.ViewWaiting, Tool: tool, Requester: requester, Limit: 7}), true; more; more = f.After != "" {
 					page, err := s.DB.Calls(t.Context(), reader, f)
 					require.NoError(rt, err)
 					for _, c := range page.Calls {

@@ -94,7 +94,7 @@ func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (stri
 	order := orderOf(f.View)
 	var narrow string
 	for _, eq := range [][2]string{
-		{"agent", f.Agent}, {toolColumn(f.View), f.Tool}, {"requester", f.Requester}, {"decision", string(f.Decision)}, {"outcome", string(f.Outcome)},
+		{"agent", f.Agent}, {"requester", f.Requester}, {"decision", string(f.Decision)}, {"outcome", string(f.Outcome)},
 	} {
 		if eq[1] != "" {
 			narrow += " AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
@@ -110,7 +110,7 @@ func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (stri
 	if f.Tool != "" {
 		r.Authority.Grants = slices.DeleteFunc(slices.Clone(r.Authority.Grants), func(g approval.Grant) bool { return !g.Tool.Match(f.Tool) })
 	}
-	grounds := groundsFor(r, f.View, args)
+	grounds := groundsFor(r, f, args)
 	if len(grounds) == 0 {
 		return "", nil
 	}
@@ -120,9 +120,9 @@ func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (stri
 	return strings.Join(grounds, " UNION "), nil
 }
 
-// toolColumn keeps the short views, which have an index of their own, from the tool's long one.
-func toolColumn(view approval.View) string {
-	if view == approval.ViewUnknown || view == approval.ViewFailed {
+// toolColumn keeps a search that has a short index of its own from the tool's long one.
+func toolColumn(f approval.CallFilter) string {
+	if f.View == approval.ViewUnknown || f.View == approval.ViewFailed || f.Requester != "" {
 		return opaque("tool")
 	}
 	return "tool"
@@ -132,12 +132,19 @@ func toolColumn(view approval.View) string {
 const grantGrounds = 16
 
 // groundsFor returns "tables WHERE condition" for each way that a call gets into the view.
-func groundsFor(r Reader, view approval.View, args *params) []string {
-	if view == approval.ViewAll && r.All {
-		return []string{"calls WHERE TRUE"}
+func groundsFor(r Reader, f approval.CallFilter, args *params) []string {
+	ofTool := func(column string) string {
+		if f.Tool == "" {
+			return ""
+		}
+		return " AND " + column + " = " + args.add(approval.Clean(f.Tool))
+	}
+	if f.View == approval.ViewAll && r.All {
+		return []string{"calls WHERE TRUE" + ofTool(toolColumn(f))}
 	}
 	me := opaque(args.add(r.Email))
 	own := func(state string) []string {
+		state += ofTool(opaque("tool")) // one person has fewer calls than one tool
 		return []string{
 			"calls WHERE " + state + " AND requester = " + me,
 			"calls WHERE " + state + " AND via <> '' AND via = " + me,
@@ -146,14 +153,14 @@ func groundsFor(r Reader, view approval.View, args *params) []string {
 	others := func(state string) []string {
 		var grounds []string
 		for grants := range slices.Chunk(r.Authority.Grants, 1+len(r.Authority.Grants)/grantGrounds) {
-			grounds = append(grounds, "calls WHERE "+state+" AND requester <> "+me+" AND via <> "+me+
-				" AND "+entitled(approval.Authority{Roles: r.Authority.Roles, Grants: grants}, view, args))
+			grounds = append(grounds, "calls WHERE "+state+ofTool(toolColumn(f))+" AND requester <> "+me+" AND via <> "+me+
+				" AND "+entitled(approval.Authority{Roles: r.Authority.Roles, Grants: grants}, f, args))
 		}
 		return grounds
 	}
 	const decided = "decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn')"
 	const letDown = "decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')"
-	switch view {
+	switch f.View {
 	case approval.ViewWaiting:
 		return append(own("decision = 'pending' AND verdict = 'confirm'"), others(`decision = 'pending' AND verdict = 'review'
 			AND NOT EXISTS (SELECT 1 FROM call_reviewers r
@@ -167,16 +174,16 @@ func groundsFor(r Reader, view approval.View, args *params) []string {
 	}
 	grounds := append(own("TRUE"), others("TRUE")...)
 	if r.Reviews {
-		grounds = append(grounds, "call_reviewers JOIN calls USING (requested_at, id) WHERE reviewer = "+me)
+		grounds = append(grounds, "call_reviewers JOIN calls USING (requested_at, id) WHERE reviewer = "+me+ofTool(opaque("tool")))
 	}
 	return grounds
 }
 
 // entitled says in SQL what authz.Policy.Reviewer says in Casbin.
-func entitled(a approval.Authority, view approval.View, args *params) string {
+func entitled(a approval.Authority, f approval.CallFilter, args *params) string {
 	grants := make([]string, len(a.Grants))
 	for i, g := range a.Grants {
-		grants[i] = fits(toolColumn(view), g.Tool, args) + " AND " + fits("agent", g.Agent, args)
+		grants[i] = fits(toolColumn(f), g.Tool, args) + " AND " + fits("agent", g.Agent, args)
 		if g.UpTo != "" {
 			grants[i] += " AND countable <= " + args.add(countable(g.UpTo))
 		}

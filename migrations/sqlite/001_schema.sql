@@ -133,8 +133,9 @@ CREATE INDEX calls_to_confirm ON calls (due_at, id) WHERE decision = 'pending' A
 CREATE INDEX calls_decided ON calls (decided_at, id) WHERE decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn');
 CREATE INDEX calls_decided_of_tool ON calls (tool, decided_at, id)
     WHERE decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn');
-CREATE INDEX calls_let_down ON calls (requested_at, id) WHERE decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run');
-CREATE INDEX calls_unknown ON calls (requested_at, id) WHERE outcome = 'unknown';
+CREATE INDEX calls_let_down ON calls (requested_at, id, agent, tool, countable)
+    WHERE decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run');
+CREATE INDEX calls_unknown ON calls (requested_at, id, agent, tool, countable) WHERE outcome = 'unknown';
 CREATE INDEX calls_in_doubt ON calls (fingerprint) WHERE outcome IN ('unknown', 'running');
 -- Not `= ''`, which would make SQLite plan each `conversation_id = $1` anew for every value.
 CREATE INDEX calls_to_join ON calls (first_fingerprint, requested_at) WHERE length(conversation_id) = 0;
