@@ -79,3 +79,20 @@ func TestListsAgreeWithCasbin(t *testing.T) {
 		})
 	})
 }
+
+func TestTheToolFilterHoldsOnEveryGround(t *testing.T) {
+	onBoth(t, "", func(t *testing.T, s *apptest.Stack) {
+		refund := s.Propose("customer", "issue_refund", apptest.RefundOf("5000"))
+		email := s.Propose("customer", "send_email", `{}`)
+		s.Decide("manager", refund.ID, apptest.Reject("No."))
+		s.Decide("manager", email.ID, apptest.Reject("No."))
+		s.SetRoles("manager", "customer")
+
+		for ground, name := range map[string]string{"own": "customer", "authority": "director", "reviewed": "manager", "audit": "auditor"} {
+			page, err := s.Engine.Calls(t.Context(), s.Actor(name), approval.CallFilter{View: approval.ViewAll, Tool: "send_email"})
+			require.NoError(t, err, ground)
+			require.Len(t, page.Calls, 1, ground)
+			require.Equal(t, email.ID, page.Calls[0].ID, ground)
+		}
+	})
+}

@@ -133,6 +133,7 @@ const grantGrounds = 16
 
 // groundsFor returns "tables WHERE condition" for each way that a call gets into the view.
 func groundsFor(r Reader, f approval.CallFilter, args *params) []string {
+	tool := toolColumn(f)
 	ofTool := func(column string) string {
 		if f.Tool == "" {
 			return ""
@@ -140,7 +141,7 @@ func groundsFor(r Reader, f approval.CallFilter, args *params) []string {
 		return " AND " + column + " = " + args.add(approval.Clean(f.Tool))
 	}
 	if f.View == approval.ViewAll && r.All {
-		return []string{"calls WHERE TRUE" + ofTool(toolColumn(f))}
+		return []string{"calls WHERE TRUE" + ofTool(tool)}
 	}
 	me := opaque(args.add(r.Email))
 	own := func(state string) []string {
@@ -153,8 +154,8 @@ func groundsFor(r Reader, f approval.CallFilter, args *params) []string {
 	others := func(state string) []string {
 		var grounds []string
 		for grants := range slices.Chunk(r.Authority.Grants, 1+len(r.Authority.Grants)/grantGrounds) {
-			grounds = append(grounds, "calls WHERE "+state+ofTool(toolColumn(f))+" AND requester <> "+me+" AND via <> "+me+
-				" AND "+entitled(approval.Authority{Roles: r.Authority.Roles, Grants: grants}, f, args))
+			grounds = append(grounds, "calls WHERE "+state+ofTool(tool)+" AND requester <> "+me+" AND via <> "+me+
+				" AND "+entitled(approval.Authority{Roles: r.Authority.Roles, Grants: grants}, tool, args))
 		}
 		return grounds
 	}
@@ -180,10 +181,10 @@ func groundsFor(r Reader, f approval.CallFilter, args *params) []string {
 }
 
 // entitled says in SQL what authz.Policy.Reviewer says in Casbin.
-func entitled(a approval.Authority, f approval.CallFilter, args *params) string {
+func entitled(a approval.Authority, toolColumn string, args *params) string {
 	grants := make([]string, len(a.Grants))
 	for i, g := range a.Grants {
-		grants[i] = fits(toolColumn(f), g.Tool, args) + " AND " + fits("agent", g.Agent, args)
+		grants[i] = fits(toolColumn, g.Tool, args) + " AND " + fits("agent", g.Agent, args)
 		if g.UpTo != "" {
 			grants[i] += " AND countable <= " + args.add(countable(g.UpTo))
 		}
