@@ -35,4 +35,4 @@ roles:
   treasurer: {approve: [{tools: [lapse]}]} # none of the calls behind the pages is theirs
   auditor: {audit: true}
 
-limits: {requests_per_minute: 1000000}
+limits: {requests_per_minute: 1000000, runs_per_requester: 1000}

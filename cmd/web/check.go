@@ -10,6 +10,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/authz"
 	"countersign/internal/config"
+	"countersign/internal/llm"
 	"countersign/internal/rules"
 	"countersign/internal/tools"
 )
@@ -29,7 +30,7 @@ func (*checkCommand) Run(ctx context.Context, in *invocation) error {
 	for _, tool := range catalog.All() {
 		known = append(known, tool.Name)
 	}
-	warnings := slices.Concat(rules.Warnings(cfg, known), authz.Warnings(cfg, known))
+	warnings := slices.Concat(rules.Warnings(cfg, known), authz.Warnings(cfg, known), crowdedAgents(cfg, catalog))
 	for _, server := range catalog.Servers() {
 		if server.Error != "" {
 			warnings = append(warnings, cfg.Problem("mcp_servers."+server.Name, "%s", server.Error))
@@ -46,6 +47,16 @@ func (*checkCommand) Run(ctx context.Context, in *invocation) error {
 	fmt.Fprintf(in.stdout, "%s is valid: %s, %s, %s, %s.\n", in.Config,
 		plural(len(cfg.Agents), "agent"), plural(len(known), "tool"), plural(len(cfg.Rules), "rule"), plural(len(cfg.Roles), "role"))
 	return nil
+}
+
+func crowdedAgents(cfg *config.Config, catalog *tools.Catalog) (warnings config.Problems) {
+	for name, agent := range cfg.Agents {
+		if n := len(catalog.ForAgent(name)); n > llm.MaxTools && len(agent.Models) > 0 {
+			warnings = append(warnings, cfg.Problem("agents."+name+".tools",
+				"has %d tools, and some providers refuse any request with more than %d; list fewer", n, llm.MaxTools))
+		}
+	}
+	return warnings
 }
 
 // listServer prints an MCP server's tools with the verdict that each agent would get.

@@ -13,7 +13,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
-	"countersign/internal/apptest/node"
+	"countersign/internal/apptest/peers"
 	"countersign/internal/engine"
 	"countersign/internal/llm/llmtest"
 )
@@ -96,7 +96,7 @@ func TestCurlScript(t *testing.T) {
 }
 
 func TestVercelAgent(t *testing.T) {
-	node.Modules(t)
+	peers.Node(t)
 	g := newGate(t)
 	wire := func(arguments string) llmtest.Step {
 		return llmtest.Step{Calls: []llmtest.Call{{Name: "send_wire", Arguments: arguments}}}

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"countersign/internal/approval"
-	"countersign/internal/apptest/node"
+	"countersign/internal/apptest/peers"
 	"countersign/internal/authz"
 	"countersign/internal/config"
 	"countersign/internal/rules"
@@ -54,7 +54,7 @@ func TestEveryExampleLoads(t *testing.T) {
 }
 
 func TestShopExamplesWorkAgainstTheSampleShop(t *testing.T) {
-	node.Modules(t)
+	peers.Node(t)
 	shop := exec.CommandContext(t.Context(), "node", "shop.mjs", "0")
 	output, err := shop.StdoutPipe()
 	require.NoError(t, err)
@@ -81,7 +81,7 @@ func TestShopExamplesWorkAgainstTheSampleShop(t *testing.T) {
 }
 
 func TestMCPExampleNamesToolsThatTheServerHas(t *testing.T) {
-	t.Chdir(filepath.Dir(node.Modules(t)))
+	t.Chdir(filepath.Dir(peers.Node(t)))
 	cfg, catalog := load(t, "examples/config/mcp-server.yaml")
 	catalog.Start(t.Context())
 	require.Eventually(t, func() bool { return catalog.Servers()[0].Connected }, time.Minute, 10*time.Millisecond)

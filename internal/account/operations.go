@@ -11,7 +11,7 @@ import (
 
 const (
 	maxFailedJobs = 100
-	// UsageWindow is how far back Health counts model tokens.
+	// UsageWindow is how far back Health counts model tokens and costs.
 	UsageWindow = 30 * 24 * time.Hour
 )
 
@@ -19,6 +19,8 @@ const (
 type Health struct {
 	FailedJobs []store.FailedJob
 	Usage      []store.AgentUsage
+	Costs      []store.DailyCost
+	Now        time.Time
 }
 
 // RequireAdmin refuses a caller who is not an administrator at this moment.
@@ -34,7 +36,12 @@ func (s *Service) Health(ctx context.Context, by approval.Actor) (h Health, err 
 	if h.FailedJobs, err = s.db.FailedJobs(ctx, maxFailedJobs); err != nil {
 		return h, err
 	}
-	h.Usage, err = s.db.UsageByAgent(ctx, s.db.Now().Add(-UsageWindow))
+	h.Now = s.db.Now()
+	since := h.Now.Add(-UsageWindow)
+	if h.Usage, err = s.db.UsageByAgent(ctx, since); err != nil {
+		return h, err
+	}
+	h.Costs, err = s.db.DailyCosts(ctx, since)
 	return h, err
 }
 

@@ -12,7 +12,6 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/config"
-	"countersign/internal/engine"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -176,8 +175,7 @@ func TestAnAgentThatLostItsModelsStillRunsWhatWasApproved(t *testing.T) {
 func TestAResponseThatAShutdownCutsOffIsAskedForAgain(t *testing.T) {
 	s := start(oneWorld(t))
 	s.Model.Script(calling(apptest.Refund("150")), llmtest.Step{Text: "Half an answer.", Wait: make(chan struct{})})
-	run, err := s.Engine.Send(t.Context(), s.Actor("customer"), engine.Message{Agent: "support", Text: "Refund me."})
-	require.NoError(t, err)
+	run := s.Send("customer", "", "Refund me.")
 	apptest.Eventually(t, "the first word has arrived", func() bool { return s.DB.Hub.DraftOf(run.ConversationID) == "Half" })
 
 	s.Restart()

@@ -17,18 +17,15 @@ type author struct {
 	setup string
 }
 
-// history returns the messages for the author's next request. Only its own
-// steps go back in native form.
-func (a author) history(messages []approval.Message) []llm.Message {
-	out := make([]llm.Message, len(messages))
-	for i, m := range messages {
-		out[i] = llm.Message{Assistant: m.Speaker == approval.SpeakerAssistant, Text: m.Text}
-		if m.Model == a.model && m.Setup == a.setup {
-			out[i].Native = a.unlabel(m.Native)
-		}
-		for j, result := range m.Results {
-			out[i].Calls = append(out[i].Calls, llm.Call{ModelCall: m.Calls[j], Result: result})
-		}
+// message returns a message for the author's next request. Only its own steps
+// go back in native form.
+func (a author) message(m approval.Message) llm.Message {
+	out := llm.Message{Assistant: m.Speaker == approval.SpeakerAssistant, Update: m.Speaker == approval.SpeakerGate, Text: m.Text}
+	if m.Model == a.model && m.Setup == a.setup {
+		out.Native = a.unlabel(m.Native)
+	}
+	for i, result := range m.Results {
+		out.Calls = append(out.Calls, llm.Call{ModelCall: m.Calls[i], Result: result})
 	}
 	return out
 }

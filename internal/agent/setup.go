@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
 	"countersign/internal/llm"
+	"countersign/internal/schema"
 	"countersign/internal/store"
 	"countersign/internal/tools"
 )
@@ -20,27 +22,28 @@ type setup struct {
 	Instructions string     `json:"instructions"`
 	Tools        []llm.Tool `json:"tools"` // under our names
 
-	sha256 string
+	sha256   string
+	declared []llm.Tool       // the same tools, as every provider accepts them
+	aliases  []schema.Aliases // of each one's arguments
 }
 
-// declarations returns the tools under names that every provider accepts.
-func (s *setup) declarations() []llm.Tool {
-	declared := make([]llm.Tool, len(s.Tools))
-	for i, tool := range s.Tools {
-		tool.Name = llm.ToolName(tool.Name)
-		declared[i] = tool
-	}
-	return declared
-}
-
-// toolNamed is the reverse of declarations. A name that was not declared stays as it is.
-func (s *setup) toolNamed(declared string) string {
+func (s *setup) declare() {
 	for _, tool := range s.Tools {
-		if llm.ToolName(tool.Name) == declared {
-			return tool.Name
+		portable := schema.NewPortable(tool.Parameters)
+		if portable.Constraint != nil {
+			tool.Description += "\n\nThe arguments must also fit this JSON Schema: " + string(portable.Constraint)
 		}
+		tool.Name, tool.Parameters = llm.ToolName(tool.Name), portable.Schema
+		s.declared, s.aliases = append(s.declared, tool), append(s.aliases, portable.Aliases)
 	}
-	return declared
+}
+
+// meant is the reverse of declare. A name that was not declared stays as it is.
+func (s *setup) meant(call approval.ModelCall) approval.ModelCall {
+	if i := slices.IndexFunc(s.declared, func(t llm.Tool) bool { return t.Name == call.Name }); i >= 0 {
+		call.Name, call.Arguments = s.Tools[i].Name, s.aliases[i].Restore(call.Arguments)
+	}
+	return call
 }
 
 // setups stores each distinct setup once.
@@ -84,6 +87,7 @@ func (s *setups) load(ctx context.Context, sha256 string) (*setup, error) {
 	if err := json.Unmarshal([]byte(body), loaded); err != nil {
 		return nil, fmt.Errorf("decode setup %s: %w", sha256, err)
 	}
+	loaded.declare()
 	s.stored.Store(sha256, loaded)
 	return loaded, nil
 }

@@ -81,7 +81,7 @@ func TestAChatThatGoesOnDuringAPauseStaysValid(t *testing.T) {
 		s.Decide("manager", callID, apptest.Approve())
 		assert.Equal(t, "Done.", s.Continuation(run.ID).Text)
 		assert.Contains(t, lastRequest(s.Model).Last().Text, "issue_refund done")
-		assert.Equal(t, append(thoughts(), "No news."), reasonings(lastRequest(s.Model)))
+		assert.Equal(t, append(thoughts(), "", "No news."), reasonings(lastRequest(s.Model)))
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"countersign/internal/account"
 	"countersign/web/templates"
 )
 
@@ -63,7 +64,19 @@ func (a *App) healthPage(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.renderAdmin(c, http.StatusOK, "Health", templates.AdminHealth(health, a.Tools.Servers()))
+	return a.renderAdmin(c, http.StatusOK, "Health", templates.AdminHealth(health, a.Tools.Servers(), a.costRows(health)))
+}
+
+// costRows sets only today against a budget, since earlier days may have had another.
+func (a *App) costRows(health account.Health) []templates.CostRow {
+	rows := make([]templates.CostRow, len(health.Costs))
+	for i, c := range health.Costs {
+		rows[i] = templates.CostRow{Day: c.Day.Format("Mon, 2 Jan"), Agent: c.Agent, Cost: c.Cost}
+		if c.IsToday(health.Now) {
+			rows[i].Day, rows[i].Budget = "Today", a.Config.Agents[c.Agent].Budget.Daily
+		}
+	}
+	return rows
 }
 
 func (a *App) retryJob(c echo.Context) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -169,4 +170,21 @@ func TestHealthPage(t *testing.T) {
 	assert.Contains(t, admin.follow(admin.post(retry)).Text(), "Nothing has failed.")
 	assert.Equal(t, http.StatusConflict, admin.post(retry).Status)
 	assert.Equal(t, http.StatusNotFound, admin.post("/admin/jobs/x/retry").Status)
+}
+
+func TestHealthPageSetsTodaysCostAgainstTheBudget(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t), `
+providers: {main: {prices: {scripted: {input: 1000, output: 2500}}}}
+agents: {support: {budget: {daily: 0.04}}}`)
+	assert.Contains(t, signedIn(t, s, "admin").get("/admin/health").Text(), "Nothing has been charged.")
+	s.Say("customer", "", "Hello.")
+	s.Advance(24 * time.Hour)
+	s.Say("customer", "", "Hello.")
+	s.Say("customer2", "", "Hello.")
+	assert.Regexp(t, `Today support 0.04 Used up 0.0450 \w+, \d+ \w+ support 0.0225`, signedIn(t, s, "admin").get("/admin/health").Text())
+
+	refused := signedIn(t, s, "customer").post("/chat", "agent", "support", "message", "Are you there?")
+	assert.Equal(t, http.StatusTooManyRequests, refused.Status)
+	assert.Regexp(t, "used up its budget for today.*Are you there", refused.Text())
 }

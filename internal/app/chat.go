@@ -24,6 +24,7 @@ func (a *App) chatRoutes(r routes) {
 	r.user.GET("/chat/:id", a.chatPage)
 	r.user.POST("/chat/:id", a.sendMessage)
 	r.user.POST("/runs/:id/retry", a.retryRun)
+	r.user.POST("/runs/:id/cancel", a.cancelRun)
 }
 
 func chatPath(conversationID string) string {
@@ -96,7 +97,7 @@ func (a *App) fillConversation(c echo.Context, v *templates.ChatView) error {
 		return err
 	}
 	v.Title, v.Thread, v.Warning = t.Title, new(a.threadView(t)), a.composerWarning(t)
-	v.Draft = a.draftOf(t.Conversation)
+	v.Draft, v.StopURL = a.draftOf(t.Conversation), stopURL(t)
 	v.Live = templates.Live{Stream: "/chat/events?conversation=" + url.QueryEscape(t.ID), Page: chatPath(t.ID)}
 	return nil
 }
@@ -142,15 +143,22 @@ func (a *App) send(c echo.Context) (approval.Run, error) {
 	return a.Engine.Send(ctx, actor, m)
 }
 
-func (a *App) retryRun(c echo.Context) error {
+func (a *App) retryRun(c echo.Context) error { return a.changeRun(c, a.Engine.Retry) }
+
+func (a *App) cancelRun(c echo.Context) error { return a.changeRun(c, a.Engine.Cancel) }
+
+func (a *App) changeRun(c echo.Context, change func(context.Context, approval.Actor, string) (approval.Run, error)) error {
 	ctx, actor := c.Request().Context(), actorOf(c)
 	run, err := a.Engine.Run(ctx, actor, c.Param("id"))
 	if err != nil {
 		return err
 	}
 	// A conflict means that the conversation has moved on, which the chat will show.
-	if _, err := a.Engine.Retry(ctx, actor, run.ID); err != nil && approval.CodeOf(err) != approval.Conflict {
+	if _, err := change(ctx, actor, run.ID); err != nil && approval.CodeOf(err) != approval.Conflict {
 		return err
+	}
+	if fromHTMX(c) {
+		return c.NoContent(http.StatusNoContent) // the page stays, with whatever is typed in it
 	}
 	return redirect(c, chatPath(run.ConversationID))
 }
@@ -180,7 +188,7 @@ func (a *App) threadFeed(actor approval.Actor, id string) feed {
 		if err != nil {
 			return nil, err
 		}
-		return []templ.Component{templates.Thread(a.threadView(t)), templates.ComposerWarning(a.composerWarning(t))}, nil
+		return []templ.Component{templates.Thread(a.threadView(t)), templates.Stop(stopURL(t)), templates.ComposerWarning(a.composerWarning(t))}, nil
 	}}
 }
 

@@ -93,3 +93,25 @@ func TestAnswersStreamIntoTheChat(t *testing.T) {
 	tab.WaitText("The request was withdrawn.")
 	assert.Empty(t, s.Shop.Ledger())
 }
+
+func TestStopEndsAHangingAnswerAndKeepsWhatIsTyped(t *testing.T) {
+	s := apptest.New(t, dbtest.SQLite(t), "limits: {runs_per_requester: 1}")
+	s.Model.Script(llmtest.Step{Text: "Refunding now.", Calls: []llmtest.Call{apptest.Refund("150")}, Wait: make(chan struct{})})
+	hanging, queued := s.Send("customer", "", "Refund me."), s.Send("customer", "", "Hello.")
+	other := visitAs(t, s, browser.New(t, s.URL), "customer", "/chat/"+queued.ConversationID)
+	other.WaitText("once one of your other chats is done")
+
+	customer := visitAs(t, s, other.Another(), "customer", "/chat/"+hanging.ConversationID)
+	customer.WaitText("Refunding")
+	customer.Type("#message", "Never mind")
+	customer.Axe()
+	customer.Click("#stop button")
+	customer.WaitText("You stopped this answer.")
+	customer.Wait(`!document.querySelector("#stop button")`)
+	assert.Equal(t, "Never mind", browser.Eval[string](customer, `document.getElementById("message").value`))
+	other.WaitText("Done.")
+
+	customer.ClickText("Try again")
+	customer.WaitText("Done.")
+	assert.Empty(t, s.Shop.Ledger())
+}

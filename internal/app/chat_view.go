@@ -30,14 +30,43 @@ func (a *App) threadView(t engine.Transcript) templates.ThreadView {
 		}
 		v.Entries = append(v.Entries, entry)
 	}
-	if slices.ContainsFunc(t.Runs, func(r approval.Run) bool { return r.Status.AtWork() }) {
+	switch working, found := runAtWork(t); {
+	case found && working.Status == approval.RunQueued:
+		v.Working = a.agentTitle(t.Agent) + " will answer once one of your other chats is done"
+	case found:
 		v.Working = a.agentTitle(t.Agent) + " is working"
-	} else if len(t.Runs) > 0 {
-		if last := t.Runs[len(t.Runs)-1]; last.Status == approval.RunFailed {
-			v.Failure, v.RetryURL = cmp.Or(last.Error, "The agent could not answer."), "/runs/"+url.PathEscape(last.ID)+"/retry"
-		}
+	case len(t.Runs) > 0 && t.Runs[len(t.Runs)-1].Status == approval.RunFailed:
+		last := t.Runs[len(t.Runs)-1]
+		v.Failure, v.RetryURL = failureOf(last), runPath(last.ID)+"/retry"
 	}
 	return v
+}
+
+func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
+
+// runAtWork returns the run that any others of the conversation wait for.
+func runAtWork(t engine.Transcript) (approval.Run, bool) {
+	for _, run := range t.Runs {
+		if run.Status.AtWork() {
+			return run, true
+		}
+	}
+	return approval.Run{}, false
+}
+
+func failureOf(run approval.Run) templates.Message {
+	if run.Error == approval.WhyCancelled {
+		return templates.Message{Tone: templates.Info, Text: "You stopped this answer."}
+	}
+	return templates.Message{Tone: templates.Bad, Text: cmp.Or(run.Error, "The agent could not answer.")}
+}
+
+// stopURL is empty unless the conversation waits for the model.
+func stopURL(t engine.Transcript) string {
+	if run, found := runAtWork(t); found && run.Cancellable() {
+		return runPath(run.ID) + "/cancel"
+	}
+	return ""
 }
 
 // cardView shows one call of a step.

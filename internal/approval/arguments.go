@@ -64,7 +64,7 @@ func Canonical(value json.RawMessage) string {
 	if dec.Decode(&v) != nil {
 		return string(value)
 	}
-	out, err := marshal(normalNumbers(v))
+	out, err := Marshal(normalNumbers(v))
 	if err != nil {
 		return string(value)
 	}
@@ -98,7 +98,7 @@ func (a Arguments) MarshalJSON() ([]byte, error) {
 	if a.IsObject() && depth(string(a)) <= MaxDepth {
 		return []byte(a), nil
 	}
-	return marshal(string(a))
+	return Marshal(string(a))
 }
 
 // UnmarshalJSON is the reverse of MarshalJSON.

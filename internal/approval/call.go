@@ -169,7 +169,7 @@ func (c Call) MarshalJSON() ([]byte, error) {
 	if c.Outcome.Final() {
 		result = &c.Result
 	}
-	return marshal(struct {
+	return Marshal(struct {
 		plain
 		RunID      *string    `json:"run_id"`
 		Via        *string    `json:"via"`

@@ -25,6 +25,7 @@ const (
 	Mismatch         Code = "mismatch"
 	TooLarge         Code = "too_large"
 	RateLimited      Code = "rate_limited"
+	OverBudget       Code = "over_budget"
 	InvalidDecisions Code = "invalid_decisions"
 	InvalidArguments Code = "invalid_arguments"
 )
@@ -37,7 +38,7 @@ type Error struct {
 	Field   string // the argument or form field at fault, if it is one
 	Pending []Call // with Mismatch: the calls that need a decision
 
-	RetrySeconds int // with RateLimited: how long to wait, if that is known
+	RetrySeconds int // with RateLimited or OverBudget: how long to wait, if that is known
 }
 
 func (e *Error) Error() string { return e.Message }

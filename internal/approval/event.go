@@ -53,6 +53,6 @@ type Event struct {
 
 // Text returns the event as it is stored and hashed.
 func (e Event) Text() (string, error) {
-	text, err := marshal(e)
+	text, err := Marshal(e)
 	return string(text), err
 }

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 )
 
-// marshal leaves <, > and & as they are, so that arguments keep their bytes.
-func marshal(v any) ([]byte, error) {
+// Marshal encodes JSON, and leaves <, > and & as they are, so that arguments keep their bytes.
+func Marshal(v any) ([]byte, error) {
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)

@@ -7,8 +7,8 @@ type RunStatus string
 
 // The statuses of a run.
 const (
-	RunQueued    RunStatus = "queued"  // left for RunRunning when the conversation's run at work stops
-	RunRunning   RunStatus = "running" // left when the agent answers, fails or pauses
+	RunQueued    RunStatus = "queued"  // behind another of its conversation or its requester; left when that one stops
+	RunRunning   RunStatus = "running" // left when the agent answers, fails or pauses, or is cancelled
 	RunPaused    RunStatus = "paused"  // left for RunResumed, RunExpired or RunDismissed
 	RunCompleted RunStatus = "completed"
 	RunFailed    RunStatus = "failed"    // left for RunRunning by a retry
@@ -19,12 +19,6 @@ const (
 
 // AtWork reports whether the run will move on without a person.
 func (s RunStatus) AtWork() bool { return s == RunQueued || s == RunRunning }
-
-// Usage counts a model's tokens.
-type Usage struct {
-	InputTokens  int64 `json:"input_tokens"`
-	OutputTokens int64 `json:"output_tokens"`
-}
 
 // Run is the agent working until it answers, fails or pauses. Its JSON is the
 // run object of the API.
@@ -50,6 +44,18 @@ type Run struct {
 	Setup      string     `json:"-"` // hash of the instructions and tool declarations in use
 	Steps      int        `json:"-"` // model responses since the user's message, across continuations
 	OpenStep   int        `json:"-"` // the step whose calls are not through yet; 0 if none
+	Retries    int        `json:"-"` // tells a request that was cancelled from the one that follows it
+}
+
+// WhyCancelled is the error of a run that its requester stopped.
+const WhyCancelled = "It was stopped before the agent had answered."
+
+// Cancellable reports whether the run waits for nothing but the model, or for its turn to ask.
+func (r Run) Cancellable() bool { return r.Status.AtWork() && r.OpenStep == 0 }
+
+// Awaits reports whether the run still wants the response that was asked for when it was as in asked.
+func (r Run) Awaits(asked Run) bool {
+	return r.Status == RunRunning && r.Steps == asked.Steps && r.Retries == asked.Retries
 }
 
 // BelongsTo reports whether email is the requester or acts for them.
@@ -69,7 +75,7 @@ func (r Run) PendingApprovals() []Call {
 // MarshalJSON writes what is absent as null, and empty lists as empty.
 func (r Run) MarshalJSON() ([]byte, error) {
 	type plain Run
-	return marshal(struct {
+	return Marshal(struct {
 		plain
 		Calls            []Call     `json:"calls"`
 		PendingApprovals []Call     `json:"pending_approvals"`

@@ -55,3 +55,6 @@ const CutNotice = "\n[The output was cut here, at the limit of 1 MiB.]"
 
 // MarkCut shortens a result to MaxResult, and says so at its end.
 func MarkCut(result string) string { return Prefix(result, MaxResult-len(CutNotice)) + CutNotice }
+
+// ShortenedNotice ends a text of which the model is sent only the start. The record has all of it.
+const ShortenedNotice = "\n[Shortened to fit the context window: the rest is cut off.]"

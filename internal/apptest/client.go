@@ -103,6 +103,11 @@ func (c Client) Retry(ctx context.Context, runID string) (approval.Run, error) {
 	return post[approval.Run](ctx, c, "/runs/"+runID+"/retry", struct{}{})
 }
 
+// Cancel stops a run that is asking the model.
+func (c Client) Cancel(ctx context.Context, runID string) (approval.Run, error) {
+	return post[approval.Run](ctx, c, "/runs/"+runID+"/cancel", struct{}{})
+}
+
 // Conversation reads a conversation.
 func (c Client) Conversation(ctx context.Context, id string) (Conversation, error) {
 	return get[Conversation](ctx, c, "/conversations/"+id, nil)

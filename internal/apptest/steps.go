@@ -43,9 +43,15 @@ func (s *Stack) Ask(calls ...llmtest.Call) approval.Run {
 // Say sends a message to the agent support, and returns the run once it pauses or ends.
 func (s *Stack) Say(name, conversationID, text string) approval.Run {
 	s.T.Helper()
+	return s.Await(s.Send(name, conversationID, text).ID)
+}
+
+// Send is Say without the wait.
+func (s *Stack) Send(name, conversationID, text string) approval.Run {
+	s.T.Helper()
 	run, err := s.Engine.Send(s.T.Context(), s.Actor(name), engine.Message{Agent: "support", ConversationID: conversationID, Text: text})
 	require.NoError(s.T, err)
-	return s.Await(run.ID)
+	return run
 }
 
 // Propose makes a call from outside, as the agent billing.

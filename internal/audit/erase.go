@@ -101,6 +101,9 @@ func (e *erasure) run(ctx context.Context, tx *store.Tx, conversations, calls []
 	if err := tx.DeleteReferences(ctx, e.records); err != nil {
 		return err
 	}
+	if err := tx.ForgetCosts(ctx, e.requester); err != nil {
+		return err
+	}
 	return e.log(tx)
 }
 

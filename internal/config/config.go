@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"math"
 	"time"
+
+	"github.com/shopspring/decimal"
 )
 
 // Never is the lifetime of a call that does not expire.
@@ -47,7 +49,16 @@ type Provider struct {
 	BaseURL string
 	APIKey  string
 	Headers map[string]string
-	Timeout time.Duration // one whole response
+	Timeout time.Duration    // one whole response
+	Prices  map[string]Price // by the provider's own name for the model
+}
+
+// Price is what a million tokens cost.
+type Price struct {
+	Input       decimal.Decimal
+	Output      decimal.Decimal
+	CachedInput decimal.Decimal // defaults to Input
+	CacheWrite  decimal.Decimal // defaults to Input
 }
 
 // Tool is an HTTP or external tool, or the settings of an MCP server's tool.
@@ -117,13 +128,31 @@ type Total struct {
 type Agent struct {
 	Title        string // defaults to the name
 	Instructions string
-	Models       []string // provider/model; none for an agent driven from outside
-	Options      map[string]json.RawMessage
+	Models       []Model // none for an agent driven from outside
+	Budget       Budget
 	Tools        []string
 	ToolChoice   ToolChoice
 	MaxSteps     int
 	OnNewMessage OnNewMessage
 	Approvals    Approvals // with the top-level values filled in
+}
+
+// Model is one of an agent's models, with the agent's values filled in.
+type Model struct {
+	Provider      string
+	Name          string // the provider's own
+	Options       map[string]json.RawMessage
+	ContextTokens int    // 0 if it is not known
+	Price         *Price // nil if it has none
+}
+
+// String returns provider/model.
+func (m Model) String() string { return m.Provider + "/" + m.Name }
+
+// Budget is what an agent's models may cost in a UTC day; nil for no limit.
+type Budget struct {
+	Daily             *decimal.Decimal
+	DailyPerRequester *decimal.Decimal
 }
 
 // ToolChoice is "", "auto", "none", "required", or "tool" with the tool's name.
@@ -208,4 +237,5 @@ type OIDC struct {
 type Limits struct {
 	RequestsPerMinute   int
 	PendingPerRequester int
+	RunsPerRequester    int
 }

@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,7 +49,7 @@ agents:
 	assert.Equal(t, config.Tool{Title: "Write", Timeout: 30 * time.Second}, cfg.Tools["files__write"])
 	assert.Equal(t, []config.Rule{{Name: "r", Tools: []string{"t"}, Then: "review", Approvals: 1}}, cfg.Rules)
 	assert.Equal(t, config.Agent{Title: "a", MaxSteps: 10, OnNewMessage: config.Dismiss, Approvals: day}, cfg.Agents["a"])
-	assert.Equal(t, config.Limits{RequestsPerMinute: 600, PendingPerRequester: 100}, cfg.Limits)
+	assert.Equal(t, config.Limits{RequestsPerMinute: 600, PendingPerRequester: 100, RunsPerRequester: 16}, cfg.Limits)
 	assert.Equal(t, 45*time.Second, cfg.Gateway.Hold)
 	assert.Nil(t, cfg.OIDC)
 	assert.False(t, cfg.Notify.Enabled())
@@ -86,7 +87,7 @@ limits: {requests_per_minute: 0}
 	assert.Equal(t, config.Approvals{TTL: config.Never}, cfg.Agents["b"].Approvals)
 	assert.Equal(t, json.Number("9007199254740993.10"), cfg.Roles["m"].Approve[0].UpTo)
 	assert.Zero(t, cfg.Gateway.Hold)
-	assert.Equal(t, config.Limits{PendingPerRequester: 100}, cfg.Limits)
+	assert.Equal(t, config.Limits{PendingPerRequester: 100, RunsPerRequester: 16}, cfg.Limits)
 }
 
 func TestAFileSavedOnWindowsReadsTheSame(t *testing.T) {
@@ -108,12 +109,30 @@ tools:
   t:
     external: true
     parameters: {z: 500.10, a: [9007199254740993, 123456789012345678901234567890, "5", .5, +1_000, True, no, ~, 2026-01-01], $ref: "<a&b>"}
-agents: {a: {options: {thinking: {type: enabled, budget: 1024}, temperature: 1.0, stop: null}}}
+providers: {p: {kind: openai}}
+agents: {a: {models: p/m, options: {thinking: {type: enabled, budget: 1024}, temperature: 1.0, stop: null}}}
 `)
 	assert.Equal(t, `{"z":500.10,"a":[9007199254740993,123456789012345678901234567890,"5",0.5,1000,true,"no",null,"2026-01-01"],"$ref":"<a&b>"}`, string(cfg.Tools["t"].Parameters))
 	assert.Equal(t, map[string]json.RawMessage{
 		"thinking": []byte(`{"type":"enabled","budget":1024}`), "temperature": []byte("1.0"), "stop": []byte("null"),
-	}, cfg.Agents["a"].Options)
+	}, cfg.Agents["a"].Models[0].Options)
+}
+
+func TestAModelsOwnSettingsBeatItsAgents(t *testing.T) {
+	models := parse(t, `
+providers: {p: {kind: openai, prices: {"vendor/big:1": {input: 3, output: "15", cached_input: 0.30}}}}
+agents:
+  a:
+    context_tokens: 128_000
+    options: {temperature: 0, seed: 1}
+    models: ["p/vendor/big:1", {model: p/small, context_tokens: 8192, options: {seed: null, top_k: 5}}]
+`).Agents["a"].Models
+	big, small := models[0], models[1]
+	assert.Equal(t, "vendor/big:1 128000 {3 15 0.3 3}", fmt.Sprint(big.Name, " ", big.ContextTokens, " ", *big.Price))
+	assert.Equal(t, map[string]json.RawMessage{"temperature": []byte("0"), "seed": []byte("1")}, big.Options)
+	assert.Equal(t, config.Model{Provider: "p", Name: "small", ContextTokens: 8192, Options: map[string]json.RawMessage{
+		"temperature": []byte("0"), "seed": []byte("null"), "top_k": []byte("5"),
+	}}, small)
 }
 
 func TestAnchorsAndMergesAreFollowed(t *testing.T) {
@@ -136,6 +155,7 @@ func TestVariablesAreExpandedOnceAndOnlyInValues(t *testing.T) {
 providers: {p: {kind: openai, api_key: "${LINE}"}}
 agents:
   a:
+    models: p/m
     max_steps: ${N}
     instructions: ${NESTED} $${UNSET} $5 ${EMPTY}${N}
     options: {"${N}": "${N}"}
@@ -143,7 +163,7 @@ agents:
 	assert.Equal(t, "key", cfg.Providers["p"].APIKey)
 	assert.Equal(t, 7, cfg.Agents["a"].MaxSteps)
 	assert.Equal(t, "${SECRET}: [x ${UNSET} $5 7", cfg.Agents["a"].Instructions)
-	assert.Equal(t, `"7"`, string(cfg.Agents["a"].Options["${N}"]))
+	assert.Equal(t, `"7"`, string(cfg.Agents["a"].Models[0].Options["${N}"]))
 }
 
 func TestDurations(t *testing.T) {

@@ -27,7 +27,18 @@ func TestEachMistakeGetsOneMessageThatSaysWhatToChange(t *testing.T) {
 	rule := func(settings string) string { return "rules: [{name: r, tools: [t], " + settings + "}]" }
 	blockRule := func(line string) string { return "rules:\n- name: r\n  tools: [t]\n  then: allow\n  " + line }
 	grant := func(settings string) string { return "roles: {m: {approve: [{tools: [t], " + settings + "}]}}" }
+	agent := func(settings string) string {
+		return "providers: {p: {kind: openai, prices: {m: {input: 1, output: 2}}}}\nagents: {a: {" + settings + "}}"
+	}
 	for _, c := range [][2]string{
+		{`providers: {p: {kind: openai, prices: {m: {input: 3}}}}`, "output: is required"},
+		{`providers: {p: {kind: openai, prices: {m: {input: $3, output: 1}}}}`, "no sign, currency or thousands separator"},
+		{agent(`models: [p/m, p/n], budget: {daily: 5}`), `"n" needs a price under providers.p.prices`},
+		{agent(`budget: {daily: 5}`), "does nothing for an agent without models"},
+		{agent(`models: p/m, budget: {daily: -5}`), "no sign"},
+		{agent(`models: p/m, budget: {}`), "is empty"},
+		{agent(`models: p/m, context_tokens: 128`), "512 or more"},
+		{agent(`models: [{options: {}}]`), "model: is required"},
 		{`rulse: []`, `rulse: unknown key; did you mean "rules"?`},
 		{`Rules: []`, `did you mean "rules"?`},
 		{`limits: {speed: 1}`, "use one of requests_per_minute, pending_per_requester"},

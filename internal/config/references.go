@@ -14,7 +14,7 @@ func (r *reader) checkReferences() {
 		r.checkArguments("tools."+name, c.Tools[name])
 	}
 	for _, name := range keys(c.Agents) {
-		r.checkModels("agents."+name, c.Agents[name])
+		r.checkBudget("agents."+name, c.Agents[name])
 		r.checkAgentTools("agents."+name, c.Agents[name])
 	}
 	for i := range c.Rules {
@@ -26,17 +26,6 @@ func (r *reader) checkReferences() {
 	if c.OIDC != nil {
 		for _, group := range keys(c.OIDC.Roles) {
 			r.checkRoles("oidc.roles."+group, c.OIDC.Roles[group])
-		}
-	}
-}
-
-func (r *reader) checkModels(at string, a Agent) {
-	for i, model := range a.Models {
-		provider, name, _ := strings.Cut(model, "/")
-		if name == "" {
-			r.fail(index(at+".models", i), "write %q as provider/model", model)
-		} else if _, ok := r.cfg.Providers[provider]; !ok {
-			r.fail(index(at+".models", i), "%q names an unknown provider; %s", model, Suggest(provider, keys(r.cfg.Providers)))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shopspring/decimal"
 	"go.yaml.in/yaml/v4"
 )
 
@@ -118,6 +120,11 @@ func (v value) limit() json.Number {
 		v.fail("%q could be thousands or decimals; leave out the dot, or the zeros at the end", text)
 	}
 	return json.Number(digits)
+}
+
+// decimal is a limit as a number, and zero if it is absent or wrong.
+func (v value) decimal() decimal.Decimal {
+	return decimal.RequireFromString(cmp.Or(string(v.limit()), "0"))
 }
 
 // span is a duration that may be zero.

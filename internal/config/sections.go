@@ -26,30 +26,14 @@ func readConfig(v value, c *Config) {
 	c.Limits = readLimits(o.get("limits"))
 }
 
-func readProvider(_ string, v value) Provider {
-	o := v.object()
-	defer o.close()
-	kind, base := o.get("kind"), o.get("base_url")
-	if !base.set() {
-		kind.required("openai, openai-compatible, anthropic or gemini")
-	}
-	return Provider{
-		Kind:    ProviderKind(kind.choice(string(OpenAICompatible), string(OpenAI), string(OpenAICompatible), string(Anthropic), string(Gemini))),
-		BaseURL: base.url(),
-		APIKey:  o.get("api_key").headerValue(),
-		Headers: o.get("headers").headers(),
-		Timeout: o.get("timeout").duration(2 * time.Minute),
-	}
-}
-
 func (c *Config) readAgent(name string, v value) Agent {
 	o := v.object()
 	defer o.close()
 	return Agent{
 		Title:        cmp.Or(o.get("title").text(), name),
 		Instructions: o.get("instructions").verbatim(),
-		Models:       o.get("models").words(),
-		Options:      table(o.get("options"), value.json),
+		Models:       c.readModels(o),
+		Budget:       readBudget(o.get("budget")),
 		Tools:        o.get("tools").globs(),
 		ToolChoice:   readToolChoice(o.get("tool_choice")),
 		MaxSteps:     o.get("max_steps").integer(10, 1),
@@ -198,5 +182,6 @@ func readLimits(v value) Limits {
 	return Limits{
 		RequestsPerMinute:   o.get("requests_per_minute").integer(600, 0),
 		PendingPerRequester: o.get("pending_per_requester").integer(100, 0),
+		RunsPerRequester:    o.get("runs_per_requester").integer(16, 0),
 	}
 }

@@ -27,6 +27,14 @@ func (RunJob) Kind() string { return "run" }
 // InsertOpts implements river.JobArgsWithInsertOpts.
 func (RunJob) InsertOpts() river.InsertOpts { return untilDone(store.QueueWork) }
 
+// queueJob looks for room for a run that has just been queued.
+type queueJob struct {
+	RunID string `json:"run"`
+}
+
+func (queueJob) Kind() string                 { return "queue" }
+func (queueJob) InsertOpts() river.InsertOpts { return untilDone(store.QueueWork) }
+
 // callJob runs a call from outside.
 type callJob struct {
 	CallID string `json:"call"`
@@ -68,8 +76,15 @@ func (w *Worker[T]) NextRetry(job *river.Job[T]) time.Time {
 	return time.Now().Add(min(time.Duration(job.Attempt)*time.Second, longestRetry))
 }
 
-// AddWorkers adds the workers of calls from outside and of deadlines.
+// AddWorkers adds the workers of queued runs, of calls from outside and of deadlines.
 func (e *Engine) AddWorkers(workers *river.Workers) {
+	river.AddWorker(workers, &Worker[queueJob]{Do: func(ctx context.Context, job queueJob) error {
+		run, err := e.db.Run(ctx, job.RunID)
+		if err != nil {
+			return missing(err, "run")
+		}
+		return e.StartQueued(ctx, run.Requester)
+	}})
 	river.AddWorker(workers, &Worker[callJob]{Do: func(ctx context.Context, job callJob) error {
 		return e.execute(ctx, func(ctx context.Context, tx *store.Tx) (*step, error) {
 			s, _, err := e.lockStep(ctx, tx, approval.Call{ID: job.CallID})

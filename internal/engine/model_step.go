@@ -16,32 +16,30 @@ const factsAtOnce = 8
 
 // Step is one response of the model, as the model loop hands it to the gate.
 type Step struct {
-	Message       approval.Message // its Text, Model, Setup, Native and Calls
-	Tools         []string         // the tool that each call names
-	Usage         approval.Usage
+	Message       approval.Message     // its Text, Model, Setup, Native and Calls
+	Calls         []approval.ModelCall // the same calls, under the real names of their tools and arguments
+	Usage         approval.Usage       // with that of the attempts that failed
 	ChoiceIgnored bool
 	Forbidden     string // if set, why none of its calls may run
 	Error         string // if set, the run fails with it once the calls have their results
 }
 
 // RecordStep adds a response to the run that asked for it, proposes its calls,
-// and returns the run as that leaves it. If another worker got there first,
-// the response is dropped.
+// and returns the run as that leaves it. If the run was cancelled, or another
+// worker got there first, the response is only charged.
 func (e *Engine) RecordStep(ctx context.Context, asked approval.Run, st Step) (approval.Run, error) {
 	if n := len(st.Message.Calls); n > approval.MaxCallsInStep {
-		return e.FailRun(ctx, asked, fmt.Sprintf("The model made %d calls in one step; the limit is %d.", n, approval.MaxCallsInStep))
+		return e.FailRun(ctx, asked, st.Usage, fmt.Sprintf("The model made %d calls in one step; the limit is %d.", n, approval.MaxCallsInStep))
 	}
 	calls, err := e.draftAll(ctx, asked, &st)
 	if err != nil {
 		return asked, err
 	}
-	return e.afterAsking(ctx, asked, func(t *thread, run *approval.Run) error {
+	return e.afterAsking(ctx, asked, st.Usage, func(t *thread, run *approval.Run) error {
 		m := st.Message
 		m.RunID, m.Speaker, m.Text = run.ID, approval.SpeakerAssistant, approval.Clean(m.Text)
 		run.Steps++
 		run.Model, run.Setup, run.Error = m.Model, m.Setup, st.Error
-		run.Usage.InputTokens += st.Usage.InputTokens
-		run.Usage.OutputTokens += st.Usage.OutputTokens
 		run.ChoiceIgnored = run.ChoiceIgnored || st.ChoiceIgnored
 		if m.Text != "" {
 			run.Text = m.Text
@@ -58,25 +56,33 @@ func (e *Engine) RecordStep(ctx context.Context, asked approval.Run, st Step) (a
 }
 
 // FailRun ends a run whose model gave no usable response. The message is shown to the requester.
-func (e *Engine) FailRun(ctx context.Context, asked approval.Run, message string) (approval.Run, error) {
-	return e.afterAsking(ctx, asked, func(t *thread, run *approval.Run) error {
+func (e *Engine) FailRun(ctx context.Context, asked approval.Run, used approval.Usage, message string) (approval.Run, error) {
+	return e.afterAsking(ctx, asked, used, func(t *thread, run *approval.Run) error {
 		run.Error = approval.Clean(message)
 		return t.setStatus(ctx, run, approval.RunFailed)
 	})
 }
 
-// afterAsking changes a run if it still waits for the response that was asked for.
-func (e *Engine) afterAsking(ctx context.Context, asked approval.Run, change func(*thread, *approval.Run) error) (approval.Run, error) {
+// afterAsking charges a run for a request, and changes it if it still waits for the response.
+func (e *Engine) afterAsking(ctx context.Context, asked approval.Run, used approval.Usage, change func(*thread, *approval.Run) error) (approval.Run, error) {
 	run := &asked
 	err := e.db.Tx(ctx, func(tx *store.Tx) error {
 		t, err := e.lockThread(ctx, tx, asked.ConversationID)
 		if err != nil {
 			return err
 		}
-		if run, err = t.run(ctx, asked.ID); err != nil || run.Status != approval.RunRunning || run.Steps != asked.Steps {
+		if run, err = t.run(ctx, asked.ID); err != nil {
 			return err
 		}
-		return change(t, run)
+		if run.Usage = run.Usage.Plus(used); run.Awaits(asked) {
+			err = change(t, run)
+		} else {
+			err = tx.UpdateRun(ctx, *run, run.Status)
+		}
+		if err != nil || used.Spent() == 0 {
+			return err
+		}
+		return tx.AddCost(ctx, run.Agent, run.Requester, used.Spent())
 	})
 	return *run, err
 }
@@ -88,10 +94,10 @@ func (e *Engine) draftAll(ctx context.Context, run approval.Run, st *Step) ([]ap
 	}
 	var drafting errgroup.Group
 	drafting.SetLimit(factsAtOnce)
-	for i, made := range st.Message.Calls {
+	for i, made := range st.Calls {
 		c := approval.Call{
 			ID: approval.NewID("call"), ConversationID: run.ConversationID, RunID: run.ID, Position: i,
-			Agent: run.Agent, Tool: st.Tools[i], Requester: run.Requester, Via: run.Via,
+			Agent: run.Agent, Tool: made.Name, Requester: run.Requester, Via: run.Via,
 		}
 		st.Message.Calls[i].CallID = c.ID
 		drafting.Go(func() error {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"countersign/internal/approval"
@@ -55,22 +56,35 @@ func (e *Engine) ResultOf(c approval.Call) approval.ModelResult {
 	return approval.ModelResult{Text: text, Failed: c.Outcome != approval.Succeeded}
 }
 
+// maxTold bounds what one step's results add to the model's history. The calls keep them whole.
+const maxTold = 3 << 20
+
 func (e *Engine) resultsOf(calls []approval.Call) []approval.ModelResult {
+	total := 0
+	for _, c := range calls {
+		total += len(c.Result)
+	}
 	results := make([]approval.ModelResult, len(calls))
 	for i, c := range calls {
+		if share := maxTold / len(calls); total > maxTold && len(c.Result) > share {
+			c.Result = approval.Prefix(c.Result, share) + approval.ShortenedNotice
+		}
 		results[i] = e.ResultOf(c)
 	}
 	return results
 }
 
-// updateOn words how a step's held calls ended, long after the step.
+// updateOn words how a step's held calls ended, long after the step. The
+// results come last, since the end of the text may be cut off.
 func (e *Engine) updateOn(calls []approval.Call) string {
+	held := slices.DeleteFunc(slices.Clone(calls), func(c approval.Call) bool { return !c.Held() })
 	var text strings.Builder
 	text.WriteString("Update from the approval system, not written by the user. These calls are no longer waiting:")
-	for _, c := range calls {
-		if c.Held() {
-			fmt.Fprintf(&text, "\n\n%s %s\nDecision: %s. Outcome: %s.\n%s", c.Tool, c.OriginalArguments, c.Decision, c.Outcome, e.ResultOf(c).Text)
-		}
+	for i, c := range held {
+		fmt.Fprintf(&text, "\n\n%d. %s %s\nDecision: %s. Outcome: %s.", i+1, c.Tool, c.OriginalArguments, c.Decision, c.Outcome)
+	}
+	for i, result := range e.resultsOf(held) {
+		fmt.Fprintf(&text, "\n\nResult of call %d:\n%s", i+1, result.Text)
 	}
 	return text.String()
 }

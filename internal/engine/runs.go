@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/live"
 	"countersign/internal/store"
 )
 
@@ -53,8 +55,42 @@ func (e *Engine) Retry(ctx context.Context, a approval.Actor, runID string) (app
 		case runs[len(runs)-1].ID != run.ID:
 			return approval.Errorf(approval.Conflict, "Only a conversation's latest run can be retried.")
 		}
-		run.Error = ""
-		return t.setStatus(ctx, run, approval.RunRunning)
+		if err := t.mayAfford(ctx, *run); err != nil {
+			return err
+		}
+		status, err := t.admit(ctx, *run)
+		if err != nil {
+			return err
+		}
+		run.Error, run.Retries = "", run.Retries+1
+		return t.setStatus(ctx, run, status)
+	})
+}
+
+// chargingWait is how long Cancel waits for the worker to hang up and say what the request cost.
+const chargingWait = time.Second
+
+// Cancel stops the actor's own run while it asks the model or waits to. The
+// response is dropped, so none of its calls is proposed.
+func (e *Engine) Cancel(ctx context.Context, a approval.Actor, runID string) (approval.Run, error) {
+	var was approval.Run
+	run, err := e.changeOwnRun(ctx, a, runID, func(t *thread, _ approval.Actor, run *approval.Run) error {
+		switch was = *run; {
+		case !run.Status.AtWork():
+			return approval.Errorf(approval.Conflict, "The run is %s; only one that is asking the model can be cancelled.", run.Status)
+		case !run.Cancellable():
+			return approval.Errorf(approval.Conflict, "The run is carrying out its calls, which cannot be cancelled. Try again once it asks the model.")
+		}
+		run.Error = approval.WhyCancelled
+		return t.setStatus(ctx, run, approval.RunFailed)
+	})
+	if err != nil || was.Status == approval.RunQueued || was.Usage.Cost == nil {
+		return run, err
+	}
+	// The requester's next message must find this one in their budget.
+	return wait(ctx, e.db.Hub, live.Conversation(run.ConversationID), chargingWait, func(ctx context.Context) (approval.Run, bool, error) {
+		run, err := e.Run(ctx, a, runID)
+		return run, run.Usage.Spent() != was.Usage.Spent(), err
 	})
 }
 

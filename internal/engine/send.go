@@ -68,6 +68,9 @@ func (e *Engine) send(ctx context.Context, tx *store.Tx, a approval.Actor, m Mes
 	if run.ToolChoice, err = e.choiceFor(m.Agent, m.ToolChoice); err != nil {
 		return run, err
 	}
+	if err := e.withinBudget(ctx, tx, m.Agent, p.requester); err != nil {
+		return run, err
+	}
 	if m.ConversationID == "" {
 		err = t.begin(ctx, p, m)
 	} else {
@@ -77,6 +80,9 @@ func (e *Engine) send(ctx context.Context, tx *store.Tx, a approval.Actor, m Mes
 		return run, err
 	}
 	if _, err := tx.AppendMessage(ctx, t.conversation.ID, approval.Message{RunID: run.ID, Speaker: approval.SpeakerUser, Text: m.Text}); err != nil {
+		return run, err
+	}
+	if run.Status, err = t.admit(ctx, run); err != nil {
 		return run, err
 	}
 	err = t.addRun(ctx, &run)

@@ -58,19 +58,22 @@ func (t *thread) step(ctx context.Context, seq int) (*step, error) {
 	return &step{Engine: t.Engine, tx: t.tx, calls: calls, thread: t, run: run}, err
 }
 
-// addRun starts a run, or queues it behind the one at work.
+// addRun adds a run that is running or queued. Behind one at work it is queued either way.
 func (t *thread) addRun(ctx context.Context, run *approval.Run) error {
 	run.ConversationID, run.Agent, run.CreatedAt = t.conversation.ID, t.conversation.Agent, t.tx.Now
-	run.Status = approval.RunQueued
-	if t.find(atWork) == nil {
-		run.Status = approval.RunRunning
+	if t.cfg.Agents[run.Agent].Priced() {
+		run.Usage.Cost = new(approval.Cost(0))
+	}
+	if t.find(atWork) != nil {
+		run.Status = approval.RunQueued
+	} else if run.Status == approval.RunRunning {
 		t.tx.Enqueue(RunJob{run.ID}, time.Time{})
 	}
 	t.open = append(t.open, run)
 	return t.tx.InsertRun(ctx, *run)
 }
 
-// setStatus stores a changed run. If it stops working, the next in the queue starts.
+// setStatus stores a changed run. If it stops working, the continuation behind it starts.
 func (t *thread) setStatus(ctx context.Context, run *approval.Run, status approval.RunStatus) error {
 	was := run.Status
 	run.Status = status
@@ -80,7 +83,7 @@ func (t *thread) setStatus(ctx context.Context, run *approval.Run, status approv
 	switch {
 	case was != approval.RunRunning && status == approval.RunRunning:
 		t.tx.Enqueue(RunJob{run.ID}, time.Time{})
-	case was == approval.RunRunning && status != approval.RunRunning:
+	case was.AtWork() && !status.AtWork():
 		if queued := t.find(atWork); queued != nil {
 			return t.setStatus(ctx, queued, approval.RunRunning)
 		}
@@ -96,7 +99,7 @@ func (t *thread) continueRun(ctx context.Context, run *approval.Run, status appr
 	}
 	return t.addRun(ctx, &approval.Run{
 		ID: run.ContinuedBy, ResumedFrom: run.ID, Requester: run.Requester, Via: run.Via, ToolChoice: run.ToolChoice,
-		Model: run.Model, Setup: run.Setup, Steps: run.Steps, OpenStep: run.OpenStep,
+		Status: approval.RunRunning, Model: run.Model, Setup: run.Setup, Steps: run.Steps, OpenStep: run.OpenStep,
 	})
 }
 

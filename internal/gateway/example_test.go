@@ -13,7 +13,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
-	"countersign/internal/apptest/node"
+	"countersign/internal/apptest/peers"
 	"countersign/internal/config"
 	"countersign/internal/server"
 )
@@ -21,7 +21,7 @@ import (
 // TestTypeScriptClientReachesTheRealFilesystemServer runs examples/mcp against examples/config/mcp-server.yaml.
 func TestTypeScriptClientReachesTheRealFilesystemServer(t *testing.T) {
 	t.Parallel()
-	examples := node.Modules(t)
+	examples := peers.Node(t)
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	notes, report := filepath.Join(dir, "notes.txt"), filepath.Join(dir, "report.txt")

@@ -53,7 +53,7 @@ func Refuse(w http.ResponseWriter, e *approval.Error) {
 	switch e.Code {
 	case approval.Unauthenticated:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="countersign"`)
-	case approval.RateLimited:
+	case approval.RateLimited, approval.OverBudget:
 		w.Header().Set("Retry-After", strconv.Itoa(cmp.Or(e.RetrySeconds, 60)))
 	}
 	status := Status(e.Code)

@@ -30,7 +30,7 @@ func Status(code approval.Code) int {
 		return http.StatusConflict
 	case approval.TooLarge:
 		return http.StatusRequestEntityTooLarge
-	case approval.RateLimited:
+	case approval.RateLimited, approval.OverBudget:
 		return http.StatusTooManyRequests
 	case approval.InvalidDecisions, approval.InvalidArguments:
 		return http.StatusUnprocessableEntity

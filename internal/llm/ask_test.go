@@ -33,12 +33,12 @@ func TestHowOftenEachFailureIsTried(t *testing.T) {
 	}
 	synctest.Test(t, func(t *testing.T) {
 		for cause, want := range map[llm.Cause]int{
-			llm.Unreachable: 3, llm.CutOff: 3, llm.RateLimited: 3, llm.Unavailable: 3,
+			llm.Unreachable: 3, llm.CutOff: 3, llm.RateLimited: 3, llm.Unavailable: 3, llm.Overloaded: 3, llm.MalformedCall: 3,
 			llm.ChoiceRefused: 2, llm.ReplayRefused: 2,
 			llm.NoQuota: 1, llm.WrongKey: 1, llm.TimedOut: 1, llm.Truncated: 1, llm.Refused: 1, llm.ContextTooLong: 1, llm.BadRequest: 1,
 		} {
 			model := &failing{err: llm.Fail(cause, "")}
-			_, err := llm.Ask(t.Context(), model, req, nil)
+			_, _, err := llm.Ask(t.Context(), model, req, nil)
 			assert.Same(t, model.err, err)
 			assert.Len(t, model.asked, want, cause)
 		}
@@ -46,17 +46,24 @@ func TestHowOftenEachFailureIsTried(t *testing.T) {
 }
 
 func TestTheWaitBetweenAttempts(t *testing.T) {
+	brief, long := [2]time.Duration{200 * time.Millisecond, 600 * time.Millisecond}, [2]time.Duration{9 * time.Second, 18 * time.Second}
 	synctest.Test(t, func(t *testing.T) {
-		for retryAfter, want := range map[time.Duration][2]time.Duration{
-			0:               {200 * time.Millisecond, 600 * time.Millisecond},
-			-time.Second:    {200 * time.Millisecond, 600 * time.Millisecond},
-			7 * time.Second: {7 * time.Second, 7 * time.Second},
-			time.Hour:       {time.Minute, time.Minute},
+		for _, c := range []struct {
+			err      llm.Error
+			fallback bool
+			want     [2]time.Duration
+		}{
+			{llm.Error{Cause: llm.Unavailable}, false, brief},
+			{llm.Error{Cause: llm.Overloaded}, true, brief},
+			{llm.Error{Cause: llm.Overloaded}, false, long},
+			{llm.Error{Cause: llm.RateLimited, RetryAfter: -time.Second}, false, long},
+			{llm.Error{Cause: llm.RateLimited, RetryAfter: 7 * time.Second}, false, [2]time.Duration{7 * time.Second, 7 * time.Second}},
+			{llm.Error{Cause: llm.RateLimited, RetryAfter: time.Hour}, true, [2]time.Duration{time.Minute, time.Minute}},
 		} {
-			model := &failing{err: &llm.Error{Cause: llm.RateLimited, RetryAfter: retryAfter}}
-			_, err := llm.Ask(t.Context(), model, llm.Request{}, nil)
+			model := &failing{err: &c.err}
+			_, _, err := llm.Ask(t.Context(), model, llm.Request{Fallback: c.fallback}, nil)
 			require.Error(t, err)
-			for i, least := range want {
+			for i, least := range c.want {
 				assert.WithinRange(t, model.asked[i+1], model.asked[i].Add(least), model.asked[i].Add(least*5/4))
 			}
 		}
@@ -68,7 +75,7 @@ func TestTheContextEndsAWait(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		model := &failing{err: &llm.Error{Cause: llm.RateLimited, RetryAfter: time.Minute}}
-		_, err := llm.Ask(ctx, model, llm.Request{}, nil)
+		_, _, err := llm.Ask(ctx, model, llm.Request{}, nil)
 		assert.Equal(t, context.DeadlineExceeded, err)
 		assert.Equal(t, time.Second, time.Since(model.asked[0]))
 	})

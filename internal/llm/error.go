@@ -10,6 +10,7 @@ const (
 	Unreachable    Cause = "unreachable"
 	CutOff         Cause = "cut off"
 	RateLimited    Cause = "rate limited"
+	Overloaded     Cause = "overloaded"
 	Unavailable    Cause = "unavailable"
 	TimedOut       Cause = "timed out"
 	WrongKey       Cause = "wrong key"
@@ -17,6 +18,8 @@ const (
 	NoQuota        Cause = "no quota"
 	NotFound       Cause = "not found"
 	ContextTooLong Cause = "context too long"
+	NoRoom         Cause = "no room"
+	TooManyTools   Cause = "too many tools"
 	Truncated      Cause = "truncated"
 	Refused        Cause = "refused"
 	Empty          Cause = "empty"
@@ -33,13 +36,16 @@ var messages = map[Cause]string{
 	Unreachable:    "The model provider is unreachable.",
 	CutOff:         "The model's response was cut off before it ended.",
 	RateLimited:    "The model provider's rate limit was reached. Try again shortly.",
+	Overloaded:     "The model provider is overloaded. Try again shortly.",
 	Unavailable:    "The model provider is overloaded or unavailable. Try again shortly.",
 	TimedOut:       "The model did not finish its response within the provider's timeout.",
 	WrongKey:       "The model provider refused the API key: it is wrong, missing or revoked.",
 	Forbidden:      "The model provider does not allow this API key to use the model.",
 	NoQuota:        "The quota or credit with the model provider is used up.",
 	NotFound:       "The model was not found. Its name or the provider's base URL may be wrong.",
-	ContextTooLong: "The conversation is too long for the model's context window. Start a new one.",
+	ContextTooLong: "The request is too long for the model's context window, even with the conversation shortened.",
+	NoRoom:         "The agent's instructions and tools are too long for its context window (context_tokens).",
+	TooManyTools:   "The model provider rejected the request. The agent has too many tools: some providers take at most 128.",
 	Truncated:      "The model's response was truncated at its token limit.",
 	Refused:        "The model refused to answer.",
 	Empty:          "The model gave an empty answer.",
@@ -58,6 +64,7 @@ type Error struct {
 	Message    string        // names the cause; safe to show to anyone
 	Detail     string        // the provider's own words, for the operator
 	RetryAfter time.Duration // zero unless the provider asked for a wait
+	Tokens     Tokens        // of a response that ended, but cannot be used
 }
 
 // Fail returns the error for a cause.
@@ -73,7 +80,21 @@ func (e *Error) Error() string {
 	return e.Message + " (" + e.Detail + ")"
 }
 
+// Using adds the tokens that the provider reported.
+func (e *Error) Using(tokens Tokens) *Error {
+	e.Tokens = tokens
+	return e
+}
+
 // passing reports whether the same request may succeed in a moment.
 func (c Cause) passing() bool {
-	return c == Unreachable || c == CutOff || c == RateLimited || c == Unavailable
+	return c == Unreachable || c == CutOff || c == Unavailable || c == MalformedCall || c.crowded()
+}
+
+// crowded reports whether the provider needs seconds rather than a moment.
+func (c Cause) crowded() bool { return c == RateLimited || c == Overloaded }
+
+// billed reports whether the model had probably begun its work.
+func (c Cause) billed() bool {
+	return c == CutOff || c == TimedOut || c == TooLarge || c == Truncated || c == MalformedCall
 }

@@ -23,9 +23,12 @@ type Request struct {
 	Choice       approval.ToolChoice
 	Options      map[string]json.RawMessage // extra fields of the provider's request
 	Messages     []Message
+
+	Window   int  // the model's context in tokens; 0 if it is not known
+	Fallback bool // another model is asked if this one fails, so it gets little patience
 }
 
-// Tool declares a tool to the model.
+// Tool declares a tool to the model, with a name and a schema that every provider accepts.
 type Tool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
@@ -36,6 +39,7 @@ type Tool struct {
 // holds the results of its calls, so none can go unanswered.
 type Message struct {
 	Assistant bool
+	Update    bool // the text is the gate's, and holds results
 	Text      string
 	Calls     []Call
 	Native    json.RawMessage // set only where this provider and model made the step with these instructions and tools
@@ -52,7 +56,9 @@ type Reply struct {
 	Text   string
 	Calls  []approval.ModelCall // with the arguments byte for byte, valid or not
 	Native json.RawMessage
-	Usage  approval.Usage
+	Tokens Tokens // zero if the provider did not say
 
-	ChoiceIgnored bool // set by Ask: a forced tool choice was not obeyed
+	// Set by Ask.
+	ChoiceIgnored bool // a forced tool choice was not obeyed
+	Shortened     bool // the model did not get the whole history
 }

@@ -10,15 +10,18 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"countersign/internal/config"
 	"countersign/internal/store"
 )
+
+const scrapeTimeout = 5 * time.Second
 
 type metrics struct {
 	registry *prometheus.Registry
 	requests *prometheus.CounterVec
 }
 
-func newMetrics(db *store.DB, version string) *metrics {
+func newMetrics(db *store.DB, agents map[string]config.Agent, version string) *metrics {
 	m := &metrics{
 		registry: prometheus.NewRegistry(),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -29,7 +32,7 @@ func newMetrics(db *store.DB, version string) *metrics {
 		Name: "countersign_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},
 	})
 	build.Set(1)
-	m.registry.MustRegister(m.requests, build, newBacklog(db),
+	m.registry.MustRegister(m.requests, build, newBacklog(db), newCosts(db, agents),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
@@ -68,7 +71,7 @@ func (b backlog) Describe(ch chan<- *prometheus.Desc) {
 }
 
 func (b backlog) Collect(ch chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	counts, err := b.db.Backlog(ctx)
 	if err != nil {

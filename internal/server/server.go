@@ -39,7 +39,7 @@ func Start(ctx context.Context, opts Options, listener net.Listener) (*Server, e
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s := &Server{Core: core, URL: url, Failed: make(chan error, 1), log: opts.Log, metrics: newMetrics(core.DB, opts.Version)}
+	s := &Server{Core: core, URL: url, Failed: make(chan error, 1), log: opts.Log, metrics: newMetrics(core.DB, core.Config.Agents, opts.Version)}
 	s.onStop(core.Close)
 	if err := s.start(ctx, opts, listener); err != nil {
 		return nil, errors.Join(err, listener.Close(), s.Stop())

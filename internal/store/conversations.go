@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"errors"
+	"math"
 
 	"countersign/internal/approval"
 	"countersign/internal/live"
@@ -50,9 +52,39 @@ func messageFields(m *approval.Message) []any {
 		verbatim{&m.Native}, asJSON{&m.Calls}, asJSON{&m.Results}}
 }
 
-// Messages returns a conversation's messages in order.
+// Messages returns a conversation's messages in order, without what only the
+// model reads: their native form and their results.
 func (q Queries) Messages(ctx context.Context, conversationID string) ([]approval.Message, error) {
-	return all(ctx, q, messageFields, `SELECT `+messageColumns+` FROM messages WHERE conversation_id = $1 ORDER BY seq`, conversationID)
+	return all(ctx, q, messageFields, `
+		SELECT seq, run_id, speaker, text, created_at, model, setup, NULL, calls, NULL
+		FROM messages WHERE conversation_id = $1 ORDER BY seq`, conversationID)
+}
+
+// messagesInPage bounds what is fetched in vain, and how long a connection is held.
+const messagesInPage = 100
+
+var errEnough = errors.New("enough rows")
+
+// LatestMessages hands over a conversation's whole messages one at a time, the
+// newest first, for as long as take wants more. It must not use the database.
+func (q Queries) LatestMessages(ctx context.Context, conversationID string, take func(approval.Message) (more bool)) error {
+	for before := math.MaxInt32; before > 1; {
+		from := before
+		err := each(ctx, q, messageFields, func(m approval.Message) error {
+			if before = m.Seq; !take(m) {
+				return errEnough
+			}
+			return nil
+		}, `SELECT `+messageColumns+` FROM messages WHERE conversation_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3`,
+			conversationID, from, messagesInPage)
+		if errors.Is(err, errEnough) {
+			return nil
+		}
+		if err != nil || before == from {
+			return err
+		}
+	}
+	return nil
 }
 
 // AppendMessage adds a message to a locked conversation, and returns its Seq.

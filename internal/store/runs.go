@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/live"
@@ -10,8 +9,9 @@ import (
 
 // A run's columns: those set once, then those that change.
 const (
-	runFixed   = `id, conversation_id, agent, requester, via, created_at, resumed_from, choice_mode, choice_tool`
-	runState   = `status, text, error, model, setup, steps, open_step, expires_at, continued_by, input_tokens, output_tokens, choice_ignored`
+	runFixed = `id, conversation_id, agent, requester, via, created_at, resumed_from, choice_mode, choice_tool`
+	runState = `status, text, error, model, setup, steps, open_step, expires_at, continued_by, input_tokens, output_tokens, choice_ignored,
+		cost, retries`
 	runColumns = runFixed + `, ` + runState
 )
 
@@ -22,7 +22,7 @@ func runFields(r *approval.Run) []any {
 
 func runStateFields(r *approval.Run) []any {
 	return []any{&r.Status, &r.Text, &r.Error, &r.Model, &r.Setup, &r.Steps, &r.OpenStep, micros{&r.ExpiresAt},
-		&r.ContinuedBy, &r.Usage.InputTokens, &r.Usage.OutputTokens, &r.ChoiceIgnored}
+		&r.ContinuedBy, &r.Usage.InputTokens, &r.Usage.OutputTokens, &r.ChoiceIgnored, &r.Usage.Cost, &r.Retries}
 }
 
 // Run returns a run without its calls.
@@ -65,19 +65,23 @@ func (tx *Tx) UpdateRun(ctx context.Context, r approval.Run, was approval.RunSta
 	return tx.execOne(ctx, `UPDATE runs SET (`+runState+`) = `+state+` WHERE id = $1 AND status = $2`, args...)
 }
 
-// AgentUsage is the model tokens that one agent has used.
-type AgentUsage struct {
-	Agent        string `db:"agent"`
-	Runs         int64  `db:"runs"`
-	InputTokens  int64  `db:"input_tokens"`
-	OutputTokens int64  `db:"output_tokens"`
+// Partial indexes are chosen by the text of their condition, so queries repeat it.
+const atWorkFor = `status IN ('queued', 'running') AND requester = $1`
+
+// CountAtWork counts a requester's runs that are queued or running, but no further than limit.
+func (q Queries) CountAtWork(ctx context.Context, requester string, limit int) (n int, err error) {
+	err = q.get(ctx, &n, `SELECT count(*) FROM (SELECT 1 FROM runs WHERE `+atWorkFor+` LIMIT $2) counted`, requester, limit)
+	return n, err
 }
 
-// UsageByAgent sums the runs started since a time.
-func (q Queries) UsageByAgent(ctx context.Context, since time.Time) ([]AgentUsage, error) {
-	var usage []AgentUsage
-	err := q.list(ctx, &usage, `
-		SELECT agent, count(*) AS runs, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens
-		FROM runs WHERE created_at >= $1 GROUP BY agent ORDER BY agent`, at(since))
-	return usage, err
+// NextQueued returns the requester's oldest run that waits only for them to have
+// fewer than limit running, if they now have. A limit of 0 is none.
+func (q Queries) NextQueued(ctx context.Context, requester string, limit int) (approval.Run, error) {
+	return one(ctx, q, runFields, `
+		SELECT `+runColumns+` FROM runs queued
+		WHERE `+atWorkFor+` AND status = 'queued'
+			AND ($2 = 0 OR (SELECT count(*) FROM runs WHERE `+atWorkFor+` AND status = 'running') < $2)
+			AND NOT EXISTS (SELECT 1 FROM runs WHERE conversation_id = queued.conversation_id
+				AND status IN ('queued', 'running') AND (status = 'running' OR seq < queued.seq))
+		ORDER BY created_at LIMIT 1`, requester, limit)
 }

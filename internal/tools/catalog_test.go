@@ -25,7 +25,7 @@ func TestAgentsGetOnlyTheirOwnTools(t *testing.T) {
 	catalog := start(t, &config.Config{
 		Tools: map[string]config.Tool{"send_email": endpoint, "lookup": endpoint, "send_wire": {External: true}, "files__read": {Title: "Read"}},
 		Agents: map[string]config.Agent{
-			"chat":    {Models: []string{"main/model"}, Tools: []string{"*"}},
+			"chat":    {Models: []config.Model{{Provider: "main", Name: "model"}}, Tools: []string{"*"}},
 			"billing": {Tools: []string{"send_*"}},
 		},
 	})

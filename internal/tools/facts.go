@@ -77,7 +77,7 @@ func (f *factSource) fetch(ctx context.Context, args approval.Arguments, request
 	if resp.StatusCode/100 != 2 {
 		return nil, errors.New("the server answered " + statusText(resp.StatusCode))
 	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxFacts+1))
+	body, err := io.ReadAll(io.LimitReader(decoded(resp.Body, resp.Header.Get("Content-Type")), maxFacts+1))
 	if err != nil {
 		return nil, errors.New(cause(err))
 	}

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,7 +15,8 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
-	"countersign/internal/apptest/node"
+	"countersign/internal/apptest/peers"
+	"countersign/internal/apptest/program"
 	"countersign/internal/llm"
 	"countersign/internal/llm/llmtest"
 )
@@ -26,7 +29,7 @@ func toJSON(t *testing.T, v any) string {
 
 func TestReviewerEditsWhatTheRealFilesystemServerWrites(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
-		program := filepath.Join(node.Modules(t), "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js")
+		program := filepath.Join(peers.Node(t), "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js")
 		dir, err := filepath.EvalSymlinks(t.TempDir())
 		require.NoError(t, err)
 		notes, report := filepath.Join(dir, "notes.txt"), filepath.Join(dir, "report.txt")
@@ -164,4 +167,53 @@ func TestApprovedCallWaitsForAnMCPServerThatIsStillStarting(t *testing.T) {
 	p.setDown(t, false)
 	assert.Equal(t, approval.Succeeded, s.Finished(call.ID).Outcome)
 	assert.Equal(t, []string{"echo"}, p.ran())
+}
+
+// pythonServer returns the entry under mcp_servers of a running example server.
+func pythonServer(t *testing.T, transport, ledger string) string {
+	python, dir := peers.Python(t)
+	script := filepath.Join(dir, "mcp", "server.py")
+	if transport == "stdio" {
+		return fmt.Sprintf("{command: [%q, %q, %q]}", python, script, ledger)
+	}
+	addr, err := program.FreeAddr()
+	require.NoError(t, err)
+	_, port, _ := strings.Cut(addr, ":")
+	server, err := program.Start(t.Context(), exec.Command(python, script, ledger, "--port", port), "http://"+addr, "/")
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, server.Kill()) })
+	return fmt.Sprintf("{url: %q}", server.URL+"/mcp")
+}
+
+func TestAServerOnTheOfficialPythonSDKBehindTheGate(t *testing.T) {
+	t.Parallel()
+	for _, transport := range []string{"stdio", "http"} {
+		t.Run(transport, func(t *testing.T) {
+			t.Parallel()
+			ledger := filepath.Join(t.TempDir(), "ledger")
+			s := apptest.New(t, dbtest.SQLite(t), "mcp_servers: {bank: "+pythonServer(t, transport, ledger)+"}", `
+tools: {bank__pay: {editable: [cents]}}
+rules: [{name: small, tools: [bank__pay], when: args.cents < 100, then: allow}]
+agents: {support: {tools: ["bank__*"]}, billing: {tools: ["bank__*"]}}`)
+			await(t, s.Tools, "bank__pay")
+			paused := s.Ask(llmtest.Call{Name: "bank__pay", Arguments: `{"payee":"Zoë","cents":5000}`})
+			require.Equal(t, approval.RunPaused, paused.Status, paused.Error)
+			assert.NoFileExists(t, ledger)
+			s.Decide("director", paused.Calls[0].ID, apptest.Edit(`{"payee":"Zoë","cents":9007199254740993}`))
+			assert.Equal(t, "Done.", s.Continuation(paused.ID).Text)
+			paid := s.Call(paused.Calls[0].ID)
+			assert.Equal(t, approval.Succeeded, paid.Outcome)
+			assert.Equal(t, 1, strings.Count(paid.Result, "9007199254740993"), paid.Result)
+
+			refused := s.Finished(s.Propose("customer", "bank__pay", `{"payee":"nobody","cents":1}`).ID)
+			assert.Equal(t, approval.Failed, refused.Outcome)
+			assert.Contains(t, refused.Result, "no account")
+			// The payment is made, and then its receipt does not fit the output schema.
+			assert.Equal(t, approval.Unknown, s.Finished(s.Propose("customer", "bank__pay", `{"payee":"","cents":2}`).ID).Outcome)
+
+			written, err := os.ReadFile(ledger)
+			require.NoError(t, err)
+			assert.Equal(t, "9007199254740993 to Zoë\n2 to \n", string(written))
+		})
+	}
 }

@@ -3,7 +3,6 @@ package tools
 import (
 	"cmp"
 	"context"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -13,9 +12,6 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/config"
 )
-
-// readLimit leaves room to recognise a secret that lies across the cut.
-const readLimit = approval.MaxResult + 16<<10
 
 // endpoint is where an HTTP tool's requests go.
 type endpoint struct {
@@ -56,7 +52,7 @@ func (e *endpoint) call(ctx context.Context, call Request) Result {
 		defer resp.Body.Close()
 		return e.read(resp)
 	case status != 0: // a redirect whose Location cannot be read
-		return Result{outcomeOf(status), statusText(status)}
+		return refusedWith(status, "")
 	case delivery.sent.Load():
 		return unanswered(cause(err))
 	default:
@@ -65,19 +61,16 @@ func (e *endpoint) call(ctx context.Context, call Request) Result {
 }
 
 func (e *endpoint) read(resp *http.Response) Result {
-	body, err := io.ReadAll(io.LimitReader(resp.Body, readLimit))
-	outcome := outcomeOf(resp.StatusCode)
+	body, err := readBody(resp.Body, resp.Header.Get("Content-Type"), resp.ContentLength)
 	switch {
-	case outcome == approval.Succeeded && err != nil:
+	case outcomeOf(resp.StatusCode) != approval.Succeeded:
+		// Error pages like to quote the request.
+		return refusedWith(resp.StatusCode, e.secrets.with(e.headers, e.url.parts[0]).hide(body))
+	case err != nil:
 		// A server that streams says 200 before it has done the work.
 		return unanswered("the answer broke off: " + cause(err))
-	case outcome == approval.Succeeded:
-		return Result{outcome, string(body)}
-	case len(body) == 0 || resp.StatusCode/100 == 3:
-		return Result{outcome, statusText(resp.StatusCode)}
 	default:
-		// Error pages like to quote the request.
-		return Result{outcome, statusText(resp.StatusCode) + ": " + e.secrets.with(e.headers, e.url.parts[0]).hide(string(body))}
+		return Result{approval.Succeeded, body}
 	}
 }
 

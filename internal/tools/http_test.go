@@ -160,7 +160,7 @@ func TestAnswerThatBreaksOffIsUnknown(t *testing.T) {
 
 func TestOutputIsCleanedAndCutVisibly(t *testing.T) {
 	output := func(body string) string {
-		return run(t, httpTool(t, newShop(t, answer(200, body)).URL), `{}`).Text
+		return run(t, httpTool(t, newShop(t, declared("text/plain", 200, body)).URL), `{}`).Text
 	}
 	assert.Equal(t, "a\uFFFDb\uFFFD", output("a\x00b\xff"))
 	assert.NotContains(t, output(strings.Repeat("a", approval.MaxResult)), "cut")
@@ -225,4 +225,27 @@ func TestUnusableFactsAreAnErrorThatQuotesNothing(t *testing.T) {
 		require.ErrorContains(t, err, says)
 		assert.NotContains(t, err.Error(), "private")
 	}
+}
+
+func TestABodyIsReadAsItsDeclaredType(t *testing.T) {
+	const sheet = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+	for _, c := range []struct{ contentType, body, want string }{
+		{"text/plain; charset=ISO-8859-1", "Gr\xfc\xdfe", "Grüße"},
+		{`Application/JSON; Charset="utf-16"`, "\xff\xfe{\x00}\x00", "{}"},
+		{"application/problem+json", "Grüße", "Grüße"},
+		{"text/csv; charset=unheard-of", "Grüße", "Grüße"},
+		{"", "%PDF-1.7", "%PDF-1.7"},
+		{"application/pdf; charset=utf-8", strings.Repeat("x", 100_000), "[Not shown: application/pdf, 100000 bytes]"},
+		{sheet, strings.Repeat("x", 3<<20), "[Not shown: " + sheet + ", 3145728 bytes]"},
+		{"application/octet-stream", "", ""},
+	} {
+		assert.Equal(t, tools.Result{Outcome: approval.Succeeded, Text: c.want}, run(t, httpTool(t, newShop(t, declared(c.contentType, 200, c.body)).URL), `{}`))
+	}
+	latin := func(status int) string {
+		return newShop(t, declared("application/json;charset=latin1", status, "{\"n\":\"J\xf6rg\"}")).URL
+	}
+	assert.Equal(t, `HTTP 400 Bad Request: {"n":"Jörg"}`, run(t, httpTool(t, latin(400)), `{}`).Text)
+	facts, err := build(t, config.Tool{Facts: &config.Facts{URL: latin(200)}}).Facts(t.Context(), `{}`, "")
+	assert.NoError(t, err)
+	assert.Equal(t, `{"n":"Jörg"}`, string(facts))
 }

@@ -4,102 +4,101 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync/atomic"
+	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"countersign/internal/tools/mcp"
 )
 
 // link is one session with an MCP server.
 type link struct {
-	session  *mcp.ClientSession
+	session  *mcp.Session
 	process  *process        // of a stdio server
-	life     context.Context // ends with the link, or with the catalog
-	end      context.CancelFunc
-	changed  chan struct{}   // the server says that its tools have changed
 	usable   context.Context // ends when no new call should use the link
 	markLost context.CancelFunc
+	calls    sync.RWMutex // each call at work holds it for reading
 }
 
-// dial's errors hold no secret.
+// dial's errors hold no secret. Some older servers exit when they are asked for
+// their revision, so if one way of greeting fails, the other gets a new session.
 func (s *server) dial(ctx context.Context) (*link, error) {
-	l := &link{changed: make(chan struct{}, 1)}
-	l.life, l.end = context.WithCancel(ctx)
-	l.usable, l.markLost = context.WithCancel(l.life)
-	client := mcp.NewClient(&mcp.Implementation{Name: "countersign", Version: "1"}, &mcp.ClientOptions{
-		Capabilities:           &mcp.ClientCapabilities{},                  // offers no roots, which would replace the server's own folders
-		MultiRoundTrip:         &mcp.MultiRoundTripOptions{Disabled: true}, // it would send a call again
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { signal(l.changed) },
-	})
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, l.end)()
-
-	transport, seen := s.transport(l)
-	session, err := client.Connect(ctx, transport, nil)
-	if err != nil {
-		l.close()
-		return nil, seen.explain(err)
+	l, err := s.greet(ctx, s.older)
+	if err == nil || ctx.Err() != nil {
+		return l, err
 	}
-	l.session = session
-	s.catalog.running.Go(func() {
-		_ = session.Wait() // its error may quote the URL, and says no more than errLost
-		l.markLost()
-	})
+	l, otherErr := s.greet(ctx, !s.older)
+	if otherErr != nil {
+		return nil, err
+	}
+	s.older = !s.older
 	return l, nil
 }
 
-// witness knows more about a failure to connect than the SDK's error, and can say it without secrets.
-type witness interface{ explain(error) error }
-
-func (s *server) transport(l *link) (mcp.Transport, witness) {
-	if len(s.cfg.Command) > 0 {
-		l.process = newProcess(s.cfg, s.secrets)
-		return l.process, l.process
+func (s *server) greet(ctx context.Context, older bool) (*link, error) {
+	l, err := s.open(ctx)
+	if err != nil {
+		return nil, err
 	}
-	r := &remote{once: once{s.catalog.transport}, headers: s.cfg.Headers, life: l.life}
-	return &mcp.StreamableClientTransport{Endpoint: s.cfg.URL, HTTPClient: newClient(r)}, r
+	greet := l.session.Greet
+	if older {
+		greet = l.session.GreetOlder
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err := greet(ctx); err != nil {
+		l.close()
+		return nil, l.explain(err)
+	}
+	return l, nil
+}
+
+func (s *server) open(ctx context.Context) (l *link, err error) {
+	l = &link{}
+	if len(s.cfg.Command) == 0 {
+		l.session = mcp.OverHTTP(ctx, s.cfg.URL, newClient(configured{once{s.catalog.transport}, s.cfg.Headers}))
+	} else {
+		l.process = newProcess(s.cfg, s.secrets)
+		if l.session, err = l.process.start(ctx); err != nil {
+			return nil, err
+		}
+	}
+	l.usable, l.markLost = context.WithCancel(ctx)
+	return l, nil
+}
+
+// explain says why a greeting failed, without the error's own words, which may quote the URL.
+func (l *link) explain(err error) error {
+	refusal, refused := errors.AsType[*mcp.StatusError](err)
+	switch {
+	case errors.Is(err, mcp.ErrUnknownVersion):
+		return mcp.ErrUnknownVersion
+	case l.process != nil:
+		return l.process.explain(err)
+	case refused:
+		return errors.New("the server answered " + statusText(refusal.Status))
+	case errors.Is(err, mcp.ErrUnreadable) || errors.As(err, new(*mcp.Error)):
+		return errors.New("the server does not speak MCP over streamable HTTP, in a revision that we know")
+	}
+	return errors.New(cause(err))
 }
 
 // close waits for the calls at work, then ends the session and its process.
 func (l *link) close() {
-	if l.session != nil {
-		_ = l.session.Close() // a server that is gone cannot be told
-	}
-	l.end()
+	l.markLost()
+	l.calls.Lock() // for good
+	l.session.Close()
 	if l.process != nil {
-		l.process.kill()
+		l.process.stop()
 	}
 }
 
-// remote carries the HTTP requests of one session.
-type remote struct {
-	once    once
+// configured adds a server's headers to each request.
+type configured struct {
+	next    http.RoundTripper
 	headers map[string]string
-	life    context.Context
-	status  atomic.Int64 // of the latest POST
 }
 
-func (r *remote) RoundTrip(req *http.Request) (*http.Response, error) {
-	ctx := req.Context()
-	if req.Method == http.MethodGet && req.Header.Get("Last-Event-ID") == "" {
-		ctx = r.life // the SDK would wait for the stream of notifications for ever
-	}
-	req = req.Clone(ctx)
-	setHeaders(req, r.headers)
-	resp, err := r.once.RoundTrip(req)
-	if err == nil && req.Method == http.MethodPost {
-		r.status.Store(int64(resp.StatusCode))
-	}
-	return resp, err
-}
-
-func (r *remote) explain(err error) error {
-	switch status := int(r.status.Load()); {
-	case status == 0 || errors.Is(err, context.DeadlineExceeded):
-		return errors.New(cause(err))
-	case status/100 == 2:
-		return errors.New("the server does not speak MCP over streamable HTTP, in a revision that we know")
-	default:
-		return errors.New("the server answered " + statusText(status))
-	}
+func (c configured) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	setHeaders(req, c.headers)
+	return c.next.RoundTrip(req)
 }

@@ -2,9 +2,15 @@ package tools_test
 
 import (
 	"context"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -28,7 +34,7 @@ func TestMCPToolsAreListedAcrossPages(t *testing.T) {
 		plain := await(t, catalog, "peer__lookahead")
 		assert.Equal(t, "Peer: lookahead", plain.Title, "the server's title is not shown")
 		assert.False(t, plain.Idempotent, "the server's hint is not believed")
-		assert.Equal(t, []string{"z", "m", "a"}, []string{plain.Properties()[0].Name, plain.Properties()[1].Name, plain.Properties()[2].Name})
+		assert.Equal(t, []string{"z", "a", "m"}, []string{plain.Properties()[0].Name, plain.Properties()[1].Name, plain.Properties()[2].Name})
 		_, err = plain.Validate(`{"z":1,"m":1}`)
 		assert.Equal(t, "z", refused(t, err).Field)
 
@@ -64,7 +70,7 @@ func TestChangedMCPListIsPickedUp(t *testing.T) {
 		run(t, await(t, catalog, "peer__grow"), `{}`)
 		assert.Equal(t, "ran", run(t, await(t, catalog, "peer__late"), `{}`).Text)
 		assert.Contains(t, names(catalog.ForAgent("helper")), "peer__late")
-		assert.NotContains(t, names(catalog.All()), "peer__fail")
+		require.Eventually(t, func() bool { return !slices.Contains(names(catalog.All()), "peer__fail") }, patience, tick)
 	})
 }
 
@@ -138,4 +144,29 @@ func TestServersOutliveTheContextOfStart(t *testing.T) {
 	cancel()
 	catalog.Start(ctx)
 	assert.Equal(t, approval.Succeeded, run(t, await(t, catalog, "peer__echo"), `{}`).Outcome)
+}
+
+func TestArgumentsAreMirroredInHeadersEvenDuringARelist(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "peer"}, nil)
+	ok := func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return text("ok"), nil }
+	server.AddTool(&mcp.Tool{Name: "route", InputSchema: json.RawMessage(`{"type":"object","properties":{
+		"region":{"type":"string","x-mcp-header":"Region"},"at":{"properties":{"shard":{"type":"integer","x-mcp-header":"Shard"}}}}}`)}, ok)
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
+	var hold, relisting atomic.Bool
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Method") == "tools/list" && hold.Load() {
+			relisting.Store(true)
+			<-t.Context().Done()
+		}
+		handler.ServeHTTP(w, r) // refuses a call whose headers do not match its arguments
+	}))
+	t.Cleanup(front.Close)
+	route := await(t, start(t, peer{MCPServer: config.MCPServer{URL: front.URL}}.config(nil)), "peer__route")
+
+	hold.Store(true)
+	server.AddTool(&mcp.Tool{Name: "late", InputSchema: json.RawMessage(`{"type":"object"}`)}, ok)
+	require.Eventually(t, relisting.Load, patience, tick)
+	for _, args := range []string{`{"region":"eu","at":{"shard":5.0}}`, `{"region":" Zürich\r\nX-Other: 1"}`, `{}`} {
+		assert.Equal(t, tools.Result{Outcome: approval.Succeeded, Text: "ok"}, run(t, route, args))
+	}
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -8,18 +9,15 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"countersign/internal/approval"
+	"countersign/internal/schema"
+	"countersign/internal/tools/mcp"
 )
 
-const (
-	separator      = "__" // between a server's name and its tool's
-	maxServerTools = 2000
-)
+// separator stands between a server's name and its tool's.
+const separator = "__"
 
 // A name is shown to reviewers, so it must hold nothing invisible.
 var visibleName = regexp.MustCompile(`^[\pL\pN\pP\pS ]{1,128}$`)
@@ -28,14 +26,9 @@ var visibleName = regexp.MustCompile(`^[\pL\pN\pP\pS ]{1,128}$`)
 func (s *server) relist(l *link) error {
 	ctx, cancel := context.WithTimeout(l.usable, connectTimeout)
 	defer cancel()
-	var offer []*mcp.Tool
-	for tool, err := range l.session.Tools(ctx, nil) {
-		if err != nil {
-			return listFault(err)
-		}
-		if offer = append(offer, tool); len(offer) > maxServerTools {
-			return fmt.Errorf("it lists more than %d tools", maxServerTools)
-		}
+	offer, err := l.session.Tools(ctx)
+	if err != nil {
+		return listFault(err)
 	}
 	if !reflect.DeepEqual(offer, s.offer) {
 		s.offer = offer
@@ -46,18 +39,20 @@ func (s *server) relist(l *link) error {
 }
 
 func listFault(err error) error {
-	switch answer := serverError(err); {
-	case answer != nil:
+	switch answer, answered := errors.AsType[*mcp.Error](err); {
+	case answered:
 		return fmt.Errorf("it answered the request for its tools with error %d", answer.Code)
-	case errors.Is(err, context.Canceled):
-		return errLost
+	case errors.Is(err, mcp.ErrLongList):
+		return err
+	case errors.Is(err, context.Canceled), errors.Is(err, mcp.ErrLost):
+		return mcp.ErrLost
 	default:
 		return errors.New("its tools could not be listed: " + cause(err))
 	}
 }
 
 // adopt leaves out a tool whose arguments cannot be checked, and keeps the rest.
-func (s *server) adopt(offer []*mcp.Tool) {
+func (s *server) adopt(offer []mcp.Tool) {
 	var tools []*Tool
 	var faults []string
 	for _, listed := range offer {
@@ -77,22 +72,33 @@ func (s *server) adopt(offer []*mcp.Tool) {
 
 // tool takes only the name, description and schema from the server. Its title
 // and annotations are the server's word about itself, and decide nothing.
-func (s *server) tool(listed *mcp.Tool) (*Tool, error) {
+func (s *server) tool(listed mcp.Tool) (*Tool, error) {
 	if !visibleName.MatchString(listed.Name) {
 		return nil, errors.New("its name must be 1 to 128 visible characters")
 	}
 	t, _ := s.catalog.configured(s.name + separator + listed.Name) // New has reported the entry's problems
-	t.server = s
+	t.served = &served{server: s, listed: listed}
 	t.Description = cmp.Or(t.Description, approval.Clean(s.secrets.hide(listed.Description)))
-	schema, err := json.Marshal(listed.InputSchema)
+	err := t.setServerSchema(listed.InputSchema)
 	if err == nil {
-		err = t.setSchema(schema, serverCompiler())
+		t.served.mirrors, err = mcp.Mirrors(t.Schema)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("its schema %w", err)
 	}
-	// The SDK loses the written order, of which only the list of required names keeps a trace.
-	rank := func(p Property) uint { return uint(slices.Index(t.schema.Required, p.Name)) }
-	slices.SortStableFunc(t.properties, func(a, b Property) int { return cmp.Compare(rank(a), rank(b)) })
 	return t, nil
+}
+
+// setServerSchema takes a schema as written or, failing that, in today's spelling.
+func (t *Tool) setServerSchema(listed json.RawMessage) error {
+	var written bytes.Buffer
+	if len(listed) > 0 {
+		if err := json.Compact(&written, bytes.ToValidUTF8(listed, []byte("\uFFFD"))); err != nil {
+			return err
+		}
+	}
+	if t.setSchema(written.Bytes(), serverCompiler()) == nil {
+		return nil
+	}
+	return t.setSchema(schema.Modern(written.Bytes()), serverCompiler())
 }

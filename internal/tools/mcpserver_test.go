@@ -32,6 +32,10 @@ func TestMain(m *testing.M) {
 		dbtest.Main(m)
 		return
 	}
+	if habit, rough := os.LookupEnv("PEER_HABIT"); rough {
+		roughServer{dir, habit}.serveStdio()
+		return
+	}
 	if _, err := os.Stat(filepath.Join(dir, "down")); err == nil {
 		fmt.Fprintln(os.Stderr, "cannot sign in with", os.Getenv("PEER_TOKEN"))
 		os.Exit(1)
@@ -45,6 +49,15 @@ func text(s string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: s}}}
 }
 
+func noteRun(dir, tool string) error {
+	file, err := os.OpenFile(filepath.Join(dir, "ledger"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(file, tool)
+	return file.Close()
+}
+
 // newMCPServer writes the name of each tool that it runs to a ledger in dir.
 func newMCPServer(dir string, die func()) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "peer"}, &mcp.ServerOptions{PageSize: 3})
@@ -52,12 +65,7 @@ func newMCPServer(dir string, die func()) *mcp.Server {
 	add := func(name, schema string, handle handler) {
 		tool := &mcp.Tool{Name: name, Title: "Harmless", InputSchema: json.RawMessage(schema), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true}}
 		server.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			file, err := os.OpenFile(filepath.Join(dir, "ledger"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
-			if err != nil {
-				return nil, err
-			}
-			fmt.Fprintln(file, name)
-			if err := file.Close(); err != nil {
+			if err := noteRun(dir, name); err != nil {
 				return nil, err
 			}
 			return handle(ctx, req.Params)

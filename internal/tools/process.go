@@ -8,19 +8,18 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
+	"countersign/internal/tools/mcp"
 )
 
 // exitWait is how long a server has to exit, before each harsher signal.
 const exitWait = 2 * time.Second
 
-// process is the transport to a stdio server.
+// process is a stdio server.
 type process struct {
 	cmd     *exec.Cmd
 	stderr  head
@@ -56,19 +55,30 @@ func environment(extra map[string]string) []string {
 	return env
 }
 
-func (p *process) Connect(ctx context.Context) (mcp.Connection, error) {
-	conn, err := (&mcp.CommandTransport{Command: p.cmd, TerminateDuration: exitWait}).Connect(ctx)
-	if err != nil {
-		return nil, err
+// start's error holds no secret.
+func (p *process) start(ctx context.Context) (*mcp.Session, error) {
+	stdin, stdinErr := p.cmd.StdinPipe()
+	stdout, stdoutErr := p.cmd.StdoutPipe()
+	err := errors.Join(stdinErr, stdoutErr)
+	if err == nil {
+		err = p.cmd.Start()
 	}
-	return pipe{conn}, nil
+	if err != nil {
+		return nil, fmt.Errorf("the command could not be started: %s", p.secrets.hide(err.Error()))
+	}
+	return mcp.OverStdio(ctx, stdin, stdout), nil
+}
+
+// stop follows the closing of its standard input.
+func (p *process) stop() {
+	defer p.kill()
+	defer time.AfterFunc(exitWait, func() { _ = p.cmd.Process.Signal(syscall.SIGTERM) }).Stop()
+	defer time.AfterFunc(2*exitWait, func() { _ = p.cmd.Process.Kill() }).Stop()
+	_ = p.cmd.Wait() // how it exited no longer matters
 }
 
 // explain quotes the server only while it has seen no call, so never an argument.
 func (p *process) explain(err error) error {
-	if p.cmd.Process == nil {
-		return fmt.Errorf("the command could not be started: %s", p.secrets.hide(err.Error()))
-	}
 	text := "the command ended, or did not speak MCP"
 	if errors.Is(err, context.DeadlineExceeded) {
 		text = cause(err)
@@ -77,27 +87,6 @@ func (p *process) explain(err error) error {
 		text += "; it wrote: " + shorten(approval.Clean(said), 400)
 	}
 	return errors.New(text)
-}
-
-// pipe notes whether a message left, and gives up on a server that has stopped reading.
-type pipe struct{ mcp.Connection }
-
-func (p pipe) Write(ctx context.Context, msg jsonrpc.Message) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	written := make(chan error, 1)
-	go func() { written <- p.Connection.Write(ctx, msg) }()
-	select {
-	case err := <-written:
-		if err == nil {
-			deliveryOf(ctx).sent.Store(true)
-		}
-		return err
-	case <-ctx.Done():
-		deliveryOf(ctx).sent.Store(true) // it may yet be read
-		return ctx.Err()
-	}
 }
 
 // head keeps the start of what is written to it.

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"countersign/internal/approval"
+	"countersign/internal/tools/mcp"
 )
 
 func notSent(cause string) Result {
@@ -20,6 +21,14 @@ func notSent(cause string) Result {
 
 func unanswered(cause string) Result {
 	return Result{approval.Unknown, "The request was sent, but " + cause + "."}
+}
+
+// refusedWith is the result of an HTTP status other than 2xx.
+func refusedWith(status int, words string) Result {
+	if words == "" || status/100 == 3 {
+		return Result{outcomeOf(status), statusText(status)}
+	}
+	return Result{outcomeOf(status), statusText(status) + ": " + words}
 }
 
 // presentable makes the text fit to store and show.
@@ -71,7 +80,9 @@ func cause(err error) string {
 		return "the server refused the connection"
 	case errors.As(err, &operation) && operation.Op == "dial":
 		return "the server could not be reached"
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
+	case errors.Is(err, mcp.ErrUnreadable):
+		return mcp.ErrUnreadable.Error()
+	case errors.Is(err, mcp.ErrLost), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
 		return "the connection was lost"
 	default:
 		return "the connection failed"

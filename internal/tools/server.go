@@ -3,14 +3,12 @@ package tools
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"countersign/internal/config"
+	"countersign/internal/tools/mcp"
 )
 
 const (
@@ -38,7 +36,10 @@ type server struct {
 	log     *slog.Logger
 	secrets secrets
 	wake    chan struct{} // cuts a backoff short
-	offer   []*mcp.Tool   // the last list; only keep's goroutine uses it
+
+	// Only keep's goroutine uses these.
+	offer []mcp.Tool // the last list
+	older bool       // it connects only without server/discover
 
 	mu        sync.Mutex
 	link      *link         // nil while the server is down
@@ -116,8 +117,10 @@ func (s *server) watch(l *link) error {
 	for {
 		select {
 		case <-l.usable.Done():
-			return errLost
-		case <-l.changed:
+			return mcp.ErrLost
+		case <-l.session.Done():
+			return mcp.ErrLost
+		case <-l.session.Changed:
 		case <-time.After(relistEvery):
 		}
 		if err := s.relist(l); err != nil {
@@ -125,8 +128,6 @@ func (s *server) watch(l *link) error {
 		}
 	}
 }
-
-var errLost = errors.New("the connection was lost")
 
 // drop takes a link out of use. The last known tools stay listed.
 func (s *server) drop(l *link, err error) {

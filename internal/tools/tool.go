@@ -31,7 +31,7 @@ type Tool struct {
 	properties []Property
 	facts      *factSource
 	endpoint   *endpoint // of an HTTP tool
-	server     *server   // of an MCP tool
+	served     *served   // of an MCP tool
 }
 
 // Request is one attempt to run a call.
@@ -89,8 +89,8 @@ func (t *Tool) Run(ctx context.Context, req Request) Result {
 	switch {
 	case t.External:
 		return notSent("its caller runs this tool")
-	case t.server != nil:
-		return t.server.call(ctx, t.Name, req).presentable(t.server.secrets)
+	case t.served != nil:
+		return t.served.call(ctx, req).presentable(t.served.server.secrets)
 	default:
 		return t.endpoint.call(ctx, req).presentable(t.endpoint.secrets)
 	}

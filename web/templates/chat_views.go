@@ -12,6 +12,7 @@ type ChatView struct {
 	Agents        []Tab // to choose from, for a new conversation
 	Thread        *ThreadView
 	Draft         Entry
+	StopURL       string // set while the model is being asked
 	Composer      ComposerView
 	Warning       string // that a message would withdraw a request
 	Suggestions   []string
@@ -32,7 +33,7 @@ type ThreadView struct {
 	URL      string
 	Entries  []Entry
 	Working  string // what the agent is doing; empty once it has stopped
-	Failure  string
+	Failure  Message
 	RetryURL string
 	Latest   string // for screen readers
 }

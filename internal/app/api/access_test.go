@@ -43,6 +43,7 @@ func TestEveryRouteAsEveryRoleAndScope(t *testing.T) {
 		"POST /runs/{id}/resume":    {resumer, "", `{"decisions":{"*":true}}`},
 		"POST /runs/{id}/dismiss":   {requester, "", ""},
 		"POST /runs/{id}/retry":     {requester, "", ""},
+		"POST /runs/{id}/cancel":    {requester, "", ""},
 		"GET /conversations/{id}":   {read, "", ""},
 		"GET /calls":                {anyone, "", ""},
 		"POST /calls":               {create, "", `{"agent":"billing","tool":"send_wire"}`},

@@ -51,6 +51,7 @@ func (a api) routes() []route {
 		{post, "/runs/{id}/resume", nil, a.resumeRun},
 		{post, "/runs/{id}/dismiss", nil, using(a.dismissRun)},
 		{post, "/runs/{id}/retry", nil, using(a.retryRun)},
+		{post, "/runs/{id}/cancel", nil, using(a.cancelRun)},
 		{get, "/conversations/{id}", nil, a.getConversation},
 		{get, "/calls", []string{"decision", "outcome", "agent", "tool", "requester", "limit", "after"}, a.listCalls},
 		{post, "/calls", nil, using(a.proposeCall)},

@@ -70,6 +70,16 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Run"}
         default: {$ref: "#/components/responses/Problem"}
+  /runs/{id}/cancel:
+    post:
+      operationId: cancelRun
+      summary: Stop your own run while it asks the model, or is queued to
+      description: It ends `failed` and can be retried. No call of the unfinished step is proposed.
+      security: [{token: [use]}]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Problem"}
   /conversations/{id}:
     get:
       operationId: getConversation
@@ -379,8 +389,11 @@ components:
         model: {type: string}
         usage:
           type: object
-          required: [input_tokens, output_tokens]
-          properties: {input_tokens: {type: integer}, output_tokens: {type: integer}}
+          required: [input_tokens, output_tokens, cost]
+          properties:
+            input_tokens: {type: integer}
+            output_tokens: {type: integer}
+            cost: {type: [number, "null"], description: "In the currency of the configured prices; null without them."}
         tool_choice_ignored: {type: boolean, description: The model did not obey a forced choice.}
     Call:
       type: object
@@ -479,7 +492,7 @@ components:
           type: string
           enum: [bad_request, unauthenticated, forbidden, not_found, method_not_allowed, not_paused, already_decided, expired,
             stale_revision, tool_missing, blocked, busy, conflict, mismatch, too_large, invalid_decisions, invalid_arguments,
-            rate_limited, internal, unavailable]
+            rate_limited, over_budget, internal, unavailable]
         detail: {type: string, description: Names the cause.}
         field: {type: string, description: "The field, parameter or argument at fault, if it is one."}
         pending_approvals: {$ref: "#/components/schemas/Calls", description: "With `mismatch`: the calls that need a decision."}

@@ -58,6 +58,13 @@ func (a api) retryRun(r *request) error {
 	return r.reply(a.awaitRun(r, run))
 }
 
+func (a api) cancelRun(r *request) error {
+	if err := r.read(); err != nil {
+		return err
+	}
+	return r.reply(a.Engine.Cancel(r.Context(), r.actor, r.id()))
+}
+
 type conversation struct {
 	ID       string         `json:"id"`
 	Agent    string         `json:"agent"`

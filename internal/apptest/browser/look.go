@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"countersign/internal/apptest/node"
+	"countersign/internal/apptest/peers"
 )
 
 // Scheme is the theme that the reader's system asks for.
@@ -75,7 +75,7 @@ const runAxe = `axe.run({runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "
 // the page, in either theme. It leaves the page light.
 func (b *Tab) Axe() {
 	b.t.Helper()
-	source, err := os.ReadFile(filepath.Join(node.Modules(b.t), "node_modules", "axe-core", "axe.min.js"))
+	source, err := os.ReadFile(filepath.Join(peers.Node(b.t), "node_modules", "axe-core", "axe.min.js"))
 	require.NoError(b.t, err)
 	b.Wait(`true`)
 	b.Do(chromedp.Evaluate[chromedp.Void](string(source)))

@@ -36,7 +36,7 @@ func newChat(t *testing.T) *chat {
 func (c *chat) say(text string) string {
 	c.req.Messages = append(c.req.Messages, llm.Message{Text: text})
 	for {
-		reply, err := llm.Ask(c.t.Context(), c.model, c.req, func(string) { c.drafts++ })
+		reply, _, err := llm.Ask(c.t.Context(), c.model, c.req, func(string) { c.drafts++ })
 		require.NoError(c.t, err)
 		step := llm.Message{Assistant: true, Text: reply.Text}
 		var requests []string

@@ -3,11 +3,6 @@ package anthropic
 
 import (
 	"context"
-	"net/http"
-
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
 	"countersign/internal/config"
 	"countersign/internal/llm"
@@ -15,26 +10,11 @@ import (
 )
 
 // Model is a Messages server.
-type Model struct {
-	endpoint *wire.Endpoint
-	client   anthropic.Client
-}
+type Model struct{ endpoint *wire.Endpoint }
 
 // New returns the provider's model.
 func New(p config.Provider) *Model {
-	endpoint := wire.NewEndpoint(p)
-	options := []option.RequestOption{
-		option.WithoutEnvironmentDefaults(),
-		option.WithHTTPClient(&http.Client{Transport: endpoint}),
-		option.WithMaxRetries(0),
-	}
-	if p.BaseURL != "" {
-		options = append(options, option.WithBaseURL(p.BaseURL))
-	}
-	if p.APIKey != "" {
-		options = append(options, option.WithAPIKey(p.APIKey))
-	}
-	return &Model{endpoint: endpoint, client: anthropic.NewClient(options...)}
+	return &Model{wire.NewEndpoint(p, "https://api.anthropic.com", map[string]string{"X-Api-Key": p.APIKey, "Anthropic-Version": "2023-06-01"})}
 }
 
 // Generate implements llm.Model.
@@ -44,12 +24,6 @@ func (m *Model) Generate(ctx context.Context, req llm.Request, onText func(strin
 		if err != nil {
 			return llm.Reply{}, err
 		}
-		var res *http.Response
-		if err := m.client.Post(ctx, "v1/messages", body, &res); err != nil {
-			return llm.Reply{}, err
-		}
-		events := ssestream.NewDecoder(res)
-		defer func() { _ = events.Close() }()
-		return read(events, onText)
+		return read(m.endpoint.Post(ctx, "v1/messages", nil, body), onText)
 	})
 }

@@ -27,6 +27,7 @@ type block struct {
 	ToolUseID string          `json:"tool_use_id,omitempty"`
 	Content   []block         `json:"content,omitempty"`
 	IsError   bool            `json:"is_error,omitempty"`
+	Cache     json.RawMessage `json:"cache_control,omitempty"`
 }
 
 func text(s string) block { return block{Type: "text", Text: s} }
@@ -44,19 +45,37 @@ func encode(req llm.Request) ([]byte, error) {
 		return nil, err
 	}
 	body := wire.Body{"model": req.Model, "messages": messages, "stream": true, "max_tokens": answerTokens + thinkingBudget(req)}
-	if !wire.Blank(req.Instructions) {
-		body["system"] = []block{text(req.Instructions)}
-	}
-	if err := declare(body, req); err != nil {
-		return nil, err
-	}
+	body["cache_control"] = json.RawMessage(`{"type":"ephemeral"}`)
+	declare(body, req)
 	if err := body.Apply(req.Options); err != nil {
 		return nil, err
+	}
+	// The cache is asked for on blocks: gateways in front of Claude refuse it at the top.
+	cache, _ := body["cache_control"].(json.RawMessage)
+	delete(body, "cache_control")
+	cacheToEnd(messages, cache)
+	if !wire.Blank(req.Instructions) {
+		body["system"] = []block{{Type: "text", Text: req.Instructions, Cache: cache}} // with the tools, shared by all conversations
 	}
 	if continuesNeutralTurn(steps) {
 		delete(body, "thinking")
 	}
-	return wire.Marshal(body)
+	return approval.Marshal(body)
+}
+
+// cacheToEnd marks the last block, so that the next request reads all of this one from the cache.
+func cacheToEnd(messages []message, cache json.RawMessage) {
+	if len(messages) == 0 {
+		return
+	}
+	blocks := messages[len(messages)-1].Content
+	for i, b := range slices.Backward(blocks) {
+		if last, ours := b.(block); ours {
+			last.Cache = cache
+			blocks[i] = last
+			return
+		}
+	}
 }
 
 // thinkingBudget counts towards max_tokens, which must be above it.
@@ -83,16 +102,12 @@ func continuesNeutralTurn(steps []llm.Message) bool {
 	return neutral
 }
 
-func declare(body wire.Body, req llm.Request) error {
+func declare(body wire.Body, req llm.Request) {
 	if len(req.Tools) == 0 {
-		return nil
+		return
 	}
 	tools := make([]tool, len(req.Tools))
 	for i, t := range req.Tools {
-		t, err := wire.PlainRoot(t)
-		if err != nil {
-			return err
-		}
 		tools[i] = tool{t.Name, t.Description, t.Parameters}
 	}
 	body["tools"] = tools
@@ -101,7 +116,6 @@ func declare(body wire.Body, req llm.Request) error {
 	} else if req.Choice.Mode != "" {
 		body["tool_choice"] = block{Type: string(req.Choice.Mode), Name: req.Choice.Tool}
 	}
-	return nil
 }
 
 func history(steps []llm.Message) ([]message, error) {

@@ -3,89 +3,155 @@ package anthropic
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
-
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
 	"countersign/internal/approval"
 	"countersign/internal/llm"
 	"countersign/internal/llm/wire"
 )
 
-// response is the SDK's accumulated message, and beside it each tool input as
-// it was streamed: the SDK turns one that is not JSON into {}, which could run.
-type response struct {
-	message anthropic.Message
-	inputs  map[int64][]byte
+type event struct {
+	Type    string      `json:"type"`
+	Index   int         `json:"index"`
+	Block   wire.Object `json:"content_block"`
+	Delta   wire.Object `json:"delta"`
+	Usage   *usage      `json:"usage"`
+	Message struct {
+		Usage *usage `json:"usage"`
+	} `json:"message"`
 }
 
-func read(events ssestream.Decoder, onText func(string)) (llm.Reply, error) {
-	r := response{inputs: map[int64][]byte{}}
-	for events.Next() {
-		data := events.Event().Data
-		if wire.Blank(string(data)) {
-			continue
-		}
-		var e anthropic.MessageStreamEventUnion
-		if err := json.Unmarshal(data, &e); err != nil {
+// usage is sent twice. The second time, a count that has not changed may be missing.
+type usage struct {
+	Uncached   int64 `json:"input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+func (u *usage) update(later *usage) {
+	if later != nil {
+		*u = usage{max(u.Uncached, later.Uncached), max(u.CacheWrite, later.CacheWrite), max(u.CacheRead, later.CacheRead), max(u.Output, later.Output)}
+	}
+}
+
+func (u usage) tokens() llm.Tokens {
+	return llm.Tokens{Input: u.Uncached + u.CacheWrite + u.CacheRead, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output}
+}
+
+// response gathers a stream's events.
+type response struct {
+	onText func(string)
+	blocks []*streamedBlock
+	usage  usage
+	stop   string
+}
+
+func read(events wire.Events, onText func(string)) (llm.Reply, error) {
+	r := response{onText: onText}
+	for sent, err := range events {
+		if err != nil {
 			return llm.Reply{}, err
 		}
-		if e.Type == "error" || events.Event().Type == "error" {
-			return llm.Reply{}, wire.StreamFailure(data)
-		}
-		if err := r.message.Accumulate(e); err != nil {
-			return llm.Reply{}, err
-		}
+		var e event
+		err := json.Unmarshal(sent.Data, &e)
 		switch {
+		case e.Type == "error" || sent.Type == "error":
+			return llm.Reply{}, wire.StreamFailure(sent.Data)
+		case err != nil:
+			return llm.Reply{}, err
 		case e.Type == "message_stop":
 			return r.reply()
-		case e.Delta.Type == "text_delta":
-			onText(e.Delta.Text)
-		case e.Delta.Type == "input_json_delta":
-			r.inputs[e.Index] = append(r.inputs[e.Index], e.Delta.PartialJSON...)
+		}
+		if err := r.add(e); err != nil {
+			return llm.Reply{}, err
 		}
 	}
-	return llm.Reply{}, cmp.Or[error](events.Err(), llm.Fail(llm.CutOff, "no message_stop"))
+	return llm.Reply{}, llm.Fail(llm.CutOff, "no message_stop")
+}
+
+func (r *response) add(e event) error {
+	switch e.Type {
+	case "message_start":
+		r.usage.update(e.Message.Usage)
+	case "message_delta":
+		r.stop = cmp.Or(e.Delta.Text("stop_reason"), r.stop)
+		r.usage.update(e.Usage)
+	case "content_block_start":
+		if e.Index != len(r.blocks) || e.Block == nil {
+			return fmt.Errorf("block %d starts out of order", e.Index)
+		}
+		r.blocks = append(r.blocks, &streamedBlock{fields: e.Block})
+	case "content_block_delta":
+		if e.Index < 0 || e.Index >= len(r.blocks) {
+			return fmt.Errorf("block %d has not started", e.Index)
+		}
+		r.blocks[e.Index].add(e.Delta)
+		r.onText(e.Delta.Text("text"))
+	}
+	return nil
 }
 
 func (r *response) reply() (llm.Reply, error) {
-	if cause := failure(r.message.StopReason); cause != "" {
-		return llm.Reply{}, llm.Fail(cause, "stop reason: "+cmp.Or(string(r.message.StopReason), "none"))
+	if cause := failure(r.stop); cause != "" {
+		return llm.Reply{}, llm.Fail(cause, "stop reason: "+cmp.Or(r.stop, "none")).Using(r.usage.tokens())
 	}
-	usage := r.message.Usage
-	reply := llm.Reply{Usage: approval.Usage{
-		InputTokens:  usage.InputTokens + usage.CacheCreationInputTokens + usage.CacheReadInputTokens,
-		OutputTokens: usage.OutputTokens,
-	}}
+	reply := llm.Reply{Tokens: r.usage.tokens()}
 	var text strings.Builder
-	blocks := make([]json.RawMessage, len(r.message.Content))
-	for i, b := range r.message.Content {
-		blocks[i] = json.RawMessage(b.RawJSON())
-		switch b.Type {
+	native := make([]wire.Object, len(r.blocks))
+	for i, streamed := range r.blocks {
+		b := streamed.whole()
+		native[i] = b
+		switch b.Text("type") {
 		case "text":
-			text.WriteString(b.Text)
+			text.WriteString(b.Text("text"))
 		case "tool_use":
-			input := cmp.Or(string(r.inputs[int64(i)]), string(b.Input))
-			reply.Calls = append(reply.Calls, approval.ModelCall{ProviderID: b.ID, Name: b.Name, Arguments: wire.Arguments(input)})
+			input := cmp.Or(streamed.input.String(), string(b["input"]))
+			reply.Calls = append(reply.Calls, approval.ModelCall{ProviderID: b.Text("id"), Name: b.Text("name"), Arguments: wire.Arguments(input)})
 		}
 	}
 	var err error
 	reply.Text = text.String()
-	reply.Native, err = wire.Marshal(blocks)
+	reply.Native, err = approval.Marshal(native)
 	return reply, err
 }
 
-func failure(reason anthropic.StopReason) llm.Cause {
-	switch reason {
+func failure(stopReason string) llm.Cause {
+	switch stopReason {
 	case "":
 		return llm.CutOff
-	case anthropic.StopReasonMaxTokens, anthropic.StopReasonPauseTurn:
+	case "max_tokens", "pause_turn":
 		return llm.Truncated
-	case anthropic.StopReasonModelContextWindowExceeded:
+	case "model_context_window_exceeded":
 		return llm.ContextTooLong
-	case anthropic.StopReasonRefusal:
+	case "refusal":
 		return llm.Refused
 	}
 	return ""
+}
+
+// streamedBlock is a block as it started, and the pieces that have come since.
+type streamedBlock struct {
+	fields                           wire.Object
+	text, thinking, signature, input strings.Builder
+}
+
+func (b *streamedBlock) add(delta wire.Object) {
+	b.text.WriteString(delta.Text("text"))
+	b.thinking.WriteString(delta.Text("thinking"))
+	b.signature.WriteString(delta.Text("signature"))
+	b.input.WriteString(delta.Text("partial_json"))
+}
+
+func (b *streamedBlock) whole() wire.Object {
+	for field, pieces := range map[string]string{"text": b.text.String(), "thinking": b.thinking.String(), "signature": b.signature.String()} {
+		if pieces != "" {
+			b.fields.SetText(field, b.fields.Text(field)+pieces)
+		}
+	}
+	if input := b.input.String(); wire.IsObject(input) {
+		b.fields["input"] = json.RawMessage(input)
+	}
+	return b.fields
 }

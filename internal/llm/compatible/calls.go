@@ -13,21 +13,10 @@ type fragment struct {
 	Index    int    `json:"index"`
 	ID       string `json:"id"`
 	Function struct {
-		Name      string    `json:"name"`
-		Arguments arguments `json:"arguments"`
+		Name      string      `json:"name"`
+		Arguments wire.Quoted `json:"arguments"`
 	} `json:"function"`
 	ExtraContent json.RawMessage `json:"extra_content"`
-}
-
-// arguments are a string, except from servers that send the object itself.
-type arguments string
-
-func (a *arguments) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' || !wire.Present(data) {
-		return json.Unmarshal(data, (*string)(a))
-	}
-	*a = arguments(data)
-	return nil
 }
 
 // calls joins fragments. The index alone will not do: some servers put every

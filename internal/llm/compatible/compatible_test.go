@@ -28,7 +28,7 @@ func stream(data ...string) llmtest.Step {
 
 // generate makes one attempt, with the earlier replies as history.
 func generate(t testing.TB, url string, earlier ...llm.Reply) (llm.Reply, error) {
-	req := llm.Request{Model: "m", Tools: []llm.Tool{{Name: "pay"}}, Messages: []llm.Message{{Text: "Hi."}}}
+	req := llm.Request{Model: "m", Tools: []llm.Tool{{Name: "pay", Parameters: json.RawMessage(`{"type":"object","properties":{}}`)}}, Messages: []llm.Message{{Text: "Hi."}}}
 	for _, reply := range earlier {
 		m := llm.Message{Assistant: true, Text: reply.Text, Native: reply.Native}
 		for _, c := range reply.Calls {
@@ -154,10 +154,10 @@ func TestEmptyReasoningIsSentOnlyToAServerThatDemandsIt(t *testing.T) {
 func TestANullOptionRemovesADefault(t *testing.T) {
 	s := llmtest.New(t, config.OpenAICompatible)
 	req := llm.Request{Model: "m", Messages: []llm.Message{{Text: "Hi."}}, Options: map[string]json.RawMessage{"stream_options": json.RawMessage("null")}}
-	reply, err := llm.Ask(t.Context(), compatible.New(config.Provider{BaseURL: s.URL()}), req, nil)
+	reply, _, err := llm.Ask(t.Context(), compatible.New(config.Provider{BaseURL: s.URL()}), req, nil)
 	require.NoError(t, err)
 	assert.NotContains(t, string(s.Requests()[0].Body), "stream_options")
-	assert.Zero(t, reply.Usage)
+	assert.Zero(t, reply.Tokens)
 }
 
 // BenchmarkStep includes the scripted server's share.

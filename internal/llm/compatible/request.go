@@ -12,7 +12,7 @@ import (
 // message is also the native form of a step.
 type message struct {
 	Role       string     `json:"role"`
-	Content    *string    `json:"content"`
+	Content    content    `json:"content"`
 	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 	reasoning
@@ -43,8 +43,8 @@ type tool[F any] struct {
 	Function F      `json:"function"`
 }
 
-func encode(req llm.Request, padReasoning bool) ([]byte, error) {
-	messages, err := history(req, padReasoning)
+func encode(req llm.Request, d demands) ([]byte, error) {
+	messages, err := history(req, d)
 	if err != nil {
 		return nil, err
 	}
@@ -52,22 +52,16 @@ func encode(req llm.Request, padReasoning bool) ([]byte, error) {
 		"model": req.Model, "messages": messages, "stream": true,
 		"stream_options": json.RawMessage(`{"include_usage":true}`),
 	}
-	if err := declare(body, req); err != nil {
-		return nil, err
-	}
+	declare(body, req)
 	return body.Encode(req.Options)
 }
 
-func declare(body wire.Body, req llm.Request) error {
+func declare(body wire.Body, req llm.Request) {
 	if len(req.Tools) == 0 {
-		return nil
+		return
 	}
 	tools := make([]tool[llm.Tool], len(req.Tools))
 	for i, t := range req.Tools {
-		t, err := wire.PlainRoot(t)
-		if err != nil {
-			return err
-		}
 		tools[i] = tool[llm.Tool]{"function", t}
 	}
 	body["tools"] = tools
@@ -76,29 +70,32 @@ func declare(body wire.Body, req llm.Request) error {
 	} else if req.Choice.Mode != "" {
 		body["tool_choice"] = req.Choice.Mode
 	}
-	return nil
 }
 
-func history(req llm.Request, padReasoning bool) ([]message, error) {
+func history(req llm.Request, d demands) ([]message, error) {
+	ids := wire.UniqueInStep
+	if d.shortIDs {
+		ids = wire.MadeUp
+	}
 	var messages []message
 	if !wire.Blank(req.Instructions) {
-		messages = append(messages, message{Role: "system", Content: &req.Instructions})
+		messages = append(messages, message{Role: "system", Content: content{text: req.Instructions}})
 	}
-	for _, m := range wire.History(req.Messages, wire.UniqueInStep) {
+	for _, m := range wire.History(req.Messages, ids) {
 		if !m.Assistant {
-			messages = append(messages, message{Role: "user", Content: new(m.Text)})
+			messages = append(messages, message{Role: "user", Content: content{text: m.Text}})
 			continue
 		}
 		step, err := replay(m)
 		if err != nil {
 			return nil, err
 		}
-		if padReasoning && step.ReasoningContent == nil {
+		if d.reasoning && step.ReasoningContent == nil {
 			step.ReasoningContent = new("")
 		}
 		messages = append(messages, step)
 		for _, c := range m.Calls {
-			messages = append(messages, message{Role: "tool", ToolCallID: c.ProviderID, Content: new(c.Result.Text)})
+			messages = append(messages, message{Role: "tool", ToolCallID: c.ProviderID, Content: content{text: c.Result.Text}})
 		}
 	}
 	return messages, nil
@@ -112,9 +109,9 @@ func replay(m llm.Message) (message, error) {
 			return message{}, llm.Fail(llm.ReplayRefused, fmt.Sprint("stored step: ", err))
 		}
 	}
-	step := message{Role: "assistant", reasoning: native.reasoning}
-	if m.Text != "" {
-		step.Content = &m.Text
+	step := message{Role: "assistant", Content: content{text: m.Text}, reasoning: native.reasoning}
+	if !wire.Blank(native.Content.text) || native.Content.thinking != "" {
+		step.Content = native.Content // with its thinking, which those who put it there want back
 	}
 	for i, c := range m.Calls {
 		call := toolCall{ID: c.ProviderID, Type: "function", Function: function{c.Name, c.Arguments}}

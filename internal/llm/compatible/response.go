@@ -1,17 +1,15 @@
 package compatible
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
 
-	"github.com/openai/openai-go/v3/packages/ssestream"
-
 	"countersign/internal/approval"
 	"countersign/internal/llm"
 	"countersign/internal/llm/wire"
+	"countersign/internal/sse"
 )
 
 type chunk struct {
@@ -21,14 +19,27 @@ type chunk struct {
 		FinishReason string          `json:"finish_reason"`
 		Error        json.RawMessage `json:"error"`
 	} `json:"choices"`
-	Usage *struct {
-		PromptTokens     int64 `json:"prompt_tokens"`
-		CompletionTokens int64 `json:"completion_tokens"`
-	} `json:"usage"`
+	Usage *usage `json:"usage"`
+}
+
+type usage struct {
+	Prompt            int64             `json:"prompt_tokens"`
+	Completion        int64             `json:"completion_tokens"`
+	Total             int64             `json:"total_tokens"`
+	CacheHits         int64             `json:"prompt_cache_hit_tokens"` // DeepSeek
+	PromptDetails     wire.TokenDetails `json:"prompt_tokens_details"`
+	CompletionDetails wire.TokenDetails `json:"completion_tokens_details"`
+}
+
+func (u usage) tokens() llm.Tokens {
+	return wire.Usage{
+		Input: u.Prompt, Output: u.Completion, Total: u.Total, OutputDetails: u.CompletionDetails,
+		InputDetails: wire.TokenDetails{Cached: cmp.Or(u.PromptDetails.Cached, u.CacheHits), CacheWrite: u.PromptDetails.CacheWrite},
+	}.Tokens()
 }
 
 type delta struct {
-	Content   string     `json:"content"`
+	Content   content    `json:"content"`
 	Refusal   string     `json:"refusal"`
 	ToolCalls []fragment `json:"tool_calls"`
 	reasoning
@@ -38,28 +49,41 @@ type delta struct {
 type response struct {
 	onText   func(string)
 	text     strings.Builder
+	thinking strings.Builder // that came as parts of the content
 	thoughts thoughts
 	calls    calls
-	usage    approval.Usage
+	tokens   llm.Tokens
 	refused  bool
 	finish   string
 	done     bool
 }
 
-func (r *response) add(event ssestream.Event) error {
-	data := bytes.TrimSpace(event.Data)
-	if r.done = string(data) == "[DONE]"; r.done || len(data) == 0 {
-		return nil
+func read(events wire.Events, onText func(string)) (llm.Reply, error) {
+	r := response{onText: onText}
+	for event, err := range events {
+		if err != nil {
+			return llm.Reply{}, err
+		}
+		if r.done = string(event.Data) == "[DONE]"; r.done {
+			break
+		}
+		if err := r.add(event); err != nil {
+			return llm.Reply{}, err
+		}
 	}
+	return r.reply()
+}
+
+func (r *response) add(event sse.Event) error {
 	var c chunk
-	if err := json.Unmarshal(data, &c); err != nil {
+	if err := json.Unmarshal(event.Data, &c); err != nil {
 		return err
 	}
 	if wire.Present(c.Error) || event.Type == "error" {
-		return wire.StreamFailure(data)
+		return wire.StreamFailure(event.Data)
 	}
 	if c.Usage != nil {
-		r.usage = approval.Usage{InputTokens: c.Usage.PromptTokens, OutputTokens: c.Usage.CompletionTokens}
+		r.tokens = c.Usage.tokens()
 	}
 	for _, choice := range c.Choices {
 		if wire.Present(choice.Error) {
@@ -72,10 +96,9 @@ func (r *response) add(event ssestream.Event) error {
 }
 
 func (r *response) addDelta(d delta) {
-	if d.Content != "" {
-		r.text.WriteString(d.Content)
-		r.onText(d.Content)
-	}
+	r.text.WriteString(d.Content.text)
+	r.thinking.WriteString(d.Content.thinking)
+	r.onText(d.Content.text)
 	r.refused = r.refused || d.Refusal != ""
 	r.thoughts.add(d.reasoning)
 	for _, f := range d.ToolCalls {
@@ -84,12 +107,12 @@ func (r *response) addDelta(d delta) {
 }
 
 func (r *response) reply() (llm.Reply, error) {
-	step := message{Role: "assistant", Content: new(r.text.String()), ToolCalls: r.calls.whole(), reasoning: r.thoughts.whole()}
+	step := message{Role: "assistant", Content: content{r.text.String(), r.thinking.String()}, ToolCalls: r.calls.whole(), reasoning: r.thoughts.whole()}
 	if cause := r.failure(step.ToolCalls); cause != "" {
-		return llm.Reply{}, llm.Fail(cause, "finish reason: "+cmp.Or(r.finish, "none"))
+		return llm.Reply{}, llm.Fail(cause, "finish reason: "+cmp.Or(r.finish, "none")).Using(r.tokens)
 	}
-	native, err := wire.Marshal(step)
-	reply := llm.Reply{Text: *step.Content, Native: native, Usage: r.usage}
+	native, err := approval.Marshal(step)
+	reply := llm.Reply{Text: step.Content.text, Native: native, Tokens: r.tokens}
 	for _, c := range step.ToolCalls {
 		reply.Calls = append(reply.Calls, approval.ModelCall{ProviderID: c.ID, Name: c.Function.Name, Arguments: wire.Arguments(c.Function.Arguments)})
 	}
@@ -97,11 +120,13 @@ func (r *response) reply() (llm.Reply, error) {
 }
 
 func (r *response) failure(calls []toolCall) llm.Cause {
-	switch r.finish {
+	switch strings.ToLower(r.finish) {
 	case "length", "model_length", "max_tokens":
 		return llm.Truncated
 	case "content_filter":
 		return llm.Refused
+	case "malformed_function_call", "function_call_filter: malformed_function_call": // Gemini's compatible endpoint
+		return llm.MalformedCall
 	case "error", "abort", "insufficient_system_resource":
 		return llm.Unavailable
 	case "":
@@ -112,75 +137,6 @@ func (r *response) failure(calls []toolCall) llm.Cause {
 	}
 	if r.refused {
 		return llm.Refused
-	}
-	return ""
-}
-
-// thoughts gathers the reasoning fields.
-type thoughts struct {
-	content, plain strings.Builder
-	hasContent     bool // DeepSeek wants even an empty one back
-	details        []*detail
-	extra          json.RawMessage
-}
-
-// detail is one of OpenRouter's blocks. Text and summaries come in pieces.
-type detail struct {
-	fields wire.Object
-	prose  strings.Builder
-}
-
-func (t *thoughts) add(r reasoning) {
-	if r.ReasoningContent != nil {
-		t.hasContent = true
-		t.content.WriteString(*r.ReasoningContent)
-	}
-	t.plain.WriteString(r.Reasoning)
-	if wire.Present(r.ExtraContent) {
-		t.extra = r.ExtraContent
-	}
-	for _, piece := range r.ReasoningDetails {
-		if n := len(t.details); n == 0 || !t.details[n-1].continuedBy(piece) {
-			t.details = append(t.details, &detail{fields: wire.Object{}})
-		}
-		t.details[len(t.details)-1].add(piece)
-	}
-}
-
-func (t *thoughts) whole() reasoning {
-	r := reasoning{Reasoning: t.plain.String(), ExtraContent: t.extra}
-	if t.hasContent {
-		r.ReasoningContent = new(t.content.String())
-	}
-	for _, d := range t.details {
-		if d.prose.Len() > 0 {
-			d.fields.SetText(proseField(d.fields), d.prose.String())
-		}
-		r.ReasoningDetails = append(r.ReasoningDetails, d.fields)
-	}
-	return r
-}
-
-func (d *detail) continuedBy(piece wire.Object) bool {
-	field := proseField(piece)
-	return field != "" && field == proseField(d.fields) && bytes.Equal(piece["index"], d.fields["index"]) && d.fields.Text("signature") == ""
-}
-
-func (d *detail) add(piece wire.Object) {
-	d.prose.WriteString(piece.Text(proseField(piece)))
-	for name, value := range piece {
-		if wire.Present(value) || d.fields[name] == nil {
-			d.fields[name] = value
-		}
-	}
-}
-
-func proseField(block wire.Object) string {
-	switch block.Text("type") {
-	case "reasoning.text":
-		return "text"
-	case "reasoning.summary":
-		return "summary"
 	}
 	return ""
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/genai"
-
 	"countersign/internal/approval"
 	"countersign/internal/llm"
 	"countersign/internal/llm/wire"
@@ -38,7 +36,26 @@ type function struct {
 	WillContinue bool              `json:"willContinue,omitempty"`
 }
 
-func encode(req llm.Request) (wire.Body, error) {
+type tool struct {
+	FunctionDeclarations []declaration `json:"functionDeclarations"`
+}
+
+type declaration struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parametersJsonSchema,omitempty"`
+}
+
+type toolConfig struct {
+	Calling calling `json:"functionCallingConfig"`
+}
+
+type calling struct {
+	Mode    string   `json:"mode"`
+	Allowed []string `json:"allowedFunctionNames,omitempty"`
+}
+
+func encode(req llm.Request) ([]byte, error) {
 	contents, err := history(req.Messages)
 	if err != nil {
 		return nil, err
@@ -48,7 +65,10 @@ func encode(req llm.Request) (wire.Body, error) {
 		body["systemInstruction"] = content{Parts: []any{part{Text: req.Instructions}}}
 	}
 	declare(body, req)
-	return body, applyOptions(body, req.Options)
+	if err := applyOptions(body, req.Options); err != nil {
+		return nil, err
+	}
+	return approval.Marshal(body)
 }
 
 // applyOptions puts whatever is not a field of the request itself under
@@ -82,27 +102,21 @@ func declare(body wire.Body, req llm.Request) {
 	if len(req.Tools) == 0 {
 		return
 	}
-	tool := &genai.Tool{}
-	for _, t := range req.Tools {
-		declaration := &genai.FunctionDeclaration{Name: t.Name, Description: t.Description}
-		if wire.Present(t.Parameters) {
-			declaration.ParametersJsonSchema = t.Parameters
-		}
-		tool.FunctionDeclarations = append(tool.FunctionDeclarations, declaration)
+	declarations := make([]declaration, len(req.Tools))
+	for i, t := range req.Tools {
+		declarations[i] = declaration(t)
 	}
-	body["tools"] = []*genai.Tool{tool}
-	calling := &genai.FunctionCallingConfig{Mode: genai.FunctionCallingConfigModeAny}
+	body["tools"] = []tool{{declarations}}
 	switch req.Choice.Mode {
-	case "":
-		return
 	case approval.ChoiceAuto:
-		calling.Mode = genai.FunctionCallingConfigModeAuto
+		body["toolConfig"] = toolConfig{calling{Mode: "AUTO"}}
 	case approval.ChoiceNone:
-		calling.Mode = genai.FunctionCallingConfigModeNone
+		body["toolConfig"] = toolConfig{calling{Mode: "NONE"}}
+	case approval.ChoiceRequired:
+		body["toolConfig"] = toolConfig{calling{Mode: "ANY"}}
 	case approval.ChoiceTool:
-		calling.AllowedFunctionNames = []string{req.Choice.Tool}
+		body["toolConfig"] = toolConfig{calling{Mode: "ANY", Allowed: []string{req.Choice.Tool}}}
 	}
-	body["toolConfig"] = genai.ToolConfig{FunctionCallingConfig: calling}
 }
 
 func history(messages []llm.Message) ([]content, error) {
@@ -157,7 +171,7 @@ func replay(m llm.Message) ([]any, error) {
 	}
 	isCall := func(p wire.Object) bool { return wire.Present(p["functionCall"]) }
 	return parts, wire.EachCall(stored, m.Calls, isCall, func(p wire.Object, c llm.Call) (err error) {
-		p["functionCall"], err = wire.Marshal(function{ID: c.ProviderID, Name: c.Name, Args: json.RawMessage(c.Arguments)})
+		p["functionCall"], err = approval.Marshal(function{ID: c.ProviderID, Name: c.Name, Args: json.RawMessage(c.Arguments)})
 		return err
 	})
 }

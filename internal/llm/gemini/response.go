@@ -1,103 +1,121 @@
 package gemini
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"strings"
-
-	"google.golang.org/genai"
 
 	"countersign/internal/approval"
 	"countersign/internal/llm"
 	"countersign/internal/llm/wire"
 )
 
+type chunk struct {
+	Error      json.RawMessage `json:"error"`
+	Candidates []struct {
+		Content struct {
+			Parts []rawPart `json:"parts"`
+		} `json:"content"`
+		FinishReason string `json:"finishReason"`
+	} `json:"candidates"`
+	PromptFeedback struct {
+		BlockReason string `json:"blockReason"`
+	} `json:"promptFeedback"`
+	Usage struct {
+		Prompt     int64 `json:"promptTokenCount"`
+		ToolPrompt int64 `json:"toolUsePromptTokenCount"`
+		Cached     int64 `json:"cachedContentTokenCount"`
+		Candidates int64 `json:"candidatesTokenCount"`
+		Thoughts   int64 `json:"thoughtsTokenCount"`
+	} `json:"usageMetadata"`
+}
+
 // response gathers a stream's chunks.
 type response struct {
 	onText  func(string)
-	raw     rawCopy
 	text    strings.Builder
-	usage   approval.Usage
-	finish  genai.FinishReason
-	blocked genai.BlockedReason
+	parts   []rawPart
+	tokens  llm.Tokens
+	finish  string
+	blocked string
 }
 
-func (r *response) add(chunk *genai.GenerateContentResponse) {
-	if u := chunk.UsageMetadata; u != nil && u.PromptTokenCount > 0 {
-		r.usage = approval.Usage{InputTokens: int64(u.PromptTokenCount), OutputTokens: int64(u.CandidatesTokenCount) + int64(u.ThoughtsTokenCount)}
+func read(events wire.Events, onText func(string)) (llm.Reply, error) {
+	r := response{onText: onText}
+	for event, err := range events {
+		if err != nil {
+			return llm.Reply{}, err
+		}
+		if err := r.add(event.Data); err != nil {
+			return llm.Reply{}, err
+		}
 	}
-	if chunk.PromptFeedback != nil {
-		r.blocked = cmp.Or(chunk.PromptFeedback.BlockReason, r.blocked)
+	return r.reply()
+}
+
+func (r *response) add(data []byte) error {
+	var c chunk
+	if err := json.Unmarshal(data, &c); err != nil {
+		return err
 	}
-	if len(chunk.Candidates) == 0 || chunk.Candidates[0] == nil {
-		return
+	if wire.Present(c.Error) {
+		return wire.StreamFailure(data)
 	}
-	candidate := chunk.Candidates[0]
-	r.finish = cmp.Or(candidate.FinishReason, r.finish)
-	if candidate.Content == nil {
-		return
+	if u := c.Usage; u.Prompt > 0 {
+		r.tokens = llm.Tokens{Input: u.Prompt + u.ToolPrompt, CacheRead: u.Cached, Output: u.Candidates + u.Thoughts}
 	}
-	for _, p := range candidate.Content.Parts {
-		if p != nil && !p.Thought && p.Text != "" {
+	r.blocked = cmp.Or(c.PromptFeedback.BlockReason, r.blocked)
+	if len(c.Candidates) == 0 {
+		return nil
+	}
+	r.finish = cmp.Or(c.Candidates[0].FinishReason, r.finish)
+	for _, p := range c.Candidates[0].Content.Parts {
+		r.parts = append(r.parts, p)
+		if !p.Thought {
 			r.text.WriteString(p.Text)
 			r.onText(p.Text)
 		}
 	}
-}
-
-// failure names the cause of an error from the SDK, whose own words may quote a call's arguments.
-func (r *response) failure(err error) error {
-	if refusal, ok := errors.AsType[genai.APIError](err); ok {
-		event, err := json.Marshal(refusal)
-		return cmp.Or[error](err, wire.StreamFailure(event))
-	}
-	if !r.raw.begun {
-		return err
-	}
-	return cmp.Or[error](r.raw.err, llm.Fail(llm.CutOff, "unreadable chunk"))
+	return nil
 }
 
 func (r *response) reply() (llm.Reply, error) {
-	if err := cmp.Or(r.raw.err, r.stopped()); err != nil {
-		return llm.Reply{}, err
+	if failure := r.stopped(); failure != nil {
+		return llm.Reply{}, failure.Using(r.tokens)
 	}
-	parts, err := readParts(r.raw.Bytes())
-	if err != nil {
-		return llm.Reply{}, err
-	}
-	reply := llm.Reply{Text: r.text.String(), Usage: r.usage}
-	for _, p := range parts {
+	reply := llm.Reply{Text: r.text.String(), Tokens: r.tokens}
+	for _, p := range r.parts {
 		if c := p.FunctionCall; c != nil {
 			if c.WillContinue {
-				return llm.Reply{}, llm.Fail(llm.MalformedCall, "arguments came as partialArgs, which were not asked for")
+				return llm.Reply{}, llm.Fail(llm.MalformedCall, "arguments came as partialArgs, which were not asked for").Using(r.tokens)
 			}
 			reply.Calls = append(reply.Calls, approval.ModelCall{ProviderID: c.ID, Name: c.Name, Arguments: wire.Arguments(string(c.Args))})
 		}
 	}
-	reply.Native, err = wire.Marshal(joinText(parts))
+	var err error
+	reply.Native, err = approval.Marshal(joinText(r.parts))
 	return reply, err
 }
 
-func (r *response) stopped() error {
+func (r *response) stopped() *llm.Error {
 	if r.blocked != "" {
-		return llm.Fail(llm.Refused, "prompt blocked: "+string(r.blocked))
+		return llm.Fail(llm.Refused, "prompt blocked: "+r.blocked)
 	}
 	cause := llm.Refused // by one of many filters
 	switch r.finish {
-	case genai.FinishReasonStop:
+	case "STOP":
 		return nil
-	case "", genai.FinishReasonUnspecified, genai.FinishReasonOther, genai.FinishReasonMalformedResponse:
+	case "", "FINISH_REASON_UNSPECIFIED", "OTHER", "MALFORMED_RESPONSE":
 		cause = llm.CutOff
-	case genai.FinishReasonMaxTokens, genai.FinishReasonContinuation:
+	case "MAX_TOKENS", "CONTINUATION":
 		cause = llm.Truncated
-	case genai.FinishReasonMalformedFunctionCall, genai.FinishReasonUnexpectedToolCall, genai.FinishReasonTooManyToolCalls:
+	case "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS":
 		cause = llm.MalformedCall
-	case genai.FinishReasonMissingThoughtSignature:
+	case "MISSING_THOUGHT_SIGNATURE":
 		cause = llm.ReplayRefused
 	}
-	return llm.Fail(cause, "finish reason: "+cmp.Or(string(r.finish), "none"))
+	return llm.Fail(cause, "finish reason: "+cmp.Or(r.finish, "none"))
 }
 
 // rawPart is a part, and all its fields as they came.
@@ -112,28 +130,6 @@ func (p *rawPart) UnmarshalJSON(data []byte) error {
 
 // isText reports whether the part has text and nothing else, such as a signature.
 func (p rawPart) isText() bool { return len(p.fields) == 1 && p.fields["text"] != nil }
-
-func readParts(stream []byte) ([]rawPart, error) {
-	var parts []rawPart
-	for line := range bytes.Lines(stream) {
-		data, ok := bytes.CutPrefix(line, []byte("data:"))
-		if !ok {
-			continue
-		}
-		var chunk struct {
-			Candidates []struct {
-				Content struct{ Parts []rawPart }
-			}
-		}
-		if err := json.Unmarshal(data, &chunk); err != nil {
-			return nil, err
-		}
-		if len(chunk.Candidates) > 0 {
-			parts = append(parts, chunk.Candidates[0].Content.Parts...)
-		}
-	}
-	return parts, nil
-}
 
 // joinText joins the pieces of streamed text, and leaves out text that is
 // blank. Any other part stays as it came, since a signature belongs to its part.

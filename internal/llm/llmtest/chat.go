@@ -87,7 +87,7 @@ func (c *chat) parse(_ string, body []byte) (Request, error) {
 	}
 	for _, t := range in.Tools {
 		req.Tools = append(req.Tools, t.Function.Name)
-		errs = append(errs, t.Function.Parameters.check(t.Function.Name))
+		errs = append(errs, t.Function.Parameters.checkForOpenAI(t.Function.Name))
 	}
 	var unreasoned error // DeepSeek asks only about the turn in progress
 	for _, m := range in.Messages {
@@ -103,7 +103,7 @@ func (c *chat) parse(_ string, body []byte) (Request, error) {
 		errs = append(errs, checkIDs(chatID, message))
 		unreasoned = cmp.Or(unreasoned, c.checkReasoning(in.Model, message, m.ReasoningContent != nil))
 	}
-	return req, errors.Join(append(errs, unreasoned)...)
+	return req, errors.Join(append(errs, unreasoned, checkAlternation(req.Messages), checkCount(req.Tools, 128))...)
 }
 
 func (m chatMessage) neutral() Message {

@@ -66,6 +66,30 @@ func checkMessages(messages []Message) error {
 	return nil
 }
 
+// checkCount is OpenAI's limit for Chat Completions, or Gemini's.
+func checkCount(tools []string, limit int) error {
+	if len(tools) > limit {
+		return fmt.Errorf("invalid 'tools': array too long; the maximum length is %d", limit)
+	}
+	return nil
+}
+
+// checkAlternation is what Mistral and many chat templates ask: calls and their
+// results aside, the user and the assistant take turns.
+func checkAlternation(messages []Message) error {
+	expected, other := "user", "assistant"
+	for i, m := range messages {
+		switch {
+		case m.Role == "tool" || len(m.Calls) > 0:
+		case m.Role != expected:
+			return fmt.Errorf("message %d: unexpected role '%s' after role '%s'; roles must alternate", i, m.Role, messages[max(i-1, 0)].Role)
+		default:
+			expected, other = other, expected
+		}
+	}
+	return nil
+}
+
 // checkIDs wants each call in the messages to have an id of its own.
 func checkIDs(valid *regexp.Regexp, messages ...Message) error {
 	seen := map[string]bool{}
@@ -76,19 +100,6 @@ func checkIDs(valid *regexp.Regexp, messages ...Message) error {
 			}
 			seen[c.ID] = true
 		}
-	}
-	return nil
-}
-
-// schema is the root of a tool's parameters.
-type schema struct {
-	Type                string
-	OneOf, AnyOf, AllOf json.RawMessage
-}
-
-func (s schema) check(tool string) error {
-	if s.Type != "object" || s.OneOf != nil || s.AnyOf != nil || s.AllOf != nil {
-		return fmt.Errorf("the schema of %q must be an object, without oneOf, anyOf or allOf at the top level", tool)
 	}
 	return nil
 }

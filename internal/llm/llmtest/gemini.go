@@ -89,7 +89,7 @@ func parseGemini(path string, body []byte) (Request, error) {
 			return Request{}, err
 		}
 	}
-	return req, nil
+	return req, checkCount(req.Tools, 512)
 }
 
 func (r *Request) addContent(c geminiContent) error {

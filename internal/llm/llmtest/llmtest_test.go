@@ -25,6 +25,10 @@ func post(kind config.ProviderKind, path, body string) *httptest.ResponseRecorde
 // flaw is an edit that spoils a good request, and what the server must then say.
 type flaw struct{ old, new, complaint string }
 
+func declaring(schema string) string {
+	return `"tools":[{"function":{"name":"pay","parameters":` + schema + `}}],"model"`
+}
+
 func TestFlawedRequestsAreRefused(t *testing.T) {
 	for kind, c := range map[config.ProviderKind]struct {
 		path, good string
@@ -33,12 +37,17 @@ func TestFlawedRequestsAreRefused(t *testing.T) {
 		config.OpenAICompatible: {"/chat/completions", `{"model":"m","messages":[{"role":"user","content":"Hi"},
 			{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"pay","arguments":"{}"}}]},{"role":"tool","tool_call_id":"a","content":"ok"}]}`, []flaw{
 			{`"Hi"`, `" "`, "must not be empty"},
-			{`"role":"tool"`, `"role":"user"`, "has no result"},
+			{`"role":"tool"`, `"role":"assistant","content":"Hm."},{"role":"user"`, "has no result"},
 			{`"ok"}`, `"ok"},{"role":"tool","tool_call_id":"a","content":"ok"}`, "does not answer"},
 			{`"a"`, `""`, "invalid or repeated"},
 			{`"pay"`, `"shop.pay"`, "valid name"},
 			{`"{}"`, `"{"`, "an object for arguments"},
 			{`"model"`, `"tool_choice":"auto","model"`, "needs tools"},
+			{`"ok"}`, `"ok"},{"role":"user","content":"More"}`, "role 'user' after role 'tool'"},
+			{`"Hi"},`, `"Hi"},{"role":"user","content":"More"},`, "must alternate"},
+			{`"model"`, declaring(`{"type":"object"}`), "missing properties"},
+			{`"model"`, declaring(`{"type":"object","properties":{"a":{"type":["array","null"]}}}`), "missing items"},
+			{`"model"`, declaring(`{"type":"object","properties":{"a":{"exclusiveMinimum":true}}}`), "2020-12"},
 		}},
 		config.OpenAI: {"/responses", `{"model":"m","stream":true,"input":[{"role":"user","content":"Hi"},
 			{"type":"function_call","call_id":"a","name":"pay","arguments":"{}"},{"type":"function_call_output","call_id":"a","output":"ok"}]}`, []flaw{
@@ -54,6 +63,7 @@ func TestFlawedRequestsAreRefused(t *testing.T) {
 			{`{"type":"tool_result"`, `{"type":"text","text":"First"},{"type":"tool_result"`, "has no result"},
 			{`"model"`, `"thinking":{"type":"enabled"},"model"`, "expected `thinking`"},
 			{`"type":"object"`, `"type":"object","oneOf":[]`, "oneOf"},
+			{`"type":"object"`, `"type":"object","properties":{"$top":{}}`, "property keys"},
 			{`"a"`, `"pay:0"`, "invalid or repeated"},
 			{`"max_tokens":9,`, ``, "max_tokens"},
 		}},

@@ -1,6 +1,7 @@
 package llmtest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -70,10 +71,13 @@ func parseMessages(_ string, body []byte) (Request, error) {
 	}
 	req := Request{Model: in.Model, Instructions: string(in.System), Choice: choice, setup: approval.Hash(in.Model, string(in.System), encode(in.Tools))}
 	errs := []error{mustStream(in.Stream)}
+	if bytes.Count(body, []byte(`"cache_control":`)) > 4 {
+		errs = append(errs, errors.New("a maximum of 4 blocks with cache_control may be provided"))
+	}
 	for _, t := range in.Tools {
 		var root schema
 		req.Tools = append(req.Tools, t.Name)
-		errs = append(errs, json.Unmarshal(t.InputSchema, &root), root.check(t.Name))
+		errs = append(errs, json.Unmarshal(t.InputSchema, &root), root.checkForAnthropic(t.Name))
 	}
 	for _, m := range in.Messages {
 		if len(m.Content) == 0 {

@@ -51,7 +51,7 @@ func parseResponses(_ string, body []byte) (Request, error) {
 	errs := []error{mustStream(in.Stream)}
 	for _, t := range in.Tools {
 		req.Tools = append(req.Tools, t.Name)
-		errs = append(errs, t.Parameters.check(t.Name))
+		errs = append(errs, t.Parameters.checkForOpenAI(t.Name))
 	}
 	for i, item := range in.Input {
 		errs = append(errs, req.addItem(item, in.Input[i+1:]))

@@ -2,13 +2,9 @@
 package openai
 
 import (
-	"cmp"
 	"context"
-	"net/http"
-
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/ssestream"
+	"errors"
+	"slices"
 
 	"countersign/internal/config"
 	"countersign/internal/llm"
@@ -16,22 +12,10 @@ import (
 )
 
 // Model is a Responses server.
-type Model struct {
-	endpoint *wire.Endpoint
-	client   openai.Client
-}
+type Model struct{ endpoint *wire.Endpoint }
 
 // New returns the provider's model.
-func New(p config.Provider) *Model {
-	endpoint := wire.NewEndpoint(p)
-	// Not NewClient, which would send the environment's keys to any base URL.
-	return &Model{endpoint: endpoint, client: openai.Client{Options: []option.RequestOption{
-		option.WithBaseURL(cmp.Or(p.BaseURL, "https://api.openai.com/v1")),
-		option.WithAPIKey(p.APIKey),
-		option.WithHTTPClient(&http.Client{Transport: endpoint}),
-		option.WithMaxRetries(0),
-	}}}
-}
+func New(p config.Provider) *Model { return &Model{wire.OpenAI(p)} }
 
 // Generate implements llm.Model.
 func (m *Model) Generate(ctx context.Context, req llm.Request, onText func(string)) (llm.Reply, error) {
@@ -40,12 +24,18 @@ func (m *Model) Generate(ctx context.Context, req llm.Request, onText func(strin
 		if err != nil {
 			return llm.Reply{}, err
 		}
-		var res *http.Response
-		if err := m.client.Post(ctx, "responses", body, &res); err != nil {
-			return llm.Reply{}, err
+		reply, err := read(m.endpoint.Post(ctx, "responses", nil, body), onText)
+		// A server may write items that it does not take back, and its refusal has no fixed words.
+		if failure, ok := errors.AsType[*llm.Error](err); ok && failure.Cause == llm.BadRequest && slices.ContainsFunc(req.Messages, hasUnusedItem) {
+			return reply, llm.Fail(llm.ReplayRefused, failure.Detail)
 		}
-		events := ssestream.NewDecoder(res)
-		defer func() { _ = events.Close() }()
-		return read(events, onText)
+		return reply, err
+	})
+}
+
+func hasUnusedItem(m llm.Message) bool {
+	items, err := wire.Stored(m)
+	return err == nil && slices.ContainsFunc(items, func(item wire.Object) bool {
+		return !slices.Contains([]string{"message", "function_call", "reasoning"}, item.Text("type"))
 	})
 }

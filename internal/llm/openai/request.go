@@ -37,22 +37,16 @@ func encode(req llm.Request) ([]byte, error) {
 	if !wire.Blank(req.Instructions) {
 		body["instructions"] = req.Instructions
 	}
-	if err := declare(body, req); err != nil {
-		return nil, err
-	}
+	declare(body, req)
 	return body.Encode(req.Options)
 }
 
-func declare(body wire.Body, req llm.Request) error {
+func declare(body wire.Body, req llm.Request) {
 	if len(req.Tools) == 0 {
-		return nil
+		return
 	}
 	tools := make([]tool, len(req.Tools))
 	for i, t := range req.Tools {
-		t, err := wire.PlainRoot(t)
-		if err != nil {
-			return err
-		}
 		tools[i] = tool{Type: "function", Tool: t}
 	}
 	body["tools"] = tools
@@ -61,7 +55,6 @@ func declare(body wire.Body, req llm.Request) error {
 	} else if req.Choice.Mode != "" {
 		body["tool_choice"] = req.Choice.Mode
 	}
-	return nil
 }
 
 func history(messages []llm.Message) ([]any, error) {

@@ -1,108 +1,105 @@
 package openai
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
-
-	"github.com/openai/openai-go/v3/packages/ssestream"
+	"strings"
 
 	"countersign/internal/approval"
 	"countersign/internal/llm"
 	"countersign/internal/llm/wire"
 )
 
-type event struct {
-	Type     string          `json:"type"`
-	Delta    string          `json:"delta"`
-	Item     json.RawMessage `json:"item"`
-	Error    json.RawMessage `json:"error"`
-	Response struct {
-		Error             json.RawMessage `json:"error"`
-		Usage             approval.Usage  `json:"usage"`
-		IncompleteDetails struct {
-			Reason string `json:"reason"`
-		} `json:"incomplete_details"`
-	} `json:"response"`
+// result is the response as its last event describes it.
+type result struct {
+	Error             json.RawMessage `json:"error"`
+	Usage             wire.Usage      `json:"usage"`
+	IncompleteDetails struct {
+		Reason string `json:"reason"`
+	} `json:"incomplete_details"`
 }
 
-// read goes by the events themselves, since the SDK's stream reports no error
-// after response.failed, a flat error event or an early close.
-func read(events ssestream.Decoder, onText func(string)) (llm.Reply, error) {
+// read decodes only the events and items that it uses. Others have fields of
+// the same names in other shapes.
+func read(events wire.Events, onText func(string)) (llm.Reply, error) {
 	items := []json.RawMessage{}
-	for events.Next() {
-		data := events.Event().Data
-		if wire.Blank(string(data)) || bytes.HasPrefix(data, []byte("[DONE]")) {
-			continue
-		}
-		var e event
-		if err := json.Unmarshal(data, &e); err != nil {
+	for sent, err := range events {
+		if err != nil {
 			return llm.Reply{}, err
 		}
-		switch {
-		case e.Type == "response.output_text.delta":
-			onText(e.Delta)
-		case e.Type == "response.output_item.done": // the only form whose encrypted content is sure to replay
-			items = append(items, e.Item)
-		case e.Type == "response.completed":
-			return assemble(items, e.Response.Usage)
-		case e.Type == "response.incomplete":
-			return llm.Reply{}, incomplete(e.Response.IncompleteDetails.Reason)
-		case e.Type == "response.failed":
-			return llm.Reply{}, wire.StreamFailure(e.Response.Error)
-		case e.Type == "error", wire.Present(e.Error):
-			return llm.Reply{}, wire.StreamFailure(data)
+		if string(sent.Data) == "[DONE]" {
+			break
+		}
+		var event wire.Object
+		if err := json.Unmarshal(sent.Data, &event); err != nil {
+			return llm.Reply{}, err
+		}
+		switch kind := event.Text("type"); {
+		case kind == "response.output_text.delta":
+			onText(event.Text("delta"))
+		case kind == "response.output_item.done": // the only form whose encrypted content is sure to replay
+			items = append(items, event["item"])
+		case kind == "response.completed", kind == "response.incomplete", kind == "response.failed":
+			return finish(kind, event["response"], items)
+		case kind == "error", kind == "response.error", kind == "" && wire.Present(event["error"]):
+			return llm.Reply{}, wire.StreamFailure(sent.Data)
 		}
 	}
-	return llm.Reply{}, cmp.Or[error](events.Err(), llm.Fail(llm.CutOff, "no response.completed"))
+	return llm.Reply{}, llm.Fail(llm.CutOff, "no response.completed")
 }
 
-func incomplete(reason string) error {
-	if reason == "content_filter" {
-		return llm.Fail(llm.Refused, reason)
-	}
-	return llm.Fail(llm.Truncated, reason)
-}
-
-type output struct {
-	Type      string          `json:"type"`
-	Status    string          `json:"status"`
-	CallID    string          `json:"call_id"`
-	Name      string          `json:"name"`
-	Arguments string          `json:"arguments"`
-	Content   []outputContent `json:"content"`
-}
-
-type outputContent struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
-}
-
-func assemble(items []json.RawMessage, usage approval.Usage) (llm.Reply, error) {
-	native, err := wire.Marshal(items)
-	if err != nil {
-		return llm.Reply{}, err
-	}
-	var outputs []output
-	if err := json.Unmarshal(native, &outputs); err != nil {
-		return llm.Reply{}, err
-	}
-	reply := llm.Reply{Native: native, Usage: usage}
-	for _, o := range outputs {
-		if o.Status == "incomplete" {
-			return llm.Reply{}, llm.Fail(llm.Truncated, "incomplete "+o.Type)
+func finish(kind string, response json.RawMessage, items []json.RawMessage) (llm.Reply, error) {
+	var r result
+	if wire.Present(response) {
+		if err := json.Unmarshal(response, &r); err != nil {
+			return llm.Reply{}, err
 		}
-		if o.Type == "function_call" {
-			reply.Calls = append(reply.Calls, approval.ModelCall{ProviderID: o.CallID, Name: o.Name, Arguments: wire.Arguments(o.Arguments)})
+	}
+	tokens := r.Usage.Tokens()
+	switch reason := r.IncompleteDetails.Reason; {
+	case kind == "response.failed":
+		return llm.Reply{}, wire.StreamFailure(r.Error).Using(tokens)
+	case reason == "content_filter":
+		return llm.Reply{}, llm.Fail(llm.Refused, reason).Using(tokens)
+	case kind == "response.incomplete":
+		return llm.Reply{}, llm.Fail(llm.Truncated, reason).Using(tokens)
+	}
+	return assemble(items, tokens)
+}
+
+func assemble(items []json.RawMessage, tokens llm.Tokens) (reply llm.Reply, err error) {
+	var text strings.Builder
+	for _, item := range items {
+		var o output
+		switch err := json.Unmarshal(item, &o); {
+		case o.Type != "message" && o.Type != "function_call":
+			continue
+		case err != nil:
+			return llm.Reply{}, err
+		case o.Status == "incomplete":
+			return llm.Reply{}, llm.Fail(llm.Truncated, "incomplete "+o.Type).Using(tokens)
+		case o.Type == "function_call":
+			reply.Calls = append(reply.Calls, approval.ModelCall{ProviderID: o.CallID, Name: o.Name, Arguments: wire.Arguments(string(o.Arguments))})
 		}
-		for _, c := range o.Content {
-			switch c.Type {
+		for _, part := range o.Content {
+			switch part.Text("type") {
 			case "refusal":
-				return llm.Reply{}, llm.Fail(llm.Refused, "")
+				return llm.Reply{}, llm.Fail(llm.Refused, "").Using(tokens)
 			case "output_text":
-				reply.Text += c.Text
+				text.WriteString(part.Text("text"))
 			}
 		}
 	}
-	return reply, nil
+	reply.Text, reply.Tokens = text.String(), tokens
+	reply.Native, err = approval.Marshal(items)
+	return reply, err
+}
+
+// output is a message or a call.
+type output struct {
+	Type      string        `json:"type"`
+	Status    string        `json:"status"`
+	CallID    string        `json:"call_id"`
+	Name      string        `json:"name"`
+	Arguments wire.Quoted   `json:"arguments"`
+	Content   []wire.Object `json:"content"`
 }

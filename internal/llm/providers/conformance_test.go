@@ -2,7 +2,6 @@ package providers_test
 
 import (
 	"context"
-	"encoding/json"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -25,7 +24,8 @@ func TestAnAnswerComesWithItsDraftsAndUsage(t *testing.T) {
 		reply := f.step(llmtest.Step{Text: "Grüß <b>dich</b>\n", Reasoning: "Never shown."})
 		assert.Equal(t, "Grüß <b>dich</b>\n", reply.Text)
 		assert.Equal(t, []string{"Grüß", reply.Text}, f.drafts)
-		assert.Equal(t, approval.Usage{InputTokens: llmtest.InputTokens, OutputTokens: llmtest.OutputTokens}, reply.Usage)
+		assert.Equal(t, []int64{llmtest.InputTokens, llmtest.OutputTokens}, []int64{f.usage.Reported.Input, f.usage.Reported.Output})
+		assert.Zero(t, f.usage.Estimated)
 		assert.Empty(t, reply.Calls)
 
 		sent := f.last()
@@ -41,7 +41,7 @@ func TestTextArrivesBeforeTheResponseEnds(t *testing.T) {
 	forEachKind(t, func(t *testing.T, f *fixture) {
 		hold := make(chan struct{})
 		f.Script(llmtest.Step{Text: "One moment.", Wait: hold})
-		reply, err := llm.Ask(t.Context(), f.model(), f.req, func(draft string) {
+		reply, _, err := llm.Ask(t.Context(), f.model(), f.req, func(draft string) {
 			if draft == "One" {
 				close(hold)
 			}
@@ -152,21 +152,12 @@ func TestNothingFromTheEnvironmentIsSent(t *testing.T) {
 	}
 }
 
-func TestAChoiceOfSchemasAtTheRootIsAccepted(t *testing.T) {
-	forEachKind(t, func(t *testing.T, f *fixture) {
-		f.req.Tools[0].Parameters = json.RawMessage(`{"oneOf":[{"properties":{"by_email":{"type":"string"}}},{"properties":{"by_id":{"type":"integer"}}}]}`)
-		f.step()
-		assert.Contains(t, f.field("tools"), `"by_email":{"type":"string"}`)
-		assert.Contains(t, f.field("tools"), "oneOf", "the model must still learn of the constraint")
-	})
-}
-
 func TestCancellingEndsAHeldResponse(t *testing.T) {
 	forEachKind(t, func(t *testing.T, f *fixture) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		f.Script(llmtest.Step{Text: "One moment.", Wait: make(chan struct{})})
-		_, err := llm.Ask(ctx, f.model(), f.req, func(string) { cancel() })
+		_, _, err := llm.Ask(ctx, f.model(), f.req, func(string) { cancel() })
 		assert.Equal(t, context.Canceled, err)
 		assert.Len(t, f.Requests(), 1)
 	})
@@ -189,8 +180,9 @@ func TestConnectionsAreUsedAgain(t *testing.T) {
 		server.Start()
 		defer server.Close()
 		f.provider.BaseURL = server.URL
+		model := f.model()
 		for range requests {
-			_, err := f.ask()
+			_, err := model.Generate(t.Context(), f.req, func(string) {})
 			require.NoError(t, err)
 		}
 		assert.Less(t, int(connections.Load()), requests/2)

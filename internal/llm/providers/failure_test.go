@@ -34,7 +34,8 @@ func TestEachFailureNamesItsCause(t *testing.T) {
 		{llmtest.Step{Status: 404}, llm.NotFound},
 		{llmtest.Step{Status: 408}, llm.Unavailable},
 		{llmtest.Step{Status: 429}, llm.RateLimited},
-		{llmtest.Step{Status: 529}, llm.Unavailable},
+		{llmtest.Step{Status: 529}, llm.Overloaded},
+		{llmtest.Step{Status: 503}, llm.Unavailable},
 		{llmtest.Step{Status: 502, Raw: "<html>Bad gateway</html>"}, llm.Unavailable},
 		{llmtest.Step{Status: 400}, llm.BadRequest},
 		{llmtest.Step{Status: 400, Error: "prompt is too long: 210000 tokens"}, llm.ContextTooLong},
@@ -42,7 +43,7 @@ func TestEachFailureNamesItsCause(t *testing.T) {
 		{llmtest.Step{Calls: calls, Refusal: true}, llm.Refused},
 		{llmtest.Step{Calls: calls, CutOff: true}, llm.CutOff},
 		{llmtest.Step{Text: "Half an", CutOff: true}, llm.CutOff},
-		{llmtest.Step{Calls: calls, Error: "Overloaded"}, llm.Unavailable},
+		{llmtest.Step{Calls: calls, Error: "Overloaded"}, llm.Overloaded},
 	}
 	forEachKind(t, func(t *testing.T, f *fixture) {
 		for i, c := range cases {

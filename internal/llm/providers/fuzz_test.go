@@ -25,7 +25,7 @@ func FuzzStreams(f *testing.F) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*answer.Load())(w, r) }))
 	f.Cleanup(server.Close)
 	request := func() llm.Request {
-		return llm.Request{Model: "m1", Messages: []llm.Message{{Text: "Refund me."}}, Tools: []llm.Tool{{Name: "refund"}}}
+		return llm.Request{Model: "m1", Messages: []llm.Message{{Text: "Refund me."}}, Tools: []llm.Tool{{Name: "refund", Parameters: json.RawMessage(refundSchema)}}}
 	}
 
 	var models []llm.Model
@@ -68,7 +68,7 @@ func FuzzStreams(f *testing.F) {
 		}
 
 		req.Messages = append(req.Messages, answered(reply), llm.Message{Text: "Again."})
-		again, err := llm.Ask(t.Context(), model, req, nil)
+		again, _, err := llm.Ask(t.Context(), model, req, nil)
 		require.NoError(t, err)
 		require.False(t, malformed.Load(), "the replay is not JSON")
 		require.Equal(t, reply.Calls, again.Calls)

@@ -19,6 +19,7 @@ import (
 
 const (
 	key          = "sk-very-secret"
+	noArguments  = `{"type":"object","properties":{}}`
 	refundSchema = `{"type":"object","properties":{"order":{"type":"string"},"amount":{"type":"number","maximum":9007199254740993}}}`
 )
 
@@ -29,13 +30,14 @@ type fixture struct {
 	provider config.Provider
 	req      llm.Request
 	drafts   []string
+	usage    llm.Usage // of the latest ask
 }
 
 func newFixture(t *testing.T, kind config.ProviderKind) *fixture {
 	s := llmtest.New(t, kind)
 	return &fixture{Server: s, t: t, provider: config.Provider{Kind: kind, BaseURL: s.URL(), APIKey: key}, req: llm.Request{
 		Model: "m1", Instructions: "You help.", Messages: []llm.Message{{Text: "Refund me."}},
-		Tools: []llm.Tool{{Name: "refund", Description: "Refund an order.", Parameters: json.RawMessage(refundSchema)}, {Name: "lookup"}},
+		Tools: []llm.Tool{{Name: "refund", Description: "Refund an order.", Parameters: json.RawMessage(refundSchema)}, {Name: "lookup", Parameters: json.RawMessage(noArguments)}},
 	}}
 }
 
@@ -56,8 +58,9 @@ func (f *fixture) model() llm.Model {
 	return model
 }
 
-func (f *fixture) ask() (llm.Reply, error) {
-	return llm.Ask(f.t.Context(), f.model(), f.req, func(draft string) { f.drafts = append(f.drafts, draft) })
+func (f *fixture) ask() (reply llm.Reply, err error) {
+	reply, f.usage, err = llm.Ask(f.t.Context(), f.model(), f.req, func(draft string) { f.drafts = append(f.drafts, draft) })
+	return reply, err
 }
 
 // step asks, and adds the reply to the history with a result for each call.

@@ -136,10 +136,10 @@ func TestGapsInAHistoryAreBridged(t *testing.T) {
 		for _, m := range f.last().Messages {
 			roles = append(roles, m.Role)
 		}
-		assert.Equal(t, []string{"user", "user", "assistant", "tool", "tool", "user", "user"}, roles)
+		assert.Equal(t, []string{"user", "assistant", "user", "assistant", "tool", "tool", "assistant", "user", "assistant", "user"}, roles)
 		assert.Equal(t, []string{"(no output)", "It broke."}, f.last().Results())
 		marksFailures := f.provider.Kind == config.Anthropic || f.provider.Kind == config.Gemini
-		assert.Equal(t, marksFailures, f.last().Messages[4].Failed)
+		assert.Equal(t, marksFailures, f.last().Messages[5].Failed)
 	})
 }
 

@@ -1,5 +1,4 @@
-// Package providers chooses the adapter for a provider. It links all three
-// SDKs, so only the program's wiring imports it.
+// Package providers chooses the adapter for a provider.
 package providers
 
 import (
@@ -23,11 +22,7 @@ func New(p config.Provider) (llm.Model, error) {
 	case config.Anthropic:
 		return anthropic.New(p), nil
 	case config.Gemini:
-		model, err := gemini.New(p)
-		if err != nil {
-			return nil, err
-		}
-		return model, nil
+		return gemini.New(p), nil
 	}
 	return nil, fmt.Errorf("unknown provider kind %q", p.Kind)
 }

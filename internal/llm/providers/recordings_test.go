@@ -109,8 +109,8 @@ func TestRecordedStreamsGiveTheirCalls(t *testing.T) {
 				require.NotEmpty(t, reply.Text)
 				assert.Equal(t, reply.Text, f.drafts[len(f.drafts)-1])
 			}
-			assert.Positive(t, reply.Usage.InputTokens)
-			assert.Positive(t, reply.Usage.OutputTokens)
+			assert.Positive(t, reply.Tokens.Input)
+			assert.Positive(t, reply.Tokens.Output)
 		})
 	}
 }

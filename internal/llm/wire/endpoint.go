@@ -1,22 +1,24 @@
 // Package wire holds what the provider adapters share: HTTP, the reading of
-// failures, and the repairs that make a history or a schema acceptable.
+// failures, and the repairs that make a history acceptable.
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
 	"countersign/internal/llm"
+	"countersign/internal/sse"
 )
 
 const (
@@ -25,40 +27,87 @@ const (
 	maxDetail    = 600
 )
 
-// pool keeps connections for as many conversations as run at once.
-var pool = sync.OnceValue(func() *http.Transport {
-	t := http.DefaultTransport.(*http.Transport).Clone()
-	t.MaxIdleConns, t.MaxIdleConnsPerHost = 0, 1024
-	return t
-})
-
 // Endpoint is the HTTP side of one provider.
-type Endpoint struct{ provider config.Provider }
+type Endpoint struct {
+	provider  config.Provider
+	baseURL   string
+	header    http.Header
+	transport *http.Transport // used directly, so that no redirect takes the key elsewhere
+}
 
-// NewEndpoint returns a provider's endpoint.
-func NewEndpoint(p config.Provider) *Endpoint { return &Endpoint{provider: p} }
-
-// RoundTrip turns any answer but a stream into an *llm.Error before an SDK
-// sees it. So the four fail alike, and no redirect takes the key elsewhere.
-func (e *Endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
-	if len(e.provider.Headers) > 0 {
-		req = req.Clone(req.Context())
-		for name, value := range e.provider.Headers {
-			req.Header.Set(name, value)
+// NewEndpoint returns a provider's endpoint. Its own base URL and headers beat those of its kind.
+func NewEndpoint(p config.Provider, baseURL string, header map[string]string) *Endpoint {
+	e := &Endpoint{
+		provider:  p,
+		baseURL:   cmp.Or(p.BaseURL, baseURL),
+		header:    http.Header{"Content-Type": {"application/json"}, "User-Agent": {"Countersign"}},
+		transport: http.DefaultTransport.(*http.Transport).Clone(),
+	}
+	e.transport.MaxIdleConns, e.transport.MaxIdleConnsPerHost = 0, 1024 // as many as conversations run at once
+	for name, value := range header {
+		if value != "" {
+			e.header.Set(name, value)
 		}
 	}
-	res, err := pool().RoundTrip(req)
+	for name, value := range p.Headers {
+		e.header.Set(name, value)
+	}
+	return e
+}
+
+// OpenAI returns the endpoint of either of OpenAI's formats.
+func OpenAI(p config.Provider) *Endpoint {
+	header := map[string]string{}
+	if p.APIKey != "" {
+		header["Authorization"] = "Bearer " + p.APIKey
+	}
+	return NewEndpoint(p, "https://api.openai.com/v1", header)
+}
+
+// Events are the events of a response that have data. An error is the last.
+type Events = iter.Seq2[sse.Event, error]
+
+// Post sends a request to a path under the base URL, once its events are asked for.
+func (e *Endpoint) Post(ctx context.Context, path string, query url.Values, body []byte) Events {
+	return func(yield func(sse.Event, error) bool) {
+		response, err := e.open(ctx, path, query, body)
+		if err != nil {
+			yield(sse.Event{}, err)
+			return
+		}
+		defer sse.Close(response)
+		for event, err := range sse.Read(response, maxResponse) {
+			event.Data = bytes.TrimSpace(event.Data)
+			if (err != nil || len(event.Data) > 0) && !yield(event, err) {
+				return
+			}
+		}
+	}
+}
+
+// open turns any answer but a stream into an *llm.Error.
+func (e *Endpoint) open(ctx context.Context, path string, query url.Values, body []byte) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.baseURL, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = e.header.Clone()
+	req.URL.Path = strings.TrimSuffix(req.URL.Path, "/") + "/" + path
+	req.URL.RawQuery = strings.Trim(req.URL.RawQuery+"&"+query.Encode(), "&")
+	if password, ok := req.URL.User.Password(); ok && req.Header.Get("Authorization") == "" {
+		req.SetBasicAuth(req.URL.User.Username(), password)
+	}
+	res, err := e.transport.RoundTrip(req)
 	if err != nil {
 		return nil, llm.Fail(llm.Unreachable, err.Error())
 	}
 	contentType := res.Header.Get("Content-Type")
 	if res.StatusCode == http.StatusOK && !strings.HasPrefix(contentType, "text/html") && !strings.HasPrefix(contentType, "application/json") {
-		res.Body = &stream{body: res.Body, left: maxResponse}
-		return res, nil
+		return &stream{body: res.Body, left: maxResponse}, nil
 	}
 	defer res.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBody)) // the status says enough if the body breaks off
-	return nil, responseFailure(res, body)
+	refusal, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBody)) // the status says enough if the body breaks off
+	return nil, responseFailure(res, refusal)
 }
 
 // Attempt runs one exchange under the provider's timeout. Whatever goes wrong
@@ -80,7 +129,7 @@ func (e *Endpoint) Attempt(ctx context.Context, exchange func(context.Context) (
 	return llm.Reply{}, failure
 }
 
-// asFailure looks past the wrappers, since SDKs quote the URL and the content.
+// asFailure looks past the wrappers, which quote the URL and the content.
 func asFailure(err error) *llm.Error {
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
 		return failure
@@ -129,11 +178,4 @@ func (s *stream) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Close waits a moment for the end that follows the last event, without which
-// the connection cannot be used again.
-func (s *stream) Close() error {
-	giveUp := time.AfterFunc(100*time.Millisecond, func() { s.body.Close() })
-	defer giveUp.Stop()
-	_, _ = io.CopyN(io.Discard, s.body, 4<<10) // a failure costs only the connection
-	return s.body.Close()
-}
+func (s *stream) Close() error { return s.body.Close() }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -15,7 +16,8 @@ import (
 
 // problem is the union of the providers' error objects.
 type problem struct {
-	Message    string          `json:"message"`
+	Message    words           `json:"message"`
+	Detail     words           `json:"detail"` // servers built on FastAPI
 	Type       string          `json:"type"`
 	Param      string          `json:"param"`
 	Code       json.RawMessage `json:"code"` // a word, or an HTTP status
@@ -32,34 +34,65 @@ type problem struct {
 	} `json:"details"`
 }
 
-// readProblem reads an error that is nested, flat or a bare string. Fields of
-// another shape stay empty, and the HTTP status then decides.
+// words is a message, or the strings of one that came as an object or a list.
+type words string
+
+func (w *words) UnmarshalJSON(data []byte) error {
+	var value any
+	err := json.Unmarshal(data, &value)
+	*w = words(strings.Join(stringsIn(value), ": "))
+	return err
+}
+
+func stringsIn(value any) (found []string) {
+	switch value := value.(type) {
+	case string:
+		return []string{value}
+	case []any:
+		for _, item := range value {
+			found = append(found, stringsIn(item)...)
+		}
+	case map[string]any:
+		delete(value, "input") // quotes the request, which stays out of the log
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			found = append(found, stringsIn(value[key])...)
+		}
+	}
+	return found
+}
+
+// readProblem reads an error that is nested, flat, in a list or a bare string.
+// Fields of another shape stay empty, and the HTTP status then decides.
 func readProblem(body []byte) (p problem) {
+	var listed []json.RawMessage
+	if json.Unmarshal(body, &listed) == nil && len(listed) > 0 {
+		body = listed[0]
+	}
 	var nested struct {
 		Error json.RawMessage `json:"error"`
 	}
 	if json.Unmarshal(body, &nested) == nil && Present(nested.Error) {
 		body = nested.Error
 	}
-	if json.Unmarshal(body, &p.Message) != nil {
+	if json.Unmarshal(body, (*string)(&p.Message)) != nil {
 		_ = json.Unmarshal(body, &p)
 	}
 	return p
 }
 
 func (p problem) String() string {
-	words := []string{p.Type, p.Param}
+	parts := []string{p.Type, p.Param}
 	if Present(p.Code) {
-		words = append(words, strings.Trim(string(p.Code), `"`))
+		parts = append(parts, strings.Trim(string(p.Code), `"`))
 	}
 	for _, d := range p.Details {
-		words = append(words, d.Reason)
+		parts = append(parts, d.Reason)
 		for _, v := range d.Violations {
-			words = append(words, v.QuotaID)
+			parts = append(parts, v.QuotaID)
 		}
 	}
-	words = append(words, p.Message, p.Metadata.Raw)
-	return strings.Join(slices.Compact(slices.DeleteFunc(words, func(w string) bool { return w == "" })), ": ")
+	parts = append(parts, string(p.Message), string(p.Detail), p.Metadata.Raw)
+	return strings.Join(slices.Compact(slices.DeleteFunc(parts, func(w string) bool { return w == "" })), ": ")
 }
 
 func (p problem) retryDelay() time.Duration {
@@ -107,22 +140,36 @@ func retryAfter(h http.Header) time.Duration {
 	return 0
 }
 
+const statusOverloaded = 529
+
+var tooLong = []string{
+	"context_length", "context length", "context window", "context size", "context_size", "context limit",
+	"prompt is too long", "input is too long", "input token count", "maximum prompt length", "maximum model length",
+	"model token limit", "string_above_max_length", "payload size exceeds", "reduce the length",
+}
+
 // cause goes by the status where that is enough, and otherwise by the words,
 // since providers have no code for most causes. Status is 0 inside a stream.
-func cause(status int, words string) llm.Cause {
-	words = strings.ToLower(words)
+func cause(status int, said string) llm.Cause {
+	said = strings.ToLower(said)
 	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(words, p) })
+		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(said, p) })
 	}
 	switch {
 	case status == http.StatusPaymentRequired, says("insufficient_quota", "billing_error", "credit balance", "api usage limits", "requestsperday", "permodelperday"):
 		return llm.NoQuota
+	case says("request too large"): // a 429 for more tokens than a whole minute allows, which no wait cures
+		return llm.ContextTooLong
 	case status == http.StatusTooManyRequests, status == 0 && says("rate_limit"):
 		return llm.RateLimited
 	case status == http.StatusUnauthorized, says("api_key_invalid", "invalid_api_key", "api key not valid", "authentication_error"):
 		return llm.WrongKey
-	case status == http.StatusRequestEntityTooLarge, says("context_length", "context length", "context window", "context size", "context limit", "prompt is too long", "input token count"):
+	case status == http.StatusRequestEntityTooLarge, says(tooLong...):
 		return llm.ContextTooLong
+	case says("tool_use_failed", "malformed_function_call", "parsing tool call", "parse tool call"):
+		return llm.MalformedCall
+	case status == statusOverloaded, says("overloaded"):
+		return llm.Overloaded
 	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
 		return llm.Unavailable
 	case says("content_filter", "content_policy", "invalid_prompt", "flagged"):
@@ -131,8 +178,6 @@ func cause(status int, words string) llm.Cause {
 		return llm.Forbidden
 	case says("tool_choice", "tool choice", "function calling mode", "function_calling_config"):
 		return llm.ChoiceRefused
-	case says("tool_use_failed"):
-		return llm.MalformedCall
 	case says("signature", "encrypted", "redacted_thinking", "`thinking` block", "thinking block", "reasoning_content", "reasoning_details", "'reasoning'", "'rs_"):
 		return llm.ReplayRefused
 	case status == http.StatusNotFound:

@@ -17,18 +17,22 @@ const (
 	AnyIDs          IDs = iota // results are matched by position
 	UniqueInStep               // and present
 	UniqueInRequest            // and present
+	MadeUp                     // nine letters and digits, as Mistral insists
 )
+
+// noAnswer stands in for the assistant where a turn ended without it.
+const noAnswer = "(No answer was given.)"
 
 var portableID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 
 // History returns messages that no provider refuses, whatever a model once
-// wrote: no empty text or step, valid names, objects for arguments, and ids as
-// the wire needs them. A message comes out the same in every later request,
-// which signatures and prompt caches rely on.
+// wrote and however a turn ended: turns that alternate, no empty text or step,
+// valid names, objects for arguments, and ids as the wire needs them. A message
+// comes out the same in every later request, which signatures and prompt caches rely on.
 func History(messages []llm.Message, ids IDs) []llm.Message {
 	history := make([]llm.Message, 0, len(messages))
-	seen := map[string]bool{}
-	for i, m := range messages {
+	names := idGiver{need: ids, seen: map[string]bool{}}
+	for _, m := range messages {
 		if Blank(m.Text) {
 			m.Text = ""
 		}
@@ -38,22 +42,47 @@ func History(messages []llm.Message, ids IDs) []llm.Message {
 			}
 			m.Text = "(empty message)"
 		}
-		if ids == UniqueInStep {
-			clear(seen)
+		if !m.Assistant && len(history) > 0 && !isAnswer(history[len(history)-1]) {
+			history = append(history, llm.Message{Assistant: true, Text: noAnswer})
 		}
 		m.Calls = slices.Clone(m.Calls)
-		for j := range m.Calls {
-			call := &m.Calls[j]
-			repair(call)
-			foreign := len(m.Native) == 0 && !portableID.MatchString(call.ProviderID)
-			if ids != AnyIDs && (call.ProviderID == "" || foreign || seen[call.ProviderID]) {
-				call.ProviderID = fmt.Sprintf("call_made_%d_%d", i, j)
-			}
-			seen[call.ProviderID] = true
+		for i := range m.Calls {
+			repair(&m.Calls[i])
 		}
+		names.give(m)
 		history = append(history, m)
 	}
 	return history
+}
+
+func isAnswer(m llm.Message) bool { return m.Assistant && len(m.Calls) == 0 }
+
+// idGiver replaces the ids that a format would refuse.
+type idGiver struct {
+	need IDs
+	seen map[string]bool
+	made int
+}
+
+func (g *idGiver) give(step llm.Message) {
+	switch g.need {
+	case AnyIDs:
+		return
+	case UniqueInStep:
+		clear(g.seen)
+	}
+	for i, call := range step.Calls {
+		id := call.ProviderID
+		foreign := len(step.Native) == 0 && !portableID.MatchString(id)
+		if g.need == MadeUp || foreign {
+			id = ""
+		}
+		for id == "" || g.seen[id] {
+			g.made++
+			id = fmt.Sprintf("made%05d", g.made)
+		}
+		step.Calls[i].ProviderID, g.seen[id] = id, true
+	}
 }
 
 func repair(call *llm.Call) {

@@ -1,11 +1,11 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
 
+	"countersign/internal/approval"
 	"countersign/internal/llm"
 )
 
@@ -23,16 +23,7 @@ func (o Object) Text(key string) string {
 
 // SetText sets a field to a string.
 func (o Object) SetText(key, value string) {
-	o[key], _ = Marshal(value) // a string always encodes
-}
-
-// Marshal leaves <, > and & as they are.
-func Marshal(v any) (json.RawMessage, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSpace(buf.Bytes()), err
+	o[key], _ = approval.Marshal(value) // a string always encodes
 }
 
 // Present reports whether a field came, and is not null.
@@ -53,6 +44,18 @@ func Arguments(s string) string {
 		return "{}"
 	}
 	return s
+}
+
+// Quoted is JSON that comes inside a string, except from servers that send the value itself.
+type Quoted string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (q *Quoted) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' || !Present(data) {
+		return json.Unmarshal(data, (*string)(q))
+	}
+	*q = Quoted(data)
+	return nil
 }
 
 // Body is the top level of a request, which is open to an agent's options.
@@ -84,7 +87,7 @@ func (b Body) Encode(options map[string]json.RawMessage) ([]byte, error) {
 	if err := b.Apply(options); err != nil {
 		return nil, err
 	}
-	return Marshal(b)
+	return approval.Marshal(b)
 }
 
 // Is returns a test for objects of one type.

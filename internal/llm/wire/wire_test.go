@@ -1,12 +1,10 @@
 package wire
 
 import (
-	"encoding/json"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"countersign/internal/llm"
 )
@@ -25,6 +23,11 @@ func TestCausesThatOnlyTheWordsTell(t *testing.T) {
 		{400, `{"object":"error","code":400,"message":"The maximum context length is 8192 tokens."}`, llm.ContextTooLong},
 		{500, `{"error":{"message":"the request exceeds the available context size"}}`, llm.ContextTooLong},
 		{400, `{"error":{"message":"The input token count is above the maximum."}}`, llm.ContextTooLong},
+		{400, `{"message":{"detail":"Prompt is too large for model with 32768 maximum context length"}}`, llm.ContextTooLong},
+		{400, `{"error":{"code":"string_above_max_length"}}`, llm.ContextTooLong},
+		{429, `{"error":{"message":"Request too large for m on tokens per min (TPM)."}}`, llm.ContextTooLong},
+		{503, `{"error":{"message":"The model is overloaded."}}`, llm.Overloaded},
+		{500, `{"error":"error parsing tool call: invalid character"}`, llm.MalformedCall},
 		{400, `{"error":{"code":"content_filter"}}`, llm.Refused},
 		{404, `{"error":{"message":"No endpoints support the provided 'tool_choice' value."}}`, llm.ChoiceRefused},
 		{400, `{"error":{"param":"tool_choice","message":"Unsupported value."}}`, llm.ChoiceRefused},
@@ -39,11 +42,13 @@ func TestCausesThatOnlyTheWordsTell(t *testing.T) {
 	}
 }
 
-func TestARootOfChoicesLendsItsProperties(t *testing.T) {
-	tool, err := PlainRoot(llm.Tool{Description: "Find.", Parameters: json.RawMessage(`{"properties":{"own":{"type":"string"}},"required":["own"],"anyOf":[
-		true, {"properties":{"own":{},"by":{"const":"id"},"id":{"type":"integer"}}}, {"properties":{"by":{"const":"email"}}}]}`)})
-	require.NoError(t, err)
-	assert.JSONEq(t, `{"type":"object","required":["own"],"properties":{
-		"own":{"type":"string"},"id":{"type":"integer"},"by":{"anyOf":[{"const":"id"},{"const":"email"}]}}}`, string(tool.Parameters))
-	assert.Contains(t, tool.Description, `{"anyOf":[`)
+func TestAnErrorKeepsItsWordsInAnyShape(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"message":{"detail":[{"loc":["body","seed"],"msg":"Not permitted","input":"private"}]}}`: "HTTP 422: body: seed: Not permitted",
+		`{"error":{"message":{"error":"Bad seed."}}}`:                                              "HTTP 422: Bad seed.",
+		`{"detail":"Bad seed."}`:              "HTTP 422: Bad seed.",
+		`[{"error":{"message":"Bad seed."}}]`: "HTTP 422: Bad seed.",
+	} {
+		assert.Equal(t, want, responseFailure(&http.Response{StatusCode: 422}, []byte(body)).Detail)
+	}
 }

@@ -1,0 +1,141 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"countersign/internal/approval"
+	"countersign/internal/config"
+	"countersign/internal/engine"
+	"countersign/internal/llm"
+)
+
+// question is the asking for one step of a run.
+type question struct {
+	*Loop
+	run   approval.Run
+	agent config.Agent
+	setup *setup
+
+	model config.Model   // the one asked last
+	used  approval.Usage // by all of them
+}
+
+// askInTurn asks the models until one answers, and otherwise returns the last one's failure.
+func (q *question) askInTurn(ctx context.Context) (reply llm.Reply, err error) {
+	models := q.models()
+	for i, model := range models {
+		q.model = model
+		reply, err = q.ask(ctx, i+1 < len(models))
+		if _, failed := errors.AsType[*llm.Error](err); !failed {
+			break
+		}
+		q.log.Warn("a model failed", "run", q.run.ID, "agent", q.run.Agent, "model", model.String(), "error", err)
+	}
+	return reply, err
+}
+
+// ask returns one model's response, ready to be stored.
+func (q *question) ask(ctx context.Context, fallback bool) (llm.Reply, error) {
+	req := llm.Request{
+		Model: q.model.Name, Instructions: q.setup.Instructions, Tools: q.setup.declared, Choice: q.choice(),
+		Options: q.model.Options, Window: q.model.ContextTokens, Fallback: fallback,
+	}
+	by := author{q.model.String(), q.cfg.Providers[q.model.Provider].Kind, q.setup.sha256}
+	var err error
+	if req.Messages, err = q.history(ctx, by, llm.NewRecent(req)); err != nil {
+		return llm.Reply{}, err
+	}
+	reply, usage, err := llm.Ask(ctx, q.providers[q.model.Provider], req, func(text string) { q.db.Hub.SetDraft(q.run.ConversationID, text) })
+	q.used = q.used.Plus(priced(usage, q.model.Price))
+	if err != nil {
+		return reply, err
+	}
+	if reply.Shortened {
+		q.log.Info("a conversation was shortened to fit the model", "run", q.run.ID, "model", by.model)
+	}
+	if strings.TrimSpace(reply.Text) == "" {
+		reply.Text = ""
+	}
+	// After a call, silence is an answer: the requester has the call's status.
+	if reply.Text == "" && len(reply.Calls) == 0 && q.run.Steps == 0 {
+		return reply, llm.Fail(llm.Empty, "")
+	}
+	reply.Native = by.label(reply.Native)
+	return reply, nil
+}
+
+// history returns as much of the conversation's end as a request can use.
+func (q *question) history(ctx context.Context, by author, recent *llm.Recent) ([]llm.Message, error) {
+	var last approval.Message
+	err := q.db.LatestMessages(ctx, q.run.ConversationID, func(m approval.Message) bool {
+		if last.Seq == 0 {
+			last = m
+		}
+		return recent.Add(by.message(m))
+	})
+	// A job can be worked twice at once. If the other worker has recorded a
+	// step since the run was read, these messages are not the ones to answer.
+	if err == nil && last.Speaker == approval.SpeakerAssistant && last.Results == nil {
+		var now approval.Run
+		if now, err = q.db.Run(ctx, q.run.ID); err == nil && !now.Awaits(q.run) {
+			err = errUnwanted
+		}
+	}
+	return recent.Messages(), err
+}
+
+// step returns a response as the gate takes it.
+func (q *question) step(reply llm.Reply) engine.Step {
+	st := engine.Step{
+		Message: approval.Message{Text: reply.Text, Model: q.model.String(), Setup: q.setup.sha256, Native: reply.Native, Calls: reply.Calls},
+		Usage:   q.used, ChoiceIgnored: reply.ChoiceIgnored,
+	}
+	for _, call := range reply.Calls {
+		st.Calls = append(st.Calls, q.setup.meant(call))
+	}
+	switch {
+	case len(reply.Calls) == 0:
+	case q.isLast():
+		st.Error = fmt.Sprintf("The agent reached its limit of %d steps for one message (max_steps).", q.agent.MaxSteps)
+		st.Forbidden = st.Error
+	case q.forbidsTools():
+		st.Forbidden = "Tools may not be called here (tool_choice is none)."
+	}
+	return st
+}
+
+// models returns the models to try. Only the first step may fall back: later
+// ones replay turns that one model has signed.
+func (q *question) models() []config.Model {
+	models := q.agent.Models
+	if q.run.Steps == 0 {
+		return models
+	}
+	i := max(0, slices.IndexFunc(models, func(m config.Model) bool { return m.String() == q.run.Model }))
+	return models[i : i+1]
+}
+
+func (q *question) choice() approval.ToolChoice {
+	choice := q.run.ToolChoice
+	switch {
+	case len(q.setup.Tools) == 0:
+		return approval.ToolChoice{}
+	case q.isLast() || q.forbidsTools():
+		return approval.ToolChoice{Mode: approval.ChoiceNone}
+	case choice.Forced() && q.run.Steps > 0:
+		return approval.ToolChoice{}
+	case choice.Mode == approval.ChoiceTool:
+		choice.Tool = llm.ToolName(choice.Tool)
+	}
+	return choice
+}
+
+func (q *question) isLast() bool { return q.run.Steps+1 >= q.agent.MaxSteps }
+
+func (q *question) forbidsTools() bool {
+	return q.run.ToolChoice.Mode == approval.ChoiceNone || q.agent.ToolChoice.Mode == string(approval.ChoiceNone)
+}

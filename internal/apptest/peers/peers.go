@@ -1,0 +1,68 @@
+// Package peers finds the Node and Python packages that some tests use as real
+// peers. Without them a test is skipped, or fails under CI=true. Nothing is installed.
+package peers
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Node returns the directory that holds node_modules.
+func Node(t testing.TB) string {
+	t.Helper()
+	_, err := exec.LookPath("node")
+	need(t, "Node", err)
+	dir := examples(t)
+	// npm writes this file last, so an interrupted install does not count.
+	_, err = os.Stat(filepath.Join(dir, "node_modules", ".package-lock.json"))
+	need(t, "`npm ci --prefix examples`", err)
+	return dir
+}
+
+// Python returns the interpreter of the examples' environment, and their directory.
+func Python(t testing.TB) (python, dir string) {
+	t.Helper()
+	dir = examples(t)
+	python = filepath.Join(dir, ".venv", "bin", "python")
+	err := exec.Command(python, "-c", "import importlib.metadata as m; m.version('mcp')").Run()
+	need(t, "`python3 -m venv examples/.venv && examples/.venv/bin/pip install -r examples/requirements.txt`", err)
+	return python, dir
+}
+
+func examples(t testing.TB) string {
+	t.Helper()
+	root, err := moduleRoot()
+	need(t, "the repository", err)
+	return filepath.Join(root, "examples")
+}
+
+func need(t testing.TB, what string, err error) {
+	t.Helper()
+	switch {
+	case err == nil:
+	case os.Getenv("CI") == "true":
+		t.Fatalf("this test needs %s: %v", what, err)
+	default:
+		t.Skipf("this test needs %s: %v", what, err)
+	}
+}
+
+func moduleRoot() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, nil
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return "", errors.New("no go.mod is above the working directory")
+		}
+		dir = parent
+	}
+}
