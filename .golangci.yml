@@ -29,11 +29,11 @@ linters:
           deny:
             - {pkg: github.com/casbin, desc: only authz asks Casbin}
         provider-sdks:
-          files: ["!**/internal/llm/*/**"]
+          files: ["!**/internal/llm/sdkcheck/**"]
           deny:
-            - {pkg: github.com/openai, desc: each SDK stays in its subpackage of llm}
-            - {pkg: github.com/anthropics, desc: each SDK stays in its subpackage of llm}
-            - {pkg: google.golang.org/genai, desc: each SDK stays in its subpackage of llm}
+            - {pkg: github.com/openai, desc: the SDKs only check the adapters}
+            - {pkg: github.com/anthropics, desc: the SDKs only check the adapters}
+            - {pkg: google.golang.org/genai, desc: the SDKs only check the adapters}
         doors:
           files: ["**/internal/app/**", "**/internal/gateway/**", "**/web/templates/**", "!$test"]
           deny:

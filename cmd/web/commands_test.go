@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -150,7 +151,7 @@ func TestBackupOfALiveServerRestores(t *testing.T) {
 
 func TestMetricsAndLogsKeepArgumentsOut(t *testing.T) {
 	t.Parallel()
-	in := install(t, dbtest.SQLite(t))
+	in := install(t, dbtest.SQLite(t), "{providers: {main: {prices: {scripted: {input: 1000, output: 2000}}}}, agents: {support: {budget: {daily: 5}}}}")
 	metrics, err := program.FreeAddr()
 	require.NoError(t, err)
 	var log strings.Builder
@@ -166,6 +167,9 @@ func TestMetricsAndLogsKeepArgumentsOut(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(text), "\ncountersign_pending_calls 1\n")
 	assert.Contains(t, string(text), "\ncountersign_unknown_outcomes 1\n")
+	assert.Contains(t, string(text), `countersign_model_cost_total{agent="support"} 0.02`+"\n")
+	assert.Contains(t, string(text), `countersign_model_cost_today{agent="support"} `)
+	assert.Contains(t, string(text), `countersign_model_daily_budget{agent="support"} 5`+"\n")
 	assert.Regexp(t, `\ncountersign_oldest_pending_call_age_seconds [0-9.]*[1-9]`, string(text))
 
 	require.NoError(t, server.Terminate())
@@ -173,4 +177,18 @@ func TestMetricsAndLogsKeepArgumentsOut(t *testing.T) {
 	for _, private := range []string{"1234.56", "9876.54", "test-key", in.tokens["customer"]} {
 		assert.NotContains(t, log.String(), private)
 	}
+}
+
+func TestCheckWarnsOfMoreToolsThanProvidersTake(t *testing.T) {
+	t.Parallel()
+	text := "providers: {p: {kind: openai}}\nagents: {many: {models: p/m, tools: [t*]}, few: {models: p/m, tools: [t1*]}, outside: {tools: [t*]}}\ntools:\n"
+	for i := range 129 {
+		text += fmt.Sprintf("  t%d: {http: {url: 'http://127.0.0.1/'}}\n", i)
+	}
+	path := filepath.Join(t.TempDir(), "countersign.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	got := typed(t, "", "check", "--config", path)
+	assert.Zero(t, got.status, got.stderr)
+	assert.Contains(t, got.stdout, "warning: line 2: agents.many.tools: has 129 tools")
+	assert.Equal(t, 1, strings.Count(got.stdout, "more than 128"))
 }

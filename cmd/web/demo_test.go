@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,6 +19,32 @@ import (
 	"countersign/internal/llm/llmtest"
 )
 
+// runningDemo is the demo command at work in this process.
+type runningDemo struct {
+	customer apptest.Client
+	dir      string
+	stop     func() (status int)
+}
+
+func startDemo(t *testing.T, flags ...string) runningDemo {
+	ctx, interrupt := context.WithCancel(t.Context())
+	output, stdout := io.Pipe()
+	status := make(chan int, 1)
+	go func() {
+		status <- run(ctx, append([]string{"demo", "--listen=127.0.0.1:0"}, flags...), strings.NewReader(""), stdout, t.Output())
+		stdout.CloseWithError(io.EOF)
+	}()
+	stop := sync.OnceValue(func() int { interrupt(); return <-status })
+	t.Cleanup(func() { stop() })
+	var welcome string
+	for lines := bufio.NewScanner(output); !strings.Contains(welcome, "Ctrl-C") && lines.Scan(); {
+		welcome += lines.Text() + "\n"
+	}
+	found := regexp.MustCompile(`(?s)is at (\S+).*Bearer (\S+)\n.*data is in ([^\n]+)`).FindStringSubmatch(welcome)
+	require.NotNil(t, found, welcome)
+	return runningDemo{apptest.Client{URL: found[1], Token: found[2]}.Waiting(), found[3], stop}
+}
+
 func TestDemoTakesARealModelButNoRealData(t *testing.T) {
 	model, installed := llmtest.New(t, config.Anthropic), t.TempDir()
 	t.Setenv("COUNTERSIGN_CONFIG", filepath.Join(installed, "missing.yaml"))
@@ -26,32 +53,17 @@ func TestDemoTakesARealModelButNoRealData(t *testing.T) {
 	t.Setenv("COUNTERSIGN_AUDIT_KEY", "not a key")
 	t.Setenv(modelKeyVariable, "model-key")
 
-	ctx, interrupt := context.WithCancel(t.Context())
-	defer interrupt()
-	output, stdout := io.Pipe()
-	status := make(chan int, 1)
-	go func() {
-		args := []string{"demo", "--listen=127.0.0.1:0", "--provider=anthropic", "--model=real", "--model-url=" + model.URL()}
-		status <- run(ctx, args, strings.NewReader(""), stdout, t.Output())
-		stdout.CloseWithError(io.EOF)
-	}()
-	var welcome string
-	for lines := bufio.NewScanner(output); !strings.Contains(welcome, "Ctrl-C") && lines.Scan(); {
-		welcome += lines.Text() + "\n"
-	}
-	found := regexp.MustCompile(`(?s)is at (\S+).*Bearer (\S+)\n.*data is in ([^\n]+)`).FindStringSubmatch(welcome)
-	require.NotNil(t, found, welcome)
+	d := startDemo(t, "--provider=anthropic", "--model=real", "--model-url="+model.URL())
 	assert.Empty(t, model.Requests(), "the history is made with the script")
 
-	answer, err := apptest.Client{URL: found[1], Token: found[2]}.Waiting().Send(ctx, apptest.NewRun{Agent: "support", Message: "Hello."})
+	answer, err := d.customer.Send(t.Context(), apptest.NewRun{Agent: "support", Message: "Hello."})
 	require.NoError(t, err)
 	assert.Equal(t, "main/real", answer.Model)
 	assert.Equal(t, "Bearer model-key", model.Requests()[0].Header.Get("Authorization"))
-	assert.DirExists(t, found[3])
+	assert.DirExists(t, d.dir)
 
-	interrupt()
-	assert.Zero(t, <-status)
-	assert.NoDirExists(t, found[3])
+	assert.Zero(t, d.stop())
+	assert.NoDirExists(t, d.dir)
 	written, err := os.ReadDir(installed)
 	require.NoError(t, err)
 	assert.Empty(t, written)

@@ -86,7 +86,7 @@ func TestALateResultIsShortenedToo(t *testing.T) {
 	s.Decide("manager", run.Calls[0].ID, apptest.Approve())
 	s.Decide("manager", run.Calls[1].ID, apptest.Reject("One is enough."))
 	assert.Equal(t, "Done.", s.Continuation(run.ID).Text)
-	assert.Regexp(t, `(?s)Decision: approved.*Decision: rejected.*\[Shortened`, lastRequest(s.Model).Last().Text)
+	assert.Regexp(t, `(?s)approved, succeeded.*rejected, not_run.*a long row.*\[Shortened`, lastRequest(s.Model).Last().Text)
 }
 
 func TestAKnownWindowIsKeptToBeforeAsking(t *testing.T) {

@@ -1,6 +1,10 @@
 package approval
 
-import "time"
+import (
+	"bytes"
+	"io"
+	"time"
+)
 
 // RunStatus is where a run stands.
 type RunStatus string
@@ -72,20 +76,35 @@ func (r Run) PendingApprovals() []Call {
 	return pending
 }
 
-// MarshalJSON writes what is absent as null, and empty lists as empty.
+// MarshalJSON implements json.Marshaler.
 func (r Run) MarshalJSON() ([]byte, error) {
+	var text bytes.Buffer
+	err := r.WriteJSON(&text)
+	return text.Bytes(), err
+}
+
+// WriteJSON writes what is absent as null, and empty lists as empty. The calls
+// go one at a time, since their results may be many megabytes together.
+func (r Run) WriteJSON(w io.Writer) error {
 	type plain Run
-	return Marshal(struct {
+	head := struct {
 		plain
-		Calls            []Call     `json:"calls"`
+		Calls            []Call     `json:"calls,omitempty"`
 		PendingApprovals []Call     `json:"pending_approvals"`
 		ExpiresAt        *time.Time `json:"expires_at"`
 		ResumedFrom      *string    `json:"resumed_from"`
 		ContinuedBy      *string    `json:"continued_by"`
 		Error            *string    `json:"error"`
 	}{
-		plain(r), orEmpty(r.Calls), orEmpty(r.PendingApprovals()), orNull(r.ExpiresAt),
+		plain(r), nil, orEmpty(r.PendingApprovals()), orNull(r.ExpiresAt),
 		orNull(r.ResumedFrom), orNull(r.ContinuedBy), orNull(r.Error),
+	}
+	return WriteWithList(w, head, "calls", r.Calls, func(c Call, w io.Writer) error {
+		text, err := c.MarshalJSON()
+		if err == nil {
+			_, err = w.Write(text)
+		}
+		return err
 	})
 }
 

@@ -74,17 +74,19 @@ func (e *Engine) resultsOf(calls []approval.Call) []approval.ModelResult {
 	return results
 }
 
-// updateOn words how a step's held calls ended, long after the step. The
-// results come last, since the end of the text may be cut off.
+// updateOn words how a step's held calls ended, long after the step.
 func (e *Engine) updateOn(calls []approval.Call) string {
 	held := slices.DeleteFunc(slices.Clone(calls), func(c approval.Call) bool { return !c.Held() })
 	var text strings.Builder
 	text.WriteString("Update from the approval system, not written by the user. These calls are no longer waiting:")
-	for i, c := range held {
-		fmt.Fprintf(&text, "\n\n%d. %s %s\nDecision: %s. Outcome: %s.", i+1, c.Tool, c.OriginalArguments, c.Decision, c.Outcome)
+	if len(held) > 1 { // a long result may have the later calls cut off
+		for _, c := range held {
+			fmt.Fprintf(&text, "\n- %s: %s, %s", c.Tool, c.Decision, c.Outcome)
+		}
 	}
 	for i, result := range e.resultsOf(held) {
-		fmt.Fprintf(&text, "\n\nResult of call %d:\n%s", i+1, result.Text)
+		c := held[i]
+		fmt.Fprintf(&text, "\n\n%s %s\nDecision: %s. Outcome: %s.\n%s", c.Tool, c.OriginalArguments, c.Decision, c.Outcome, result.Text)
 	}
 	return text.String()
 }

@@ -26,8 +26,8 @@ type Usage struct {
 	Estimated Tokens // of attempts that the provider probably bills, but did not report
 }
 
-// An estimate is counted in sixths of a token. It errs on the high side: a
-// digit is a whole token to many models, and English has four letters to one.
+// An estimate is counted in sixths of a token: three letters make one, and a
+// digit is a whole token to many models.
 const sixths = 6
 
 func weight(b byte) int {
@@ -61,15 +61,16 @@ func (r Request) setupTokens() int {
 	return sum
 }
 
-// answerTokens is the part of the window to keep free for the response.
+// answerTokens is the part of the window to keep free, for the response and for the error of the estimate.
 func (r Request) answerTokens() int {
+	free := min(r.Window/4, 32_000)
 	for _, option := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"} {
 		var limit int
-		if json.Unmarshal(r.Options[option], &limit) == nil && limit > 0 {
-			return min(limit, r.Window/2)
+		if json.Unmarshal(r.Options[option], &limit) == nil {
+			free = max(free, min(limit, r.Window/2))
 		}
 	}
-	return min(r.Window/4, 32_000)
+	return free
 }
 
 // room returns how many tokens the messages may take.

@@ -22,6 +22,7 @@ type Event struct {
 	ID    string
 	Retry time.Duration
 	Data  []byte
+	Stray []byte // lines that are neither a field nor a comment, where some servers put an error
 }
 
 // Read yields a stream's events, each with at most limit bytes of data. The
@@ -38,7 +39,7 @@ func Read(r io.Reader, limit int) iter.Seq2[Event, error] {
 			}
 			line = bytes.TrimRight(bytes.TrimPrefix(line, []byte("\uFEFF")), "\r\n")
 			begun = event.add(line) || begun
-			if len(event.Data) > limit {
+			if len(event.Data)+len(event.Stray) > limit {
 				yield(Event{}, ErrTooLong)
 				return
 			}
@@ -55,7 +56,7 @@ func Read(r io.Reader, limit int) iter.Seq2[Event, error] {
 	}
 }
 
-// add reports whether the line is a field, and not a comment or other noise.
+// add reports false for a comment or a blank line.
 func (e *Event) add(line []byte) bool {
 	name, value, _ := bytes.Cut(line, []byte(":"))
 	value = bytes.TrimPrefix(value, []byte(" "))
@@ -74,8 +75,10 @@ func (e *Event) add(line []byte) bool {
 		if ms, err := strconv.ParseUint(string(value), 10, 32); err == nil {
 			e.Retry = time.Duration(ms) * time.Millisecond
 		}
-	default:
+	case "":
 		return false
+	default:
+		e.Stray = append(e.Stray, line...)
 	}
 	return true
 }

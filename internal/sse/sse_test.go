@@ -26,7 +26,7 @@ func TestEventsInEverySpelling(t *testing.T) {
 	const stream = "\uFEFFevent: ping\r\nid: 7\r\nretry: 250\r\n\r\n: a comment\n\nnoise\ndata:a\ndata:  b\n\n\ndata: last"
 	events, err := read(iotest.OneByteReader(strings.NewReader(stream)))
 	assert.NoError(t, err)
-	assert.Equal(t, []sse.Event{{Type: "ping", ID: "7", Retry: 250 * time.Millisecond}, {Data: []byte("a\n b")}, {Data: []byte("last")}}, events)
+	assert.Equal(t, []sse.Event{{Type: "ping", ID: "7", Retry: 250 * time.Millisecond}, {Data: []byte("a\n b"), Stray: []byte("noise")}, {Data: []byte("last")}}, events)
 }
 
 func TestABrokenOrOverlongEventIsNotYielded(t *testing.T) {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"io"
 	"time"
 
 	"countersign/internal/approval"
@@ -66,10 +67,14 @@ func (a api) cancelRun(r *request) error {
 }
 
 type conversation struct {
-	ID       string         `json:"id"`
-	Agent    string         `json:"agent"`
-	Messages []message      `json:"messages"`
-	Runs     []approval.Run `json:"runs"`
+	ID       string    `json:"id"`
+	Agent    string    `json:"agent"`
+	Messages []message `json:"messages"`
+	runs     []approval.Run
+}
+
+func (c conversation) WriteJSON(w io.Writer) error {
+	return approval.WriteWithList(w, c, "runs", c.runs, approval.Run.WriteJSON)
 }
 
 type message struct {
@@ -84,7 +89,7 @@ func (a api) getConversation(r *request) error {
 	if err != nil {
 		return err
 	}
-	c := conversation{ID: t.ID, Agent: t.Agent, Messages: []message{}, Runs: append([]approval.Run{}, t.Runs...)}
+	c := conversation{ID: t.ID, Agent: t.Agent, Messages: []message{}, runs: t.Runs}
 	for _, e := range t.Entries {
 		if e.Text != "" {
 			c.Messages = append(c.Messages, message{e.Speaker, e.Text, e.RunID, e.At})

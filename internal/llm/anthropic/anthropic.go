@@ -14,7 +14,8 @@ type Model struct{ endpoint *wire.Endpoint }
 
 // New returns the provider's model.
 func New(p config.Provider) *Model {
-	return &Model{wire.NewEndpoint(p, "https://api.anthropic.com", map[string]string{"X-Api-Key": p.APIKey, "Anthropic-Version": "2023-06-01"})}
+	header := map[string]string{"Authorization": wire.Bearer(p.APIKey), "Anthropic-Version": "2026-10-21"}
+	return &Model{wire.NewEndpoint(p, "https://api.anthropic.com", header)}
 }
 
 // Generate implements llm.Model.

@@ -93,7 +93,7 @@ func (h *handler) read(r *http.Request, body []byte) (Request, error) {
 	if err != nil {
 		return Request{}, err
 	}
-	req.Body, req.Header = body, r.Header
+	req.URL, req.Body, req.Header = r.URL.RequestURI(), body, r.Header
 	return req, check(req)
 }
 

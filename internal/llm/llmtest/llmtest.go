@@ -54,6 +54,7 @@ type Request struct {
 	Tools        []string
 	Choice       string // "" if not sent, auto, none, required, or a tool's name
 	Messages     []Message
+	URL          string // its path and query
 	Body         []byte
 	Header       http.Header
 

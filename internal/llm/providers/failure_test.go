@@ -39,6 +39,8 @@ func TestEachFailureNamesItsCause(t *testing.T) {
 		{llmtest.Step{Status: 502, Raw: "<html>Bad gateway</html>"}, llm.Unavailable},
 		{llmtest.Step{Status: 400}, llm.BadRequest},
 		{llmtest.Step{Status: 400, Error: "prompt is too long: 210000 tokens"}, llm.ContextTooLong},
+		{llmtest.Step{Raw: "{\n  \"error\": {\n    \"code\": 429,\n    \"message\": \"Later.\"\n  }\n}\n"}, llm.RateLimited},
+		{llmtest.Step{Raw: `error: {"code":400,"message":"the request exceeds the available context size"}`}, llm.ContextTooLong},
 		{llmtest.Step{Calls: calls, Truncated: true}, llm.Truncated},
 		{llmtest.Step{Calls: calls, Refusal: true}, llm.Refused},
 		{llmtest.Step{Calls: calls, CutOff: true}, llm.CutOff},

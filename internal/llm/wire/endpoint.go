@@ -40,7 +40,7 @@ func NewEndpoint(p config.Provider, baseURL string, header map[string]string) *E
 	e := &Endpoint{
 		provider:  p,
 		baseURL:   cmp.Or(p.BaseURL, baseURL),
-		header:    http.Header{"Content-Type": {"application/json"}, "User-Agent": {"Countersign"}},
+		header:    http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"Countersign"}},
 		transport: http.DefaultTransport.(*http.Transport).Clone(),
 	}
 	e.transport.MaxIdleConns, e.transport.MaxIdleConnsPerHost = 0, 1024 // as many as conversations run at once
@@ -57,11 +57,15 @@ func NewEndpoint(p config.Provider, baseURL string, header map[string]string) *E
 
 // OpenAI returns the endpoint of either of OpenAI's formats.
 func OpenAI(p config.Provider) *Endpoint {
-	header := map[string]string{}
-	if p.APIKey != "" {
-		header["Authorization"] = "Bearer " + p.APIKey
+	return NewEndpoint(p, "https://api.openai.com/v1", map[string]string{"Authorization": Bearer(p.APIKey)})
+}
+
+// Bearer returns "" for no key, and a header of that value is not sent.
+func Bearer(key string) string {
+	if key == "" {
+		return ""
 	}
-	return NewEndpoint(p, "https://api.openai.com/v1", header)
+	return "Bearer " + key
 }
 
 // Events are the events of a response that have data. An error is the last.
@@ -77,7 +81,9 @@ func (e *Endpoint) Post(ctx context.Context, path string, query url.Values, body
 		}
 		defer sse.Close(response)
 		for event, err := range sse.Read(response, maxResponse) {
-			event.Data = bytes.TrimSpace(event.Data)
+			if event.Data = bytes.TrimSpace(event.Data); len(event.Data) == 0 && err == nil {
+				err = strayFailure(event.Stray)
+			}
 			if (err != nil || len(event.Data) > 0) && !yield(event, err) {
 				return
 			}

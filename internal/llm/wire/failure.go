@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -114,6 +115,16 @@ func StreamFailure(event []byte) *llm.Error {
 	failure := llm.Fail(cause(status, p.String()), p.String())
 	failure.RetryAfter = p.retryDelay()
 	return failure
+}
+
+// strayFailure reads an error that Gemini writes into a stream as bare JSON,
+// and llama.cpp after "error:". It returns nil for any other text.
+func strayFailure(text []byte) error {
+	text = bytes.TrimPrefix(text, []byte("error:"))
+	if readProblem(text).Message == "" {
+		return nil
+	}
+	return StreamFailure(text)
 }
 
 func responseFailure(res *http.Response, body []byte) *llm.Error {

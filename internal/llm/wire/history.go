@@ -20,8 +20,9 @@ const (
 	MadeUp                     // nine letters and digits, as Mistral insists
 )
 
-// noAnswer stands in for the assistant where a turn ended without it.
-const noAnswer = "(No answer was given.)"
+// noAnswer stands in for the assistant where a turn ended without it. It
+// claims nothing, and is ordinary speech: small models repeat a remark in brackets.
+const noAnswer = "I see."
 
 var portableID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 
