@@ -51,6 +51,7 @@ agents:
     title: Support
     instructions: You help customers with their orders. Look an order up before you refund it.
     models: [local/qwen3]
+    context_tokens: 4096 # as Ollama is set up; it cuts a longer request silently
     tools: [lookup_order, issue_refund]
 
 roles:

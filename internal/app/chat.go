@@ -153,8 +153,13 @@ func (a *App) changeRun(c echo.Context, change func(context.Context, approval.Ac
 	if err != nil {
 		return err
 	}
-	// A conflict means that the conversation has moved on, which the chat will show.
-	if _, err := change(ctx, actor, run.ID); err != nil && approval.CodeOf(err) != approval.Conflict {
+	switch _, err = change(ctx, actor, run.ID); approval.CodeOf(err) {
+	case approval.Conflict: // the conversation has moved on, which the chat will show
+		err = nil
+	case approval.OverBudget:
+		err = a.flash(c, templates.Bad, err.Error())
+	}
+	if err != nil {
 		return err
 	}
 	if fromHTMX(c) {

@@ -99,7 +99,7 @@ func TestStopEndsAHangingAnswerAndKeepsWhatIsTyped(t *testing.T) {
 	s.Model.Script(llmtest.Step{Text: "Refunding now.", Calls: []llmtest.Call{apptest.Refund("150")}, Wait: make(chan struct{})})
 	hanging, queued := s.Send("customer", "", "Refund me."), s.Send("customer", "", "Hello.")
 	other := visitAs(t, s, browser.New(t, s.URL), "customer", "/chat/"+queued.ConversationID)
-	other.WaitText("once one of your other chats is done")
+	other.WaitText("when one of your other chats is done")
 
 	customer := visitAs(t, s, other.Another(), "customer", "/chat/"+hanging.ConversationID)
 	customer.WaitText("Refunding")

@@ -32,7 +32,7 @@ func (a *App) threadView(t engine.Transcript) templates.ThreadView {
 	}
 	switch working, found := runAtWork(t); {
 	case found && working.Status == approval.RunQueued:
-		v.Working = a.agentTitle(t.Agent) + " will answer once one of your other chats is done"
+		v.Working = a.agentTitle(t.Agent) + " will answer when one of your other chats is done"
 	case found:
 		v.Working = a.agentTitle(t.Agent) + " is working"
 	case len(t.Runs) > 0 && t.Runs[len(t.Runs)-1].Status == approval.RunFailed:

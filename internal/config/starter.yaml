@@ -9,6 +9,7 @@ providers:
     kind: openai-compatible # or openai, anthropic, gemini
     base_url: http://127.0.0.1:11434/v1 # your model server; this is Ollama's address
     # api_key: ${MODEL_KEY}
+    # prices: {your-model: {input: 3, output: 15}} # for a million tokens; an agent's `budget` needs them
 
 # Replace these two with your own system's endpoints.
 tools:
@@ -75,6 +76,8 @@ agents:
     title: Support
     instructions: You help customers with their orders. Look an order up before you refund it.
     models: [main/your-model] # provider/model; any further ones are fallbacks
+    # context_tokens: 8192 # the model's window; longer conversations are shortened to fit
+    # budget: {daily: 50, daily_per_requester: 0.5}
     tools: [lookup_order, issue_refund]
     on_new_message: keep # the chat goes on while a call waits; `dismiss` withdraws the call
 

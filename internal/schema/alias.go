@@ -32,7 +32,7 @@ func (a Aliases) of(name string) string {
 }
 
 func (a Aliases) rename(o *object) {
-	if properties := o.members("properties"); len(properties) > 0 {
+	if properties := o.properties(); len(properties) > 0 {
 		for i, property := range properties {
 			if alias := a.of(property.Name); alias != property.Name {
 				properties[i] = approval.Field{Name: alias, Value: mentionName(property)}

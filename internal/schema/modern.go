@@ -47,7 +47,7 @@ func listRequired(o *object) {
 	}
 	required := items(o.get("required"))
 	listed := len(required)
-	for _, property := range o.members("properties") {
+	for _, property := range o.properties() {
 		schema, _ := parse(property.Value)
 		isName := func(name json.RawMessage) bool { return text(name) == property.Name }
 		if string(schema.get("required")) == "true" && !slices.ContainsFunc(required, isName) {

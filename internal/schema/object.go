@@ -32,10 +32,10 @@ func (o object) get(name string) json.RawMessage {
 	return nil
 }
 
-// members returns a member that is an object, and otherwise an empty one.
-func (o object) members(name string) object {
-	members, _ := parse(o.get(name))
-	return members
+// properties is empty for a schema that declares none.
+func (o object) properties() object {
+	properties, _ := parse(o.get("properties"))
+	return properties
 }
 
 func (o *object) set(name string, value json.RawMessage) {

@@ -38,8 +38,8 @@ func flatten(root *object) (moved object) {
 			branches = append(branches, items(value)...)
 		}
 	}
-	if lent := lentProperties(root.members("properties"), branches); len(lent) > 0 {
-		root.set("properties", slices.Concat(root.members("properties"), lent).json())
+	if lent := lentProperties(root.properties(), branches); len(lent) > 0 {
+		root.set("properties", slices.Concat(root.properties(), lent).json())
 	}
 	return moved
 }
@@ -49,7 +49,7 @@ func lentProperties(own object, branches []json.RawMessage) (lent object) {
 	ways := map[string][]json.RawMessage{}
 	for _, branch := range branches {
 		schema, _ := parse(branch)
-		for _, property := range schema.members("properties") {
+		for _, property := range schema.properties() {
 			if own.get(property.Name) != nil {
 				continue
 			}
