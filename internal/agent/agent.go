@@ -50,6 +50,7 @@ func (l *Loop) work(ctx context.Context, job engine.RunJob) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return nil // erased
 	}
+	requester := run.Requester
 	// A retry has a job of its own.
 	for retries := run.Retries; err == nil && run.Status == approval.RunRunning && run.Retries == retries; {
 		if run.OpenStep > 0 {
@@ -58,10 +59,10 @@ func (l *Loop) work(ctx context.Context, job engine.RunJob) error {
 			run, err = l.step(ctx, run, changed)
 		}
 	}
-	if err != nil {
+	if err != nil && approval.CodeOf(err) != approval.NotFound { // one that was cancelled may be erased by now
 		return err
 	}
-	return l.engine.StartQueued(ctx, run.Requester)
+	return l.engine.StartQueued(ctx, requester)
 }
 
 // step gets one response and records it.

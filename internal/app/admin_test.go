@@ -174,22 +174,23 @@ func TestHealthPage(t *testing.T) {
 }
 
 func TestHealthPageSetsTodaysCostAgainstTheBudget(t *testing.T) {
-	t.Parallel()
-	s := apptest.New(t, dbtest.SQLite(t), `
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		s := apptest.New(t, db, `
 providers: {main: {prices: {scripted: {input: 1000, output: 2500}}}}
 agents: {support: {budget: {daily: 0.04}}}`)
-	assert.Contains(t, signedIn(t, s, "admin").get("/admin/health").Text(), "Nothing has been charged.")
-	s.Model.Script(llmtest.Step{Status: 401})
-	failed := s.Say("customer", "", "Hello.")
-	s.Say("customer", "", "Hello.")
-	s.Advance(24 * time.Hour)
-	s.Say("customer", "", "Hello.")
-	s.Say("customer2", "", "Hello.")
-	assert.Regexp(t, `Today support 0.04 Used up 0.0450 \w+, \d+ \w+ support 0.0225`, signedIn(t, s, "admin").get("/admin/health").Text())
+		assert.Contains(t, signedIn(t, s, "admin").get("/admin/health").Text(), "Nothing has been charged.")
+		s.Model.Script(llmtest.Step{Status: 401})
+		failed := s.Say("customer", "", "Hello.")
+		s.Say("customer", "", "Hello.")
+		s.Advance(24 * time.Hour)
+		s.Say("customer", "", "Hello.")
+		s.Say("customer2", "", "Hello.")
+		assert.Regexp(t, `Today support 0.04 Used up 0.0450 \w+, \d+ \w+ support 0.0225`, signedIn(t, s, "admin").get("/admin/health").Text())
 
-	customer := signedIn(t, s, "customer")
-	assert.Regexp(t, "used up its budget for today.*Hello.", customer.follow(customer.post("/runs/"+failed.ID+"/retry")).Text())
-	refused := customer.post("/chat", "agent", "support", "message", "Are you there?")
-	assert.Equal(t, http.StatusTooManyRequests, refused.Status)
-	assert.Regexp(t, "used up its budget for today.*Are you there", refused.Text())
+		customer := signedIn(t, s, "customer")
+		assert.Regexp(t, "used up its budget for today.*Hello.", customer.follow(customer.post("/runs/"+failed.ID+"/retry")).Text())
+		refused := customer.post("/chat", "agent", "support", "message", "Are you there?")
+		assert.Equal(t, http.StatusTooManyRequests, refused.Status)
+		assert.Regexp(t, "used up its budget for today.*Are you there", refused.Text())
+	})
 }
