@@ -18,6 +18,9 @@ func Marshal(v any) ([]byte, error) {
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
 }
 
+// Present reports whether a field came, and is not null.
+func Present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
+
 // WriteWithList writes the object head, which must not be empty, with one more
 // member: a list that is never held whole as text.
 func WriteWithList[T any](w io.Writer, head any, name string, list []T, write func(T, io.Writer) error) error {

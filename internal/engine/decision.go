@@ -22,7 +22,7 @@ const Rest = "*"
 // checked returns the decision as it is recorded, or why it makes no sense.
 func (d Decision) checked() (_ Decision, err error) {
 	d.Action = approval.Action(strings.ToLower(strings.TrimSpace(string(d.Action))))
-	hasArguments := len(d.Arguments) > 0 && string(d.Arguments) != "null"
+	hasArguments := approval.Present(d.Arguments)
 	switch {
 	case d.Action != approval.Approve && d.Action != approval.Reject && d.Action != approval.Edit:
 		return d, approval.Errorf(approval.InvalidDecisions, "action must be approve, reject or edit.")

@@ -35,8 +35,10 @@ func shorten(messages []Message, room int) ([]Message, bool) {
 	reserved := min(size(latest, whole), max(room/2, size(latest, shortResult)))
 
 	left, first := room-reserved, len(turns)-1
-	for ; first > 0 && size(turns[first-1], shortResult) <= left; first-- {
-		left -= size(turns[first-1], shortResult)
+	for ; first > 0; first-- {
+		if left -= size(turns[first-1], shortResult); left < 0 {
+			break
+		}
 	}
 	earlier := cutResults(slices.Concat(turns[first:len(turns)-1]...), room-reserved)
 

@@ -63,7 +63,7 @@ func (l *link) call(ctx context.Context, call mcp.Call) (mcp.Result, error) {
 	}
 	result, err := l.session.Call(ctx, call)
 	if err != nil {
-		signal(l.session.Changed) // listing again finds out whether the server, or the tool, is gone
+		l.session.SignalChange() // listing again finds out whether the server, or the tool, is gone
 	}
 	return result, err
 }

@@ -28,14 +28,14 @@ type part struct {
 func resultText(result mcp.Result) string {
 	var parts []part
 	var texts []string
-	if present(result.Content) && json.Unmarshal(result.Content, &parts) != nil {
+	if approval.Present(result.Content) && json.Unmarshal(result.Content, &parts) != nil {
 		parts, texts = nil, []string{string(result.Content)}
 	}
 	for _, p := range parts {
 		texts = append(texts, p.String())
 	}
 	var structured bytes.Buffer
-	if present(result.Structured) && !repeats(result.Structured, texts) && json.Compact(&structured, result.Structured) == nil {
+	if approval.Present(result.Structured) && !repeats(result.Structured, texts) && json.Compact(&structured, result.Structured) == nil {
 		texts = append(texts, structured.String())
 	}
 	if result.Abridged {
@@ -43,8 +43,6 @@ func resultText(result mcp.Result) string {
 	}
 	return approval.Prefix(strings.Join(texts, "\n"), readLimit)
 }
-
-func present(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }
 
 func (p part) String() string {
 	switch r := p.Resource; {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"countersign/internal/approval"
 	"countersign/internal/llm/wire"
 )
 
@@ -47,7 +48,7 @@ func (cs *calls) add(f fragment) {
 		c.name += f.Function.Name
 	}
 	c.arguments.WriteString(string(f.Function.Arguments))
-	if wire.Present(f.ExtraContent) {
+	if approval.Present(f.ExtraContent) {
 		c.extra = f.ExtraContent
 	}
 }

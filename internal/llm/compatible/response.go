@@ -79,14 +79,14 @@ func (r *response) add(event sse.Event) error {
 	if err := json.Unmarshal(event.Data, &c); err != nil {
 		return err
 	}
-	if wire.Present(c.Error) || event.Type == "error" {
+	if approval.Present(c.Error) || event.Type == "error" {
 		return wire.StreamFailure(event.Data)
 	}
 	if c.Usage != nil {
 		r.tokens = c.Usage.tokens()
 	}
 	for _, choice := range c.Choices {
-		if wire.Present(choice.Error) {
+		if approval.Present(choice.Error) {
 			return wire.StreamFailure(choice.Error)
 		}
 		r.finish = cmp.Or(choice.FinishReason, r.finish)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"countersign/internal/approval"
 	"countersign/internal/llm/wire"
 )
 
@@ -28,7 +29,7 @@ func (t *thoughts) add(r reasoning) {
 		t.content.WriteString(*r.ReasoningContent)
 	}
 	t.plain.WriteString(r.Reasoning)
-	if wire.Present(r.ExtraContent) {
+	if approval.Present(r.ExtraContent) {
 		t.extra = r.ExtraContent
 	}
 	for _, piece := range r.ReasoningDetails {
@@ -61,7 +62,7 @@ func (d *detail) continuedBy(piece wire.Object) bool {
 func (d *detail) add(piece wire.Object) {
 	d.prose.WriteString(piece.Text(proseField(piece)))
 	for name, value := range piece {
-		if wire.Present(value) || d.fields[name] == nil {
+		if approval.Present(value) || d.fields[name] == nil {
 			d.fields[name] = value
 		}
 	}

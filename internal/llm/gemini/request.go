@@ -79,7 +79,7 @@ func applyOptions(body wire.Body, options map[string]json.RawMessage) error {
 		value := options[name]
 		switch strings.ToLower(strings.ReplaceAll(name, "_", "")) { // the API takes both spellings
 		case "generationconfig":
-			if wire.Present(value) && json.Unmarshal(value, &generation) != nil {
+			if approval.Present(value) && json.Unmarshal(value, &generation) != nil {
 				return llm.Fail(llm.BadRequest, "options: generationConfig is not an object")
 			}
 		case "safetysettings", "cachedcontent", "servicetier", "store", "labels":
@@ -169,7 +169,7 @@ func replay(m llm.Message) ([]any, error) {
 	for i, p := range stored {
 		parts[i] = p
 	}
-	isCall := func(p wire.Object) bool { return wire.Present(p["functionCall"]) }
+	isCall := func(p wire.Object) bool { return approval.Present(p["functionCall"]) }
 	return parts, wire.EachCall(stored, m.Calls, isCall, func(p wire.Object, c llm.Call) (err error) {
 		p["functionCall"], err = approval.Marshal(function{ID: c.ProviderID, Name: c.Name, Args: json.RawMessage(c.Arguments)})
 		return err

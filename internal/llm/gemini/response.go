@@ -59,7 +59,7 @@ func (r *response) add(data []byte) error {
 	if err := json.Unmarshal(data, &c); err != nil {
 		return err
 	}
-	if wire.Present(c.Error) {
+	if approval.Present(c.Error) {
 		return wire.StreamFailure(data)
 	}
 	if u := c.Usage; u.Prompt > 0 {

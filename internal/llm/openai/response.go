@@ -40,7 +40,7 @@ func read(events wire.Events, onText func(string)) (llm.Reply, error) {
 			items = append(items, event["item"])
 		case kind == "response.completed", kind == "response.incomplete", kind == "response.failed":
 			return finish(kind, event["response"], items)
-		case kind == "error", kind == "response.error", kind == "" && wire.Present(event["error"]):
+		case kind == "error", kind == "response.error", kind == "" && approval.Present(event["error"]):
 			return llm.Reply{}, wire.StreamFailure(sent.Data)
 		}
 	}
@@ -49,7 +49,7 @@ func read(events wire.Events, onText func(string)) (llm.Reply, error) {
 
 func finish(kind string, response json.RawMessage, items []json.RawMessage) (llm.Reply, error) {
 	var r result
-	if wire.Present(response) {
+	if approval.Present(response) {
 		if err := json.Unmarshal(response, &r); err != nil {
 			return llm.Reply{}, err
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"countersign/internal/approval"
 	"countersign/internal/llm"
 )
 
@@ -72,7 +73,7 @@ func readProblem(body []byte) (p problem) {
 	var nested struct {
 		Error json.RawMessage `json:"error"`
 	}
-	if json.Unmarshal(body, &nested) == nil && Present(nested.Error) {
+	if json.Unmarshal(body, &nested) == nil && approval.Present(nested.Error) {
 		body = nested.Error
 	}
 	if json.Unmarshal(body, (*string)(&p.Message)) != nil {
@@ -83,7 +84,7 @@ func readProblem(body []byte) (p problem) {
 
 func (p problem) String() string {
 	parts := []string{p.Type, p.Param}
-	if Present(p.Code) {
+	if approval.Present(p.Code) {
 		parts = append(parts, strings.Trim(string(p.Code), `"`))
 	}
 	for _, d := range p.Details {

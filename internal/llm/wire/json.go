@@ -26,9 +26,6 @@ func (o Object) SetText(key, value string) {
 	o[key], _ = approval.Marshal(value) // a string always encodes
 }
 
-// Present reports whether a field came, and is not null.
-func Present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
-
 // IsObject reports whether s is one whole JSON object.
 func IsObject(s string) bool {
 	s = strings.TrimSpace(s)
@@ -51,7 +48,7 @@ type Quoted string
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (q *Quoted) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' || !Present(data) {
+	if data[0] == '"' || !approval.Present(data) {
 		return json.Unmarshal(data, (*string)(q))
 	}
 	*q = Quoted(data)
@@ -73,7 +70,7 @@ func (b Body) Apply(options map[string]json.RawMessage) error {
 		switch {
 		case slices.Contains(reserved, name):
 			return llm.Fail(llm.BadOptions, name)
-		case Present(value):
+		case approval.Present(value):
 			b[name] = value
 		default:
 			delete(b, name)

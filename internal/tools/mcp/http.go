@@ -170,7 +170,7 @@ func (r *remote) listen(ctx context.Context) {
 		resp, err := r.get(ctx, position{})
 		if err == nil {
 			if isStream(resp) {
-				r.session.signalChange() // any before now went unheard
+				r.session.SignalChange() // any before now went unheard
 				r.read(resp.Body, message{}, &position{})
 			}
 			resp.Body.Close()

@@ -62,7 +62,7 @@ func (c Call) header() http.Header {
 		for _, name := range m.path {
 			value = approval.Arguments(value).Get(name)
 		}
-		if value == nil || string(value) == "null" {
+		if !approval.Present(value) {
 			continue
 		}
 		var text string

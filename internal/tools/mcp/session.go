@@ -63,10 +63,11 @@ func (s *Session) Close() {
 // request sends a request once, and returns its answer. The error is an *Error
 // or a *StatusError if the server gave one.
 func (s *Session) request(ctx context.Context, method string, p params, header http.Header) (message, error) {
-	m, err := newMessage(method, p)
+	encoded, err := approval.Marshal(p)
 	if err != nil {
 		return message{}, fmt.Errorf("%w: %w", ErrNotSent, err)
 	}
+	m := message{JSONRPC: jsonRPC, Method: method, Params: encoded}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.life, func() { cancel(ErrLost) })()
@@ -90,11 +91,6 @@ func (s *Session) request(ctx context.Context, method string, p params, header h
 		go s.tell(message{JSONRPC: jsonRPC, Method: "notifications/cancelled", Params: fmt.Appendf(nil, `{"requestId":%s}`, m.ID)})
 	}
 	return message{}, err
-}
-
-func newMessage(method string, p params) (message, error) {
-	encoded, err := approval.Marshal(p)
-	return message{JSONRPC: jsonRPC, Method: method, Params: encoded}, err
 }
 
 func (m message) err() error {
@@ -137,11 +133,12 @@ func (s *Session) receive(m message) {
 	case m.isRequest(): // for roots, sampling or input: nothing may be added to a call that has passed the gate
 		go s.tell(message{JSONRPC: jsonRPC, ID: m.ID, Error: &Error{Code: codeMethodNotFound, Message: "This client does not support that."}})
 	case m.Method == "notifications/tools/list_changed", m.Method == "notifications/subscriptions/acknowledged":
-		s.signalChange()
+		s.SignalChange()
 	}
 }
 
-func (s *Session) signalChange() {
+// SignalChange makes Changed receive. It never blocks.
+func (s *Session) SignalChange() {
 	select {
 	case s.Changed <- struct{}{}:
 	default:
