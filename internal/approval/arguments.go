@@ -19,7 +19,9 @@ type Field struct {
 
 // IsObject reports whether the text is a JSON object.
 func (a Arguments) IsObject() bool {
-	return strings.HasPrefix(strings.TrimSpace(string(a)), "{") && json.Valid([]byte(a))
+	// The last brace spares a parse of each unfinished piece of a stream.
+	s := strings.TrimSpace(string(a))
+	return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") && json.Valid([]byte(a))
 }
 
 // Fields returns the arguments in their written order, or nil for text that is

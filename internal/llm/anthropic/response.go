@@ -150,7 +150,7 @@ func (b *streamedBlock) whole() wire.Object {
 			b.fields.SetText(field, b.fields.Text(field)+pieces)
 		}
 	}
-	if input := b.input.String(); wire.IsObject(input) {
+	if input := b.input.String(); approval.Arguments(input).IsObject() {
 		b.fields["input"] = json.RawMessage(input)
 	}
 	return b.fields

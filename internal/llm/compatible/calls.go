@@ -57,7 +57,7 @@ func (c *call) endedBy(f fragment) bool {
 	if f.Function.Name == "" || c.name == "" {
 		return false
 	}
-	return f.ID != "" && f.ID != c.id || wire.IsObject(c.arguments.String())
+	return f.ID != "" && f.ID != c.id || approval.Arguments(c.arguments.String()).IsObject()
 }
 
 // isEcho reports whether a server only repeated the call before, as some do in

@@ -131,7 +131,7 @@ func (r *response) failure(calls []toolCall) llm.Cause {
 		return llm.Unavailable
 	case "":
 		// Some servers give no reason, but a proxy also writes [DONE] when its upstream dies.
-		if !r.done || slices.ContainsFunc(calls, func(c toolCall) bool { return !wire.IsObject(c.Function.Arguments) }) {
+		if !r.done || slices.ContainsFunc(calls, func(c toolCall) bool { return !approval.Arguments(c.Function.Arguments).IsObject() }) {
 			return llm.CutOff
 		}
 	}

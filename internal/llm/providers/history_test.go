@@ -104,7 +104,9 @@ func TestWhatAModelGotWrongDoesNotBreakTheConversation(t *testing.T) {
 	forEachKind(t, func(t *testing.T, f *fixture) {
 		calls := []llmtest.Call{{Name: "shop.refund now!"}, {Name: strings.Repeat("x", 200)}}
 		if f.provider.Kind != config.Gemini { // whose wire cannot carry these
-			calls = append(calls, llmtest.Call{Name: "refund", Arguments: `{"amount": 50`}, llmtest.Call{Name: "refund", Arguments: `[]`}, llmtest.Call{Name: "refund", Arguments: `null`})
+			for _, arguments := range []string{`{"amount": 50`, `[]`, `null`, "{}\u00a0"} {
+				calls = append(calls, llmtest.Call{Name: "refund", Arguments: arguments})
+			}
 		}
 		reply := f.step(llmtest.Step{Text: " \n", Calls: calls})
 		require.Len(t, reply.Calls, len(calls))
@@ -151,5 +153,15 @@ func TestAnotherProvidersIDsAreReplacedWhereTheyWouldBeRefused(t *testing.T) {
 		}}))
 		f.step()
 		assert.Len(t, f.last().Results(), 2)
+	})
+}
+
+func TestArgumentsBesideASpaceThatJSONLacksDoNotBreakTheConversation(t *testing.T) {
+	forEachKind(t, func(t *testing.T, f *fixture) {
+		for _, arguments := range []string{"{}\u00a0", "\f{}"} {
+			call := approval.ModelCall{ProviderID: "call_1", Name: "issue_refund", Arguments: arguments}
+			f.req.Messages = append(f.req.Messages, answered(llm.Reply{Calls: []approval.ModelCall{call}}))
+			assert.Equal(t, "Sorry.", f.step(llmtest.Step{Text: "Sorry."}).Text)
+		}
 	})
 }

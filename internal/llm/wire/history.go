@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"countersign/internal/approval"
 	"countersign/internal/llm"
 )
 
@@ -88,7 +89,7 @@ func (g *idGiver) give(step llm.Message) {
 
 func repair(call *llm.Call) {
 	call.Name = llm.ToolName(call.Name)
-	if !IsObject(call.Arguments) {
+	if !approval.Arguments(call.Arguments).IsObject() {
 		call.Arguments = "{}" // the result says what was wrong with them
 	}
 	if Blank(call.Result.Text) {

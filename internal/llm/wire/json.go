@@ -26,12 +26,6 @@ func (o Object) SetText(key, value string) {
 	o[key], _ = approval.Marshal(value) // a string always encodes
 }
 
-// IsObject reports whether s is one whole JSON object.
-func IsObject(s string) bool {
-	s = strings.TrimSpace(s)
-	return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") && json.Valid([]byte(s))
-}
-
 // Blank reports whether providers would refuse s as empty text.
 func Blank(s string) bool { return strings.TrimSpace(s) == "" }
 
