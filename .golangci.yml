@@ -65,8 +65,10 @@ linters:
             - {pkg: countersign/internal/notify, desc: imports run from the use cases inwards}
         leaves:
           files: ["**/internal/approval/**", "**/internal/config/**", "!$test"]
+          list-mode: lax
+          allow: [countersign/internal/approval]
           deny:
-            - {pkg: countersign/, desc: approval and config import nothing of ours}
+            - {pkg: countersign/, desc: "approval imports nothing of ours, and config only approval"}
   exclusions:
     generated: lax
 

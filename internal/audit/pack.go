@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"io"
 
 	"countersign/internal/approval"
@@ -53,13 +52,15 @@ func (e *export) writePack(ctx context.Context, w io.Writer) error {
 }
 
 func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64) error {
-	lines := json.NewEncoder(w)
-	lines.SetEscapeHTML(false)
 	for record, err := range e.db.PackRecords(ctx, size, e.filter) {
 		if err != nil {
 			return err
 		}
-		if err := lines.Encode(proof.LineOf(record)); err != nil {
+		line, err := approval.Marshal(proof.LineOf(record))
+		if err != nil {
+			return err
+		}
+		if _, err := w.Write(append(line, '\n')); err != nil {
 			return err
 		}
 		e.tick()

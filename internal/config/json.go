@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"countersign/internal/approval"
 )
 
 var (
@@ -56,9 +58,6 @@ func (v value) jsonScalar() string {
 }
 
 func quote(text string) string {
-	var out strings.Builder
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(text) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
+	quoted, _ := approval.Marshal(text) // a string always encodes
+	return string(quoted)
 }

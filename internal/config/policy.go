@@ -1,13 +1,14 @@
 package config
 
 import (
-	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"time"
 
 	"golang.org/x/crypto/argon2"
+
+	"countersign/internal/approval"
 )
 
 // Policy returns what governs verdicts and authority, as JSON for the log. Files
@@ -29,11 +30,8 @@ func (c *Config) Policy() json.RawMessage {
 	if c.OIDC != nil {
 		p.Groups = c.OIDC.Roles
 	}
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(p) // strings, integers and booleans always encode
-	return bytes.TrimSpace(out.Bytes())
+	text, _ := approval.Marshal(p) // strings, integers and booleans always encode
+	return text
 }
 
 // The policy has types of its own, so that a field added to Config never reaches the log by accident.

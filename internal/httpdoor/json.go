@@ -1,10 +1,8 @@
 package httpdoor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strconv"
@@ -65,13 +63,11 @@ func Refuse(w http.ResponseWriter, e *approval.Error) {
 
 // WriteJSON sends nothing if v cannot be encoded.
 func WriteJSON(w http.ResponseWriter, status int, contentType string, v any) error {
-	var body bytes.Buffer
-	enc := json.NewEncoder(&body)
-	enc.SetEscapeHTML(false) // arguments keep their bytes
-	if err := enc.Encode(v); err != nil {
+	body, err := approval.Marshal(v)
+	if err != nil {
 		return err
 	}
-	Send(w, status, contentType, body.Bytes())
+	Send(w, status, contentType, append(body, '\n'))
 	return nil
 }
 

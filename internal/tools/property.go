@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -126,11 +125,8 @@ func kindOf(name string, s *jsonschema.Schema) Kind {
 func encodeEach(values []any) []json.RawMessage {
 	var texts []json.RawMessage
 	for _, value := range values {
-		var text bytes.Buffer
-		enc := json.NewEncoder(&text)
-		enc.SetEscapeHTML(false)
-		if enc.Encode(value) == nil {
-			texts = append(texts, bytes.TrimSpace(text.Bytes()))
+		if text, err := approval.Marshal(value); err == nil {
+			texts = append(texts, text)
 		}
 	}
 	return texts

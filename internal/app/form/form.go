@@ -103,11 +103,8 @@ func (form Form) Refuse(refusal *approval.Error) bool {
 
 // quote leaves <, > and & as they are, as the model wrote them.
 func quote(text string) json.RawMessage {
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(text) // a string always encodes
-	return bytes.TrimSpace(out.Bytes())
+	quoted, _ := approval.Marshal(text) // a string always encodes
+	return quoted
 }
 
 // Focus returns the field to start at: the first with an error, or else the first that can be changed.

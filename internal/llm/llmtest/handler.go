@@ -3,7 +3,6 @@ package llmtest
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -183,11 +182,9 @@ func stopReason(step Step, answered, called, truncated, refused string) string {
 }
 
 func encode(v any) string {
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
+	text, err := approval.Marshal(v)
+	if err != nil {
 		panic(fmt.Sprint("llmtest: the script is not JSON: ", err))
 	}
-	return strings.TrimSpace(b.String())
+	return string(text)
 }
