@@ -27,21 +27,34 @@ func (a Arguments) IsObject() bool {
 // Fields returns the arguments in their written order, or nil for text that is
 // not an object.
 func (a Arguments) Fields() []Field {
-	dec := json.NewDecoder(strings.NewReader(string(a)))
-	if open, err := dec.Token(); err != nil || open != json.Delim('{') {
+	text := []byte(a)
+	start := skipSpace(text, 0)
+	if !json.Valid(text) || text[start] != '{' {
 		return nil
 	}
 	var fields []Field
-	for dec.More() {
-		key, err := dec.Token()
-		name, ok := key.(string)
-		var value json.RawMessage
-		if err != nil || !ok || dec.Decode(&value) != nil {
-			return nil
-		}
-		fields = append(fields, Field{name, value})
+	for i := nextPart(text, start+1); text[i] != '}'; {
+		name, at := readName(text, i)
+		end := valueEnd(text, at)
+		fields = append(fields, Field{name, text[at:end:end]})
+		i = nextPart(text, end)
 	}
 	return fields
+}
+
+// Items returns the items of a JSON array, or nil for other text.
+func Items(array json.RawMessage) []json.RawMessage {
+	start := skipSpace(array, 0)
+	if !json.Valid(array) || array[start] != '[' {
+		return nil
+	}
+	var items []json.RawMessage
+	for i := nextPart(array, start+1); array[i] != ']'; {
+		end := valueEnd(array, i)
+		items = append(items, array[i:end:end])
+		i = nextPart(array, end)
+	}
+	return items
 }
 
 // Get returns one argument's JSON, or nil.
@@ -54,51 +67,11 @@ func (a Arguments) Get(name string) json.RawMessage {
 	return nil
 }
 
-// Canonical returns a text that is equal for equal values, whatever their key
-// order, escapes or spelling of numbers.
-func (a Arguments) Canonical() string { return Canonical([]byte(a)) }
-
-// Canonical is Arguments.Canonical for any JSON value. Other text stays as it is.
-func Canonical(value json.RawMessage) string {
-	dec := json.NewDecoder(bytes.NewReader(value))
-	dec.UseNumber()
-	var v any
-	if dec.Decode(&v) != nil {
-		return string(value)
-	}
-	out, err := Marshal(normalNumbers(v))
-	if err != nil {
-		return string(value)
-	}
-	return string(out)
-}
-
-// maxExponent is beyond any double; writing out a larger one could fill memory.
-const maxExponent = 400
-
-func normalNumbers(v any) any {
-	switch v := v.(type) {
-	case json.Number:
-		if d, ok := Amount(v).Decimal(); ok && max(d.Exponent(), -d.Exponent()) <= maxExponent {
-			return json.Number(d.String())
-		}
-	case []any:
-		for i := range v {
-			v[i] = normalNumbers(v[i])
-		}
-	case map[string]any:
-		for k := range v {
-			v[k] = normalNumbers(v[k])
-		}
-	}
-	return v
-}
-
 // MarshalJSON writes an object as it is, and any other text as a string.
 func (a Arguments) MarshalJSON() ([]byte, error) {
 	// JSON readers limit nesting, and the arguments sit inside a call inside an event.
-	if a.IsObject() && depth(string(a)) <= MaxDepth {
-		return []byte(a), nil
+	if text := []byte(a); a.IsObject() && depth(text) <= MaxDepth {
+		return text, nil
 	}
 	return Marshal(string(a))
 }
@@ -110,24 +83,4 @@ func (a *Arguments) UnmarshalJSON(data []byte) error {
 	}
 	*a = Arguments(data)
 	return nil
-}
-
-// depth returns how deeply valid JSON nests.
-func depth(text string) int {
-	deepest, level, quoted := 0, 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			level++
-			deepest = max(deepest, level)
-		case c == '}' || c == ']':
-			level--
-		}
-	}
-	return deepest
 }

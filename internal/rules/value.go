@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -10,14 +9,18 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
+
+	"countersign/internal/approval"
 )
 
 const unreadable = "the arguments or facts are not a JSON object"
 
+// variables reads no more of the arguments and facts than a rule asks for: they
+// may be large, and rules are evaluated inside transactions.
 func variables(in Input) map[string]any {
 	return map[string]any{
-		"args":      object([]byte(in.Arguments)),
-		"facts":     object(in.Facts),
+		"args":      func() ref.Val { return object(in.Arguments) },
+		"facts":     func() ref.Val { return object(approval.Arguments(in.Facts)) },
 		"tool":      in.Tool,
 		"agent":     in.Agent,
 		"requester": map[string]any{"id": in.Requester, "roles": in.Roles},
@@ -25,30 +28,63 @@ func variables(in Input) map[string]any {
 }
 
 // object reads JSON for CEL. What cannot be read fails the rules that look at it.
-func object(text []byte) any {
-	fields := map[string]any{}
-	dec := json.NewDecoder(bytes.NewReader(text))
-	dec.UseNumber()
-	if len(text) > 0 && dec.Decode(&fields) != nil {
+func object(text approval.Arguments) ref.Val {
+	fields := text.Fields()
+	if fields == nil && text != "" && text != "null" && !text.IsObject() {
 		return types.NewErr(unreadable)
 	}
-	return exactNumbers(fields)
+	members := make(map[string]any, len(fields))
+	for _, f := range fields {
+		members[f.Name] = &lazyValue{text: f.Value}
+	}
+	return types.NewStringInterfaceMap(lazyAdapter{}, members)
 }
 
-func exactNumbers(v any) any {
-	switch v := v.(type) {
-	case json.Number:
-		return parseNumber(v)
-	case []any:
-		for i := range v {
-			v[i] = exactNumbers(v[i])
-		}
-	case map[string]any:
-		for key := range v {
-			v[key] = exactNumbers(v[key])
-		}
+func list(text json.RawMessage) ref.Val {
+	items := approval.Items(text)
+	values, members := make([]lazyValue, len(items)), make([]any, len(items))
+	for i, item := range items {
+		values[i].text, members[i] = item, &values[i]
 	}
-	return v
+	return types.NewList(lazyAdapter{}, members)
+}
+
+// lazyValue is valid JSON that is read when a rule first looks at it.
+type lazyValue struct {
+	text  json.RawMessage
+	value ref.Val
+}
+
+// lazyAdapter is how CEL gets at the members of our objects and lists.
+type lazyAdapter struct{}
+
+func (lazyAdapter) NativeToValue(member any) ref.Val {
+	lazy, ok := member.(*lazyValue)
+	if !ok {
+		return types.DefaultTypeAdapter.NativeToValue(member)
+	}
+	if lazy.value == nil {
+		lazy.value = readValue(lazy.text)
+	}
+	return lazy.value
+}
+
+func readValue(text json.RawMessage) ref.Val {
+	switch text[0] {
+	case '{':
+		return object(approval.Arguments(text))
+	case '[':
+		return list(text)
+	case '"':
+		var s string
+		_ = json.Unmarshal(text, &s) // it is a valid string
+		return types.String(s)
+	case 't', 'f':
+		return types.Bool(text[0] == 't')
+	case 'n':
+		return types.NullValue
+	}
+	return parseNumber(json.Number(text))
 }
 
 // canonicalJSON returns a text that is equal for equal values.

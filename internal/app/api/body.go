@@ -140,6 +140,10 @@ func (s shape) each(data []byte, tidy func(string) string, visit func(name strin
 var errNoObject = errors.New("not an object")
 
 func membersOf(data []byte) ([]approval.Field, error) {
+	if members := approval.Arguments(data).Fields(); members != nil {
+		return members, nil
+	}
+	// Going by tokens is many times slower, but says what is wrong and takes any depth.
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.UseNumber()
 	if open, err := dec.Token(); err != nil {
