@@ -133,7 +133,7 @@ func (g *gate) start(ctx context.Context, client int, conversation, message stri
 }
 
 func (g *gate) approve(ctx context.Context, client int, p pause) (string, error) {
-	run, err := g.managers[client].Waiting().Resume(ctx, p.id, map[string]engine.Decision{engine.Rest: apptest.Approve()})
+	run, err := g.managers[client].Waiting().Resume(ctx, p.id, map[string]engine.NewReview{engine.Rest: apptest.Approve()})
 	return run.Text, err
 }
 

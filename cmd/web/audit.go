@@ -14,7 +14,7 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/audit"
-	"countersign/internal/config"
+	"countersign/internal/policy"
 	"countersign/internal/server"
 	"countersign/internal/store"
 )
@@ -102,7 +102,7 @@ func (c *eraseCommand) Run(ctx context.Context, in *invocation) error {
 
 // withLog runs a command that needs the log, but no configuration.
 func (in *invocation) withLog(ctx context.Context, command func(*audit.Log) error) error {
-	return in.withDB(ctx, func(db *store.DB) error { return command(audit.New(&config.Config{}, db, nil, in.log)) })
+	return in.withDB(ctx, func(db *store.DB) error { return command(audit.New(policy.None(), db, in.log)) })
 }
 
 // withSigningLog is withLog with the audit key.

@@ -18,11 +18,11 @@ import (
 type checkCommand struct{}
 
 func (*checkCommand) Run(ctx context.Context, in *invocation) error {
-	cfg, compiled, err := in.loadConfig()
+	p, err := in.loadConfig()
 	if err != nil {
 		return err
 	}
-	catalog := compiled.Tools
+	cfg, catalog := p.Config, p.Tools
 	catalog.Start(ctx)
 	defer catalog.Close()
 

@@ -27,7 +27,7 @@ func (in *installation) pause(server *program.Server, calls ...llmtest.Call) app
 
 // approve approves a whole pause, and returns the continuation without waiting for it.
 func (in *installation) approve(server *program.Server, run approval.Run) approval.Run {
-	next, err := in.as("director", server).Resume(in.T.Context(), run.ID, map[string]engine.Decision{"*": apptest.Approve()})
+	next, err := in.as("director", server).Resume(in.T.Context(), run.ID, map[string]engine.NewReview{"*": apptest.Approve()})
 	require.NoError(in.T, err)
 	return next
 }

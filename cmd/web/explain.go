@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"countersign/internal/approval"
+	"countersign/internal/engine"
 	"countersign/internal/money"
 	"countersign/internal/server"
 )
@@ -21,24 +22,25 @@ type explainCommand struct {
 
 func (c *explainCommand) Run(ctx context.Context, in *invocation) error {
 	return in.withCore(ctx, func(core *server.Core) error {
-		if _, isMCP := core.Config.ServerOf(c.Tool); isMCP {
-			core.Tools.Start(ctx)
+		p := core.Policy.Snapshot()
+		if _, isMCP := p.Config.ServerOf(c.Tool); isMCP {
+			p.Tools.Start(ctx)
 		}
 		if c.Agent == "" {
-			agents := agentsWith(core.Config, core.Tools, c.Tool)
+			agents := agentsWith(p.Config, p.Tools, c.Tool)
 			if len(agents) == 0 {
 				return fmt.Errorf("no agent has a tool named %q", c.Tool)
 			}
 			c.Agent = agents[0]
 		}
-		call, err := core.Engine.Explain(ctx, c.Agent, c.Tool, c.Arguments, c.Requester)
+		call, err := core.Engine.Explain(ctx, engine.Trial{Agent: c.Agent, Tool: c.Tool, Arguments: c.Arguments, Requester: c.Requester})
 		if err != nil {
 			return err
 		}
 		if call.Decision == approval.Invalid {
 			return fmt.Errorf("the call would be invalid: %s", call.Reason)
 		}
-		return in.table(explanation(call, core.Policy.RolesFor(call)))
+		return in.table(explanation(call, p.Roles.RolesFor(call)))
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"countersign/internal/config"
 	"countersign/internal/llm/providers"
+	"countersign/internal/policy"
 	"countersign/internal/server"
 	"countersign/internal/store"
 )
@@ -26,21 +27,21 @@ type invocation struct {
 }
 
 // loadConfig reads the configuration, or reports every problem in it.
-func (in *invocation) loadConfig() (*config.Config, server.Compiled, error) {
+func (in *invocation) loadConfig() (*policy.Snapshot, error) {
 	cfg, err := config.Load(in.Config)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, server.Compiled{}, fmt.Errorf(`%s does not exist; write one with "countersign init", or name another with --config`, in.Config)
+		return nil, fmt.Errorf(`%s does not exist; write one with "countersign init", or name another with --config`, in.Config)
 	}
-	var compiled server.Compiled
+	var snapshot *policy.Snapshot
 	if cfg != nil {
 		var more error
-		compiled, more = server.Compile(cfg, in.log)
-		err = server.JoinProblems(err, more)
+		snapshot, more = policy.New(cfg, in.log)
+		err = config.JoinProblems(err, more)
 	}
 	if problems, ok := errors.AsType[config.Problems](err); ok {
-		err = fmt.Errorf("%s has %s:\n%w", in.Config, plural(len(problems), "problem"), problems)
+		return nil, fmt.Errorf("%s has %s:\n%w", in.Config, plural(len(problems), "problem"), problems)
 	}
-	return cfg, compiled, err
+	return snapshot, err
 }
 
 // options returns the server's options for a configuration.
@@ -53,11 +54,11 @@ func (in *invocation) options(cfg *config.Config) server.Options {
 
 // withCore runs a command that needs the configuration and the database.
 func (in *invocation) withCore(ctx context.Context, command func(*server.Core) error) error {
-	cfg, _, err := in.loadConfig()
+	p, err := in.loadConfig()
 	if err != nil {
 		return err
 	}
-	core, err := server.Open(ctx, in.options(cfg))
+	core, err := server.Open(ctx, in.options(p.Config))
 	if err != nil {
 		return err
 	}

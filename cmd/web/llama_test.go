@@ -68,9 +68,9 @@ func (c liveChat) askForRefund(text, arguments string) approval.Run {
 	return run
 }
 
-func (c liveChat) decide(paused approval.Run, d engine.Decision) approval.Run {
+func (c liveChat) decide(paused approval.Run, d engine.NewReview) approval.Run {
 	c.t.Helper()
-	return c.settled(c.manager.Resume(c.t.Context(), paused.ID, map[string]engine.Decision{paused.PendingApprovals()[0].ID: d}))
+	return c.settled(c.manager.Resume(c.t.Context(), paused.ID, map[string]engine.NewReview{paused.PendingApprovals()[0].ID: d}))
 }
 
 // order returns what the shop itself says of an order.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"slices"
 	"time"
 
 	"countersign/internal/approval"
@@ -45,7 +44,7 @@ func (c *replayCommand) Run(ctx context.Context, in *invocation) error {
 }
 
 func sameReview(a, b approval.Call) bool {
-	return a.ApprovalsNeeded == b.ApprovalsNeeded && slices.Equal(a.ReviewerRoles, b.ReviewerRoles)
+	return a.ApprovalsNeeded == b.ApprovalsNeeded && a.Requirement().ReviewersInWords() == b.Requirement().ReviewersInWords()
 }
 
 func verdictOf(c approval.Call) string {

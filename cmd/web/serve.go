@@ -14,7 +14,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, in *invocation) error {
-	cfg, _, err := in.loadConfig()
+	p, err := in.loadConfig()
 	if err != nil {
 		return err
 	}
@@ -22,7 +22,7 @@ func (c *serveCommand) Run(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	s, err := server.Start(ctx, in.options(cfg), listener)
+	s, err := server.Start(ctx, in.options(p.Config), listener)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (c *serveCommand) announce(ctx context.Context, in *invocation, s *server.S
 	}
 	link, err := s.Accounts.SetupLink(ctx)
 	if link != "" {
-		in.log.Info("there are no users yet; open this one-time link to create the first administrator", "link", s.Config.BaseURL+link)
+		in.log.Info("there are no users yet; open this one-time link to create the first administrator", "link", s.Policy.Snapshot().Config.BaseURL+link)
 	}
 	in.log.Info("serving", "url", s.URL, "version", programVersion())
 	return err

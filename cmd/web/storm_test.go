@@ -269,7 +269,7 @@ func (s *storm) race(ctx context.Context, n int64, call approval.Call) error {
 		if call.Rule != "large" {
 			break
 		}
-		d := []engine.Decision{apptest.Approve(), apptest.Approve(), apptest.Approve(), apptest.Edit(refundOf(n, 1800)), apptest.Reject("No.")}[s.roll(5)]
+		d := []engine.NewReview{apptest.Approve(), apptest.Approve(), apptest.Approve(), apptest.Edit(refundOf(n, 1800)), apptest.Reject("No.")}[s.roll(5)]
 		reviewers.Go(func() error {
 			_, err := insist(ctx, s, name, func(c apptest.Client) (approval.Call, error) { return c.Decide(ctx, call.ID, d) })
 			if err == nil {

@@ -44,12 +44,12 @@ func (g gate) start(program string, args ...string) func() (string, error) {
 }
 
 // review decides the next call that waits, and returns its id.
-func (g gate) review(d engine.Decision) string {
+func (g gate) review(d engine.NewReview) string {
 	manager := apptest.Client{URL: g.URL, Token: g.Token("manager")}
 	var page approval.CallPage
 	apptest.Eventually(g.T, "a call waits", func() bool {
 		var err error
-		page, err = g.Engine.Calls(g.T.Context(), g.Actor("manager"), approval.CallFilter{Decision: approval.Pending})
+		page, err = g.Inbox.Calls(g.T.Context(), g.Actor("manager"), approval.CallFilter{Decision: approval.Pending})
 		require.NoError(g.T, err)
 		return len(page.Calls) > 0
 	})

@@ -10,37 +10,33 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"countersign/internal/approval"
-	"countersign/internal/authz"
-	"countersign/internal/config"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
 // Service manages accounts. It is safe for concurrent use.
 type Service struct {
-	cfg    *config.Config
 	db     *store.DB
-	policy *authz.Policy
+	policy *policy.Current
 	log    *slog.Logger
 
-	provider  *identityProvider // nil without single sign-on
+	provider  atomic.Pointer[identityProvider] // of the last sign-on
 	cookieKey [sha256.Size]byte
 	hashing   chan struct{} // a slot for each password being hashed
 	guesses   throttle
-	requests  *buckets // by user; nil without a limit
-	touches   *buckets // by token
+	requests  atomic.Pointer[buckets] // by user, under the limit that was last in force
+	touches   *buckets                // by token
 }
 
 // New returns the service.
-func New(ctx context.Context, cfg *config.Config, db *store.DB, policy *authz.Policy, log *slog.Logger) (*Service, error) {
+func New(ctx context.Context, current *policy.Current, db *store.DB, log *slog.Logger) (*Service, error) {
 	s := &Service{
-		cfg: cfg, db: db, policy: policy, log: log, provider: newIdentityProvider(cfg.OIDC),
+		policy: current, db: db, log: log,
 		hashing: make(chan struct{}, hashesAtOnce), guesses: newThrottle(), touches: newBuckets(1, time.Minute),
-	}
-	if n := cfg.Limits.RequestsPerMinute; n > 0 {
-		s.requests = newBuckets(n, time.Minute/time.Duration(n))
 	}
 	err := db.Tx(ctx, func(tx *store.Tx) error {
 		key, err := tx.InitSetting(ctx, "cookie_key", rand.Text())
@@ -95,7 +91,7 @@ func (s *Service) requireAdmin(ctx context.Context, q store.Queries, by approval
 		return nil
 	}
 	l, err := self(ctx, q, by)
-	if err == nil && !s.policy.MayAdmin(l.Roles) {
+	if err == nil && !s.policy.Snapshot().Roles.MayAdmin(l.Roles) {
 		return approval.Errorf(approval.Forbidden, "This is for administrators.")
 	}
 	return err

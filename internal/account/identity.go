@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"countersign/internal/approval"
+	"countersign/internal/config"
 	"countersign/internal/store"
 )
 
@@ -31,16 +32,16 @@ func (b *claimBool) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (s *Service) signInAs(ctx context.Context, id identity, clientAddr string) (secret string, err error) {
+func (s *Service) signInAs(ctx context.Context, cfg *config.OIDC, id identity, clientAddr string) (secret string, err error) {
 	err = s.change(ctx, func(tx *store.Tx) error {
 		l, err := tx.LoginByIdentity(ctx, id.Issuer, id.Subject)
 		if errors.Is(err, store.ErrNotFound) {
-			l, err = firstSignOn(ctx, tx, id, s.rolesOfGroups(id.Groups))
+			l, err = firstSignOn(ctx, tx, id, rolesOfGroups(cfg, id.Groups))
 		}
 		if err != nil {
 			return err
 		}
-		if err := s.followGroups(ctx, tx, &l, id.Groups); err != nil {
+		if err := followGroups(ctx, tx, cfg, &l, id.Groups); err != nil {
 			return err
 		}
 		secret, err = startSession(ctx, tx, l, "by single sign-on", clientAddr)
@@ -104,25 +105,29 @@ func revokeAll(ctx context.Context, tx *store.Tx, by, email string) error {
 
 // followGroups makes the provider the judge of each role that a group maps to,
 // or did at the last sign-in. Other roles stay as they were given.
-func (s *Service) followGroups(ctx context.Context, tx *store.Tx, l *store.Login, groups []string) error {
-	judged := append(s.GroupRoles(), l.SSORoles...)
+func followGroups(ctx context.Context, tx *store.Tx, cfg *config.OIDC, l *store.Login, groups []string) error {
+	judged := append(groupRoles(cfg), l.SSORoles...)
 	kept := slices.DeleteFunc(slices.Clone(l.Roles), func(role string) bool { return slices.Contains(judged, role) })
-	l.SSORoles = s.rolesOfGroups(groups)
+	l.SSORoles = rolesOfGroups(cfg, groups)
 	return setRoles(ctx, tx, singleSignOn, l.User, sortedSet(append(kept, l.SSORoles...)), "Roles follow the provider's groups")
 }
 
 // GroupRoles returns the roles that single sign-on gives and takes away.
 func (s *Service) GroupRoles() []string {
-	if !s.HasSSO() {
-		return nil
-	}
-	return s.rolesOfGroups(slices.Collect(maps.Keys(s.cfg.OIDC.Roles)))
+	return groupRoles(s.policy.Snapshot().Config.OIDC)
 }
 
-func (s *Service) rolesOfGroups(groups []string) []string {
+func groupRoles(cfg *config.OIDC) []string {
+	if cfg == nil {
+		return nil
+	}
+	return rolesOfGroups(cfg, slices.Collect(maps.Keys(cfg.Roles)))
+}
+
+func rolesOfGroups(cfg *config.OIDC, groups []string) []string {
 	var roles []string
 	for _, group := range groups {
-		roles = append(roles, s.cfg.OIDC.Roles[group]...)
+		roles = append(roles, cfg.Roles[group]...)
 	}
 	return sortedSet(roles)
 }

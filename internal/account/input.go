@@ -1,7 +1,6 @@
 package account
 
 import (
-	"maps"
 	"net/mail"
 	"slices"
 	"strings"
@@ -42,7 +41,7 @@ func checkName(typed string) (string, error) {
 }
 
 // Roles returns the names of the configured roles, sorted.
-func (s *Service) Roles() []string { return slices.Sorted(maps.Keys(s.cfg.Roles)) }
+func (s *Service) Roles() []string { return s.policy.Snapshot().Roles.Names() }
 
 // checkRoles returns the roles as the configuration spells them, sorted.
 func (s *Service) checkRoles(typed []string) ([]string, error) {

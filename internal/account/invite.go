@@ -44,7 +44,7 @@ func (s *Service) Invite(ctx context.Context, by approval.Actor, email string) (
 }
 
 // MailsLinks reports whether links go to their users by email, unseen by administrators.
-func (s *Service) MailsLinks() bool { return s.cfg.Notify.Email != nil }
+func (s *Service) MailsLinks() bool { return s.policy.Snapshot().Config.Notify.Email != nil }
 
 // InvitationJob has a link emailed. The notifier works it.
 type InvitationJob struct {

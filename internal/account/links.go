@@ -41,9 +41,10 @@ func (s *Service) SetupLink(ctx context.Context) (path string, err error) {
 
 // adminRole returns a role that administers, if possible one that approves nothing.
 func (s *Service) adminRole() string {
-	roles := slices.DeleteFunc(s.Roles(), func(role string) bool { return !s.policy.MayAdmin([]string{role}) })
+	configured := s.policy.Snapshot().Roles
+	roles := slices.DeleteFunc(configured.Names(), func(role string) bool { return !configured.MayAdmin([]string{role}) })
 	for _, role := range roles {
-		if len(s.policy.Authority([]string{role}).Grants) == 0 {
+		if !configured.MayApproveAny([]string{role}) {
 			return role
 		}
 	}

@@ -33,16 +33,23 @@ type Attempt struct {
 // identityProvider speaks OpenID Connect. It is discovered at the first
 // sign-on, so that the server starts while the provider is down.
 type identityProvider struct {
-	cfg        config.OIDC
+	cfg        *config.OIDC
 	client     *http.Client
 	discovered atomic.Pointer[oidc.Provider]
 }
 
-func newIdentityProvider(cfg *config.OIDC) *identityProvider {
+// identityProvider returns the one that is configured now, or nil.
+func (s *Service) identityProvider() *identityProvider {
+	cfg := s.policy.Snapshot().Config.OIDC
 	if cfg == nil {
 		return nil
 	}
-	return &identityProvider{cfg: *cfg, client: &http.Client{Timeout: providerTimeout}}
+	p := s.provider.Load()
+	if p == nil || p.cfg != cfg {
+		p = &identityProvider{cfg: cfg, client: &http.Client{Timeout: providerTimeout}}
+		s.provider.Store(p)
+	}
+	return p
 }
 
 func (p *identityProvider) discover(ctx context.Context) (*oidc.Provider, error) {
@@ -142,15 +149,16 @@ func withUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.To
 }
 
 // HasSSO reports whether single sign-on is configured.
-func (s *Service) HasSSO() bool { return s.provider != nil }
+func (s *Service) HasSSO() bool { return s.identityProvider() != nil }
 
 // BeginSSO returns where to send the browser, and what it must bring back.
 func (s *Service) BeginSSO(ctx context.Context, redirectURL string) (string, Attempt, error) {
-	if !s.HasSSO() {
+	provider := s.identityProvider()
+	if provider == nil {
 		return "", Attempt{}, approval.Errorf(approval.NotFound, "Single sign-on is not set up.")
 	}
 	a := Attempt{RedirectURL: redirectURL, State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
-	url, err := s.provider.authURL(ctx, a)
+	url, err := provider.authURL(ctx, a)
 	if err != nil {
 		return "", Attempt{}, s.providerFailed(ctx, err)
 	}
@@ -159,17 +167,18 @@ func (s *Service) BeginSSO(ctx context.Context, redirectURL string) (string, Att
 
 // FinishSSO takes the provider's answer, and returns the secret of a new session.
 func (s *Service) FinishSSO(ctx context.Context, a Attempt, state, code, clientAddr string) (string, error) {
-	if !s.HasSSO() || a.State == "" || subtle.ConstantTimeCompare([]byte(a.State), []byte(state)) != 1 {
+	provider := s.identityProvider()
+	if provider == nil || a.State == "" || subtle.ConstantTimeCompare([]byte(a.State), []byte(state)) != 1 {
 		return "", approval.Errorf(approval.Unauthenticated, "That sign-in took too long, or began in another window. Try again.")
 	}
 	if code == "" {
 		return "", approval.Errorf(approval.Unauthenticated, "The identity provider did not sign you in. Try again, or ask your administrator for access.")
 	}
-	id, err := s.provider.identify(ctx, a, code)
+	id, err := provider.identify(ctx, a, code)
 	if err != nil {
 		return "", s.providerFailed(ctx, err)
 	}
-	return s.signInAs(ctx, id, clientAddr)
+	return s.signInAs(ctx, provider.cfg, id, clientAddr)
 }
 
 func (s *Service) providerFailed(ctx context.Context, cause error) error {

@@ -38,8 +38,14 @@ func (s *Service) CheckSession(ctx context.Context, secret string) (approval.Act
 }
 
 func (s *Service) count(actor approval.Actor) (approval.Actor, error) {
-	if s.requests != nil && !s.requests.take(actor.Email, s.db.Now()) {
-		perMinute := s.cfg.Limits.RequestsPerMinute
+	perMinute := s.policy.Snapshot().Config.Limits.RequestsPerMinute
+	if perMinute == 0 {
+		return actor, nil
+	}
+	if known := s.requests.Load(); known == nil || known.size != perMinute {
+		s.requests.CompareAndSwap(known, newBuckets(perMinute, time.Minute/time.Duration(perMinute)))
+	}
+	if !s.requests.Load().take(actor.Email, s.db.Now()) {
 		refusal := approval.Errorf(approval.RateLimited, "Too many requests: limits.requests_per_minute is %d for each user. Try again shortly.", perMinute)
 		refusal.RetrySeconds = (60 + perMinute - 1) / perMinute
 		return approval.Actor{}, refusal

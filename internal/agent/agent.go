@@ -1,5 +1,5 @@
 // Package agent is the model loop. It asks a run's model, hands each response
-// to the engine, and asks again once the calls have their results.
+// to its conversation, and asks again once the calls have their results.
 package agent
 
 import (
@@ -14,39 +14,44 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
+	"countersign/internal/conversation"
 	"countersign/internal/engine"
+	"countersign/internal/jobs"
 	"countersign/internal/live"
 	"countersign/internal/llm"
+	"countersign/internal/policy"
 	"countersign/internal/store"
-	"countersign/internal/tools"
 )
 
-// Loop works the runs of all agents.
-type Loop struct {
-	cfg       *config.Config
-	db        *store.DB
-	engine    *engine.Engine
-	providers map[string]llm.Model
-	setups    *setups
-	log       *slog.Logger
+// Deps are what the loop works with.
+type Deps struct {
+	Policy        *policy.Current
+	DB            *store.DB
+	Engine        *engine.Engine
+	Conversations *conversation.Service
+	NewModel      func(config.Provider) (llm.Model, error)
+	Log           *slog.Logger
 }
 
-// New returns a loop that asks the providers, by their configured names.
-func New(cfg *config.Config, db *store.DB, gate *engine.Engine, catalog *tools.Catalog, providers map[string]llm.Model, log *slog.Logger) *Loop {
-	return &Loop{cfg, db, gate, providers, &setups{db: db, catalog: catalog}, log}
+// loop works the runs of all agents.
+type loop struct {
+	Deps
+	providers *providers
+	setups    *setups
 }
 
 // AddWorkers adds the worker of runs.
-func (l *Loop) AddWorkers(workers *river.Workers) {
-	river.AddWorker(workers, &engine.Worker[engine.RunJob]{Do: l.work})
+func AddWorkers(workers *river.Workers, d Deps) {
+	l := &loop{d, &providers{newModel: d.NewModel, byName: map[string]provider{}}, &setups{db: d.DB}}
+	jobs.Add(workers, l.work)
 }
 
 // work takes a run on from wherever the database says that it is, so the job
 // can be repeated after a crash.
-func (l *Loop) work(ctx context.Context, job engine.RunJob) error {
-	changed := l.db.Hub.Subscribe(live.Run(job.RunID))
+func (l *loop) work(ctx context.Context, job conversation.RunJob) error {
+	changed := l.DB.Hub.Subscribe(live.Run(job.RunID))
 	defer changed.Close()
-	run, err := l.db.Run(ctx, job.RunID)
+	run, err := l.DB.Run(ctx, job.RunID)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil // erased
 	}
@@ -54,7 +59,7 @@ func (l *Loop) work(ctx context.Context, job engine.RunJob) error {
 	// A retry has a job of its own.
 	for retries := run.Retries; err == nil && run.Status == approval.RunRunning && run.Retries == retries; {
 		if run.OpenStep > 0 {
-			run, err = l.engine.CarryOut(ctx, run)
+			run, err = l.Engine.CarryOut(ctx, run)
 		} else {
 			run, err = l.step(ctx, run, changed)
 		}
@@ -62,32 +67,38 @@ func (l *Loop) work(ctx context.Context, job engine.RunJob) error {
 	if err != nil && approval.CodeOf(err) != approval.NotFound { // one that was cancelled may be erased by now
 		return err
 	}
-	return l.engine.StartQueued(ctx, requester)
+	return l.Conversations.StartQueued(ctx, requester)
 }
 
 // step gets one response and records it.
-func (l *Loop) step(ctx context.Context, run approval.Run, changed *live.Subscription) (approval.Run, error) {
-	agent := l.cfg.Agents[run.Agent]
-	if len(agent.Models) == 0 {
-		return l.engine.FailRun(ctx, run, approval.Usage{}, fmt.Sprintf("The agent %q is no longer configured with a model.", run.Agent))
+func (l *loop) step(ctx context.Context, run approval.Run, changed *live.Subscription) (approval.Run, error) {
+	p := l.Policy.Snapshot()
+	if err := l.Engine.Replica.RequireCurrent(ctx, p); approval.CodeOf(err) == approval.Unavailable {
+		return run, jobs.Snooze(0) // for a replica that knows the agent as it is now
+	} else if err != nil {
+		return run, err
 	}
-	setup, err := l.setups.of(ctx, run, agent)
+	agent := p.Agent(run.Agent)
+	if len(agent.Models) == 0 {
+		return l.Conversations.FailRun(ctx, run, approval.Usage{}, fmt.Sprintf("The agent %q is no longer configured with a model.", run.Agent))
+	}
+	setup, err := l.setups.of(ctx, p, run)
 	if err != nil {
 		return run, err
 	}
-	defer l.db.Hub.SetDraft(run.ConversationID, "")
+	defer l.DB.Hub.SetDraft(run.ConversationID, "")
 
-	q := question{Loop: l, run: run, agent: agent, setup: setup}
+	q := question{loop: l, policy: p, run: run, agent: agent, setup: setup}
 	wanted, stopWatching := l.whileWanted(ctx, run, changed)
 	reply, err := q.askInTurn(wanted)
 	stopWatching()
 	switch failure, failed := errors.AsType[*llm.Error](err); {
 	case err == nil:
-		return l.engine.RecordStep(ctx, run, q.step(reply))
+		return l.Conversations.RecordResponse(ctx, run, q.response(reply))
 	case failed:
-		return l.engine.FailRun(ctx, run, q.used, failure.Message)
+		return l.Conversations.FailRun(ctx, run, q.used, failure.Message)
 	case errors.Is(err, errUnwanted) || errors.Is(context.Cause(wanted), errUnwanted):
-		return l.engine.FailRun(ctx, run, q.used, approval.WhyCancelled) // only charges, since the run has moved on
+		return l.Conversations.FailRun(ctx, run, q.used, approval.WhyCancelled) // only charges, since the run has moved on
 	}
 	return run, err
 }
@@ -99,7 +110,7 @@ const lookAgain = 5 * time.Second
 
 // whileWanted returns a context that ends with errUnwanted once the run is
 // cancelled, or another worker has recorded its step.
-func (l *Loop) whileWanted(ctx context.Context, asked approval.Run, changed *live.Subscription) (context.Context, func()) {
+func (l *loop) whileWanted(ctx context.Context, asked approval.Run, changed *live.Subscription) (context.Context, func()) {
 	wanted, end := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -110,10 +121,10 @@ func (l *Loop) whileWanted(ctx context.Context, asked approval.Run, changed *liv
 			case <-changed.C:
 			case <-time.After(lookAgain):
 			}
-			if run, err := l.db.Run(ctx, asked.ID); err == nil && !run.Awaits(asked) {
+			if run, err := l.DB.Run(ctx, asked.ID); err == nil && !run.Awaits(asked) {
 				end(errUnwanted)
 			} else if err != nil && ctx.Err() == nil {
-				l.log.Warn("could not look whether a run was cancelled", "run", asked.ID, "error", err)
+				l.Log.Warn("could not look whether a run was cancelled", "run", asked.ID, "error", err)
 			}
 		}
 	})

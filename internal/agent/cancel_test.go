@@ -8,7 +8,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
-	"countersign/internal/engine"
+	"countersign/internal/conversation"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -53,13 +53,13 @@ func TestAResponseFromBeforeACancellationIsDroppedAfterARetry(t *testing.T) {
 	s := start(oneWorld(t))
 	s.Model.Respond(func(llmtest.Request) llmtest.Step { return hanging(make(chan struct{})) })
 	asked := s.Send("customer", "", "Refund me.")
-	_, err := s.Engine.Cancel(t.Context(), s.Actor("customer"), asked.ID)
+	_, err := s.Conversations.Cancel(t.Context(), s.Actor("customer"), asked.ID)
 	require.NoError(t, err)
-	_, err = s.Engine.Retry(t.Context(), s.Actor("customer"), asked.ID)
+	_, err = s.Conversations.Retry(t.Context(), s.Actor("customer"), asked.ID)
 	require.NoError(t, err)
 
 	calls := []approval.ModelCall{{Name: "issue_refund", Arguments: apptest.RefundOf("150")}}
-	run, err := s.Engine.RecordStep(t.Context(), asked, engine.Step{Message: approval.Message{Calls: calls}, Calls: calls})
+	run, err := s.Conversations.RecordResponse(t.Context(), asked, conversation.Response{Message: approval.Message{Calls: calls}, Calls: calls})
 	require.NoError(t, err)
 	assert.Equal(t, []any{approval.RunRunning, 0}, []any{run.Status, run.Steps})
 }
@@ -70,7 +70,7 @@ func TestARunCannotBeCancelledWhileItsToolRuns(t *testing.T) {
 	s.Model.Script(calling(apptest.Refund("150")))
 	run := s.Send("customer", "", "Refund me.")
 	apptest.Eventually(t, "the tool runs", func() bool { return len(s.Shop.Ledger()) == 1 })
-	_, err := s.Engine.Cancel(t.Context(), s.Actor("customer"), run.ID)
+	_, err := s.Conversations.Cancel(t.Context(), s.Actor("customer"), run.ID)
 	assert.Equal(t, approval.Conflict, approval.CodeOf(err))
 	release()
 	assert.Equal(t, "Done.", s.Await(run.ID).Text)

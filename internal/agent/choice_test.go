@@ -8,7 +8,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
-	"countersign/internal/engine"
+	"countersign/internal/conversation"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -22,7 +22,7 @@ func TestAForcedChoiceHoldsOnlyForTheFirstStepAfterAMessage(t *testing.T) {
 		assert.Equal(t, []string{"required", ""}, sent(s.Model, choice))
 
 		s.Model.Script(calling(apptest.Refund("5000")))
-		run, err := s.Engine.Send(t.Context(), s.Actor("customer"), engine.Message{
+		run, err := s.Conversations.Send(t.Context(), s.Actor("customer"), conversation.Message{
 			ConversationID: run.ConversationID, Text: "Refund it.",
 			ToolChoice: approval.ToolChoice{Mode: approval.ChoiceTool, Tool: "issue_refund"},
 		})
@@ -78,14 +78,14 @@ func TestAutoHoldsThroughAPauseAndNoChoiceIsSentUnlessItCanApply(t *testing.T) {
 func TestAChosenToolThatIsGoneIsNotForced(t *testing.T) {
 	s := start(oneWorld(t))
 	s.Model.Script(llmtest.Step{Status: 401})
-	run, err := s.Engine.Send(t.Context(), s.Actor("customer"), engine.Message{
+	run, err := s.Conversations.Send(t.Context(), s.Actor("customer"), conversation.Message{
 		Agent: "support", Text: "Look.", ToolChoice: approval.ToolChoice{Mode: approval.ChoiceTool, Tool: "lookup_order"},
 	})
 	require.NoError(t, err)
 	require.Equal(t, approval.RunFailed, s.Await(run.ID).Status)
 
 	s.Restart(support("tools: [issue_refund]"))
-	_, err = s.Engine.Retry(t.Context(), s.Actor("customer"), run.ID)
+	_, err = s.Conversations.Retry(t.Context(), s.Actor("customer"), run.ID)
 	require.NoError(t, err)
 	run = s.Await(run.ID)
 	assert.Equal(t, approval.RunCompleted, run.Status)

@@ -41,7 +41,7 @@ func TestAModelFailureAfterTheToolRanRepeatsOnlyTheRequest(t *testing.T) {
 		assert.Equal(t, approval.Succeeded, s.Call(run.Calls[0].ID).Outcome)
 		logged := s.History(run.Calls[0].ID)
 
-		_, err := s.Engine.Retry(t.Context(), s.Actor("customer"), failed.ID)
+		_, err := s.Conversations.Retry(t.Context(), s.Actor("customer"), failed.ID)
 		require.NoError(t, err)
 		done := s.Await(failed.ID)
 		assert.Equal(t, approval.RunCompleted, done.Status)

@@ -9,16 +9,18 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
-	"countersign/internal/engine"
+	"countersign/internal/conversation"
 	"countersign/internal/llm"
+	"countersign/internal/policy"
 )
 
 // question is the asking for one step of a run.
 type question struct {
-	*Loop
-	run   approval.Run
-	agent config.Agent
-	setup *setup
+	*loop
+	policy *policy.Snapshot
+	run    approval.Run
+	agent  config.Agent
+	setup  *setup
 
 	model config.Model   // the one asked last
 	used  approval.Usage // by all of them
@@ -33,7 +35,7 @@ func (q *question) askInTurn(ctx context.Context) (reply llm.Reply, err error) {
 		if _, failed := errors.AsType[*llm.Error](err); !failed {
 			break
 		}
-		q.log.Warn("a model failed", "run", q.run.ID, "agent", q.run.Agent, "model", model.String(), "error", err)
+		q.Log.Warn("a model failed", "run", q.run.ID, "agent", q.run.Agent, "model", model.String(), "error", err)
 	}
 	return reply, err
 }
@@ -44,18 +46,22 @@ func (q *question) ask(ctx context.Context, fallback bool) (llm.Reply, error) {
 		Model: q.model.Name, Instructions: q.setup.Instructions, Tools: q.setup.declared, Choice: q.choice(),
 		Options: q.model.Options, Window: q.model.ContextTokens, Fallback: fallback,
 	}
-	by := author{q.model.String(), q.cfg.Providers[q.model.Provider].Kind, q.setup.sha256}
-	var err error
+	settings := q.policy.Config.Providers[q.model.Provider]
+	provider, err := q.providers.get(q.model.Provider, settings)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	by := author{q.model.String(), settings.Kind, q.setup.sha256}
 	if req.Messages, err = q.history(ctx, by, llm.NewRecent(req)); err != nil {
 		return llm.Reply{}, err
 	}
-	reply, usage, err := llm.Ask(ctx, q.providers[q.model.Provider], req, func(text string) { q.db.Hub.SetDraft(q.run.ConversationID, text) })
+	reply, usage, err := llm.Ask(ctx, provider, req, func(text string) { q.DB.Hub.SetDraft(q.run.ConversationID, text) })
 	q.used = q.used.Plus(priced(usage, q.model.Price))
 	if err != nil {
 		return reply, err
 	}
 	if reply.Shortened {
-		q.log.Info("a conversation was shortened to fit the model", "run", q.run.ID, "model", by.model)
+		q.Log.Info("a conversation was shortened to fit the model", "run", q.run.ID, "model", by.model)
 	}
 	if strings.TrimSpace(reply.Text) == "" {
 		reply.Text = ""
@@ -71,7 +77,7 @@ func (q *question) ask(ctx context.Context, fallback bool) (llm.Reply, error) {
 // history returns as much of the conversation's end as a request can use.
 func (q *question) history(ctx context.Context, by author, recent *llm.Recent) ([]llm.Message, error) {
 	var last approval.Message
-	err := q.db.LatestMessages(ctx, q.run.ConversationID, func(m approval.Message) bool {
+	err := q.DB.LatestMessages(ctx, q.run.ConversationID, func(m approval.Message) bool {
 		if last.Seq == 0 {
 			last = m
 		}
@@ -81,31 +87,31 @@ func (q *question) history(ctx context.Context, by author, recent *llm.Recent) (
 	// step since the run was read, these messages are not the ones to answer.
 	if err == nil && last.Speaker == approval.SpeakerAssistant && last.Results == nil {
 		var now approval.Run
-		if now, err = q.db.Run(ctx, q.run.ID); err == nil && !now.Awaits(q.run) {
+		if now, err = q.DB.Run(ctx, q.run.ID); err == nil && !now.Awaits(q.run) {
 			err = errUnwanted
 		}
 	}
 	return recent.Messages(), err
 }
 
-// step returns a response as the gate takes it.
-func (q *question) step(reply llm.Reply) engine.Step {
-	st := engine.Step{
+// response returns a reply as its conversation takes it.
+func (q *question) response(reply llm.Reply) conversation.Response {
+	r := conversation.Response{
 		Message: approval.Message{Text: reply.Text, Model: q.model.String(), Setup: q.setup.sha256, Native: reply.Native, Calls: reply.Calls},
 		Usage:   q.used, ChoiceIgnored: reply.ChoiceIgnored,
 	}
 	for _, call := range reply.Calls {
-		st.Calls = append(st.Calls, q.setup.meant(call))
+		r.Calls = append(r.Calls, q.setup.meant(call))
 	}
 	switch {
 	case len(reply.Calls) == 0:
 	case q.isLast():
-		st.Error = fmt.Sprintf("The agent reached its limit of %d steps for one message (max_steps).", q.agent.MaxSteps)
-		st.Forbidden = st.Error
+		r.Error = fmt.Sprintf("The agent reached its limit of %d steps for one message (max_steps).", q.agent.MaxSteps)
+		r.Forbidden = r.Error
 	case q.forbidsTools():
-		st.Forbidden = "Tools may not be called here (tool_choice is none)."
+		r.Forbidden = "Tools may not be called here (tool_choice is none)."
 	}
-	return st
+	return r
 }
 
 // models returns the models to try. Only the first step may fall back: later

@@ -68,7 +68,7 @@ func TestQueuedRunsStartInOrderAfterARestartUnlessCancelled(t *testing.T) {
 	}
 	assert.Equal(t, approval.RunQueued, runs[1].Status)
 	awaitRequests(t, s, 1)
-	_, err := s.Engine.Cancel(t.Context(), s.Actor("customer"), runs[2].ID)
+	_, err := s.Conversations.Cancel(t.Context(), s.Actor("customer"), runs[2].ID)
 	require.NoError(t, err)
 
 	s.Restart()
@@ -88,7 +88,7 @@ func TestAnApprovedCallDoesNotWaitForItsRequestersOtherChats(t *testing.T) {
 	// Within its own conversation it keeps its place, until the message before it is cancelled.
 	queued := s.Send("customer", second.ConversationID, "Any news?")
 	s.Decide("manager", second.Calls[0].ID, apptest.Approve())
-	_, err := s.Engine.Cancel(t.Context(), s.Actor("customer"), queued.ID)
+	_, err := s.Conversations.Cancel(t.Context(), s.Actor("customer"), queued.ID)
 	require.NoError(t, err)
 	assert.Equal(t, "Done.", s.Continuation(second.ID).Text)
 	assert.Len(t, s.Shop.Ledger(), 2)

@@ -8,11 +8,10 @@ import (
 	"sync"
 
 	"countersign/internal/approval"
-	"countersign/internal/config"
 	"countersign/internal/llm"
+	"countersign/internal/policy"
 	"countersign/internal/schema"
 	"countersign/internal/store"
-	"countersign/internal/tools"
 )
 
 // setup is what a model is told before the conversation. Providers bind signed
@@ -48,18 +47,17 @@ func (s *setup) meant(call approval.ModelCall) approval.ModelCall {
 
 // setups stores each distinct setup once.
 type setups struct {
-	db      *store.DB
-	catalog *tools.Catalog
-	stored  sync.Map // *setup by hash; they never change
+	db     *store.DB
+	stored sync.Map // *setup by hash; they never change
 }
 
 // of returns the run's setup: the agent's present one, until its first step.
-func (s *setups) of(ctx context.Context, run approval.Run, agent config.Agent) (*setup, error) {
+func (s *setups) of(ctx context.Context, p *policy.Snapshot, run approval.Run) (*setup, error) {
 	if run.Setup != "" {
 		return s.load(ctx, run.Setup)
 	}
-	current := setup{Instructions: agent.Instructions}
-	for _, tool := range s.catalog.ForAgent(run.Agent) {
+	current := setup{Instructions: p.Agent(run.Agent).Instructions}
+	for _, tool := range p.Tools.ForAgent(run.Agent) {
 		current.Tools = append(current.Tools, llm.Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema})
 	}
 	body, err := json.Marshal(current)

@@ -44,7 +44,7 @@ func (a *App) showAccount(c echo.Context, status int, v templates.AccountView) (
 			return err
 		}
 	}
-	v.SendsEmail, v.MinPassword = a.Config.Notify.Email != nil, account.MinPassword
+	v.SendsEmail, v.MinPassword = a.Policy.Snapshot().Config.Notify.Email != nil, account.MinPassword
 	page := templates.Page{Title: "Your account", Section: templates.SectionAccount, Styles: []string{accountStyles}}
 	return a.render(c, status, page, templates.Account(v))
 }

@@ -64,7 +64,7 @@ func (a *App) healthPage(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.renderAdmin(c, http.StatusOK, "Health", templates.AdminHealth(health, a.Tools.Servers(), a.costRows(health)))
+	return a.renderAdmin(c, http.StatusOK, "Health", templates.AdminHealth(health, a.Policy.Snapshot().Tools.Servers(), a.costRows(health)))
 }
 
 // costRows sets only today against a budget, since earlier days may have had another.
@@ -73,7 +73,7 @@ func (a *App) costRows(health account.Health) []templates.CostRow {
 	for i, c := range health.Costs {
 		rows[i] = templates.CostRow{Day: c.Day.Format("Mon, 2 Jan"), Agent: c.Agent, Cost: c.Cost}
 		if c.IsToday(health.Now) {
-			rows[i].Day, rows[i].Budget = "Today", a.Config.Agents[c.Agent].Budget.Daily
+			rows[i].Day, rows[i].Budget = "Today", a.Policy.Snapshot().Config.Agents[c.Agent].Budget.Daily
 		}
 	}
 	return rows

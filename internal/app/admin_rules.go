@@ -23,7 +23,7 @@ func (a *App) rulesPage(c echo.Context) error {
 		return err
 	}
 	var v templates.RulesView
-	for _, rule := range a.Config.Rules {
+	for _, rule := range a.Policy.Snapshot().Config.Rules {
 		v.Rules = append(v.Rules, a.describeRule(rule))
 	}
 	for _, role := range a.Accounts.Roles() {
@@ -40,10 +40,10 @@ func holdersOf(role string, users []account.User) []account.User {
 func (a *App) describeRule(r config.Rule) templates.RuleView {
 	v := templates.RuleView{
 		Name: r.Name, Tools: r.Tools, Agents: r.Agents, Verdict: approval.Verdict(r.Then),
-		When: a.Config.Written(r.When), Reason: a.Config.Written(r.Reason),
+		When: a.Policy.Snapshot().Config.Written(r.When), Reason: a.Policy.Snapshot().Config.Written(r.Reason),
 	}
 	if r.Total != nil {
-		v.Per, v.Within = a.Config.Written(r.Total.Per), spanInWords(r.Total.Within)
+		v.Per, v.Within = a.Policy.Snapshot().Config.Written(r.Total.Per), spanInWords(r.Total.Within)
 	}
 	if r.Approvals > 1 {
 		v.Terms = append(v.Terms, fmt.Sprintf("%d approvals", r.Approvals))
@@ -80,15 +80,15 @@ func (a *App) describeRole(name string) templates.RoleView {
 			v.May = append(v.May, what)
 		}
 	}
-	grants := a.Policy.Authority(role).Grants
+	grants := a.Policy.Snapshot().Roles.Authority(role).Grants
 	for _, grant := range grants {
 		add(!slices.ContainsFunc(grants, func(other approval.Grant) bool { return exceeds(other, grant) }), a.describeGrant(grant))
 	}
 	chat, outside := a.agentsOf(approval.Actor{Roles: role})
 	add(len(chat)+len(outside) > 0, "Make requests to "+strings.Join(append(chat, outside...), ", "))
-	add(a.Policy.MayActForOthers(role), "Act for other people")
-	add(a.Policy.MayAudit(role), "Read and export the log")
-	add(a.Policy.MayAdmin(role), "Manage users and tokens")
+	add(a.Policy.Snapshot().Roles.MayActForOthers(role), "Act for other people")
+	add(a.Policy.Snapshot().Roles.MayAudit(role), "Read and export the log")
+	add(a.Policy.Snapshot().Roles.MayAdmin(role), "Manage users and tokens")
 	add(len(v.May) == 0, "Nothing")
 	return v
 }
@@ -114,6 +114,6 @@ func (a *App) describeGrant(g approval.Grant) string {
 	if g.UpTo == "" {
 		return text
 	}
-	amount := cmp.Or(a.Config.Tools[string(g.Tool)].Amount, &config.Amount{})
+	amount := cmp.Or(a.Policy.Snapshot().Config.Tools[string(g.Tool)].Amount, &config.Amount{})
 	return text + " up to " + money.Unit{Currency: amount.Currency, MinorUnits: amount.MinorUnits}.Format(g.UpTo)
 }

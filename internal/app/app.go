@@ -15,28 +15,28 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/audit"
-	"countersign/internal/authz"
-	"countersign/internal/config"
+	"countersign/internal/conversation"
 	"countersign/internal/engine"
+	"countersign/internal/inbox"
 	"countersign/internal/live"
-	"countersign/internal/tools"
+	"countersign/internal/policy"
 	"countersign/web/static"
 )
 
 // Deps are what the pages stand on.
 type Deps struct {
-	Config   *config.Config
-	Engine   *engine.Engine
-	Accounts *account.Service
-	Audit    *audit.Log
-	Policy   *authz.Policy
-	Tools    *tools.Catalog
-	Hub      *live.Hub
-	Log      *slog.Logger
-	API      http.Handler                    // serves /api/ if set
-	Gateway  http.Handler                    // serves /mcp/ if set
-	Ready    func(ctx context.Context) error // answers /readyz
-	Demo     *Demo                           // nil outside the demo
+	Policy        *policy.Current
+	Inbox         *inbox.Inbox
+	Conversations *conversation.Service
+	Engine        *engine.Engine
+	Accounts      *account.Service
+	Audit         *audit.Log
+	Hub           *live.Hub
+	Log           *slog.Logger
+	API           http.Handler                    // serves /api/ if set
+	Gateway       http.Handler                    // serves /mcp/ if set
+	Ready         func(ctx context.Context) error // answers /readyz
+	Demo          *Demo                           // nil outside the demo
 }
 
 // Demo is what the pages add for someone trying the sample shop.
@@ -80,10 +80,10 @@ func New(deps Deps) (*App, error) {
 	a.echo.Use(a.logRequest, a.secureHeaders, recoverPanic)
 
 	var err error
-	if a.echo.IPExtractor, err = clientAddress(deps.Config.TrustedProxies); err != nil {
+	if a.echo.IPExtractor, err = clientAddress(deps.Policy.Snapshot().Config.TrustedProxies); err != nil {
 		return nil, fmt.Errorf("trusted_proxies: %w", err)
 	}
-	sameOrigin, err := refuseCrossOrigin(deps.Config.BaseURL)
+	sameOrigin, err := refuseCrossOrigin(deps.Policy.Snapshot().Config.BaseURL)
 	if err != nil {
 		return nil, fmt.Errorf("base_url: %w", err)
 	}
@@ -128,7 +128,9 @@ func (a *App) Routes() []Route { return slices.Clone(a.routes) }
 // Close ends the open event streams, which would otherwise hold up a shutdown.
 func (a *App) Close() { a.close.Do(func() { close(a.closing) }) }
 
-func (a *App) https() bool { return strings.HasPrefix(strings.ToLower(a.Config.BaseURL), "https:") }
+func (a *App) https() bool {
+	return strings.HasPrefix(strings.ToLower(a.Policy.Snapshot().Config.BaseURL), "https:")
+}
 
 func healthy(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }
 

@@ -87,14 +87,14 @@ func (a *App) auditLog(c echo.Context) error {
 
 func (a *App) auditChoices(f auditForm) []templates.Choice {
 	var toolNames, decisions []string
-	for _, tool := range a.Tools.All() {
+	for _, tool := range a.Policy.Snapshot().Tools.All() {
 		toolNames = append(toolNames, tool.Name)
 	}
 	for _, d := range approval.Decisions() {
 		decisions = append(decisions, string(d))
 	}
 	return []templates.Choice{
-		f.choice("agent", "Agent", f.values.Get("agent"), slices.Sorted(maps.Keys(a.Config.Agents)), a.agentTitle),
+		f.choice("agent", "Agent", f.values.Get("agent"), slices.Sorted(maps.Keys(a.Policy.Snapshot().Config.Agents)), a.agentTitle),
 		f.choice("tool", "Tool", f.values.Get("tool"), toolNames, a.toolTitle),
 		f.choice("decision", "Decision", string(f.query.Decision), decisions, labelOf),
 	}

@@ -44,7 +44,7 @@ func (a *App) exceptionLists() []exceptionList {
 func (a *App) aboutThresholds() string {
 	var thresholds []string
 	for _, band := range a.Audit.Bands() {
-		measure := a.Config.Tools[band.Tool].Amount
+		measure := a.Policy.Snapshot().Config.Tools[band.Tool].Amount
 		unit := money.Unit{Currency: measure.Currency, MinorUnits: measure.MinorUnits}
 		thresholds = append(thresholds, fmt.Sprintf("%s (%s)", unit.Format(band.High), a.toolTitle(band.Tool)))
 	}

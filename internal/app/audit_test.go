@@ -32,7 +32,7 @@ func auditedCalls(t *testing.T, s *apptest.Stack) map[string]string {
 	s.Finished(s.Decide("manager", refund("lowered", "customer", "5000"), apptest.Edit(apptest.RefundOf("2500"))).ID)
 	_, err := s.Engine.Decide(t.Context(), s.Actor("admin"), refund("raised", "customer", "3000"), apptest.Approve())
 	require.Error(t, err)
-	s.Finished(s.Decide("manager", ids["raised"], engine.Decision{
+	s.Finished(s.Decide("manager", ids["raised"], engine.NewReview{
 		Action: approval.Edit, Arguments: []byte(apptest.RefundOf("3500")), Reason: "<b>Shipping</b> too\u202e", Note: "Checked with the depot",
 	}).ID)
 	s.Shop.Handle("issue_refund", apptest.Drop)

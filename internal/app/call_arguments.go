@@ -55,7 +55,7 @@ func (a *App) compareArguments(c approval.Call, before, after approval.Arguments
 }
 
 func (a *App) argumentLabel(c approval.Call, name string) string {
-	if tool, ok := a.Tools.Get(c.Tool); ok {
+	if tool, ok := a.Policy.Snapshot().Tools.Get(c.Tool); ok {
 		for _, p := range tool.Properties() {
 			if p.Name == name && p.Title != "" {
 				return p.Title
@@ -73,7 +73,7 @@ func labelOf(name string) string {
 }
 
 func (a *App) isAmount(c approval.Call, name string) bool {
-	tool, ok := a.Tools.Get(c.Tool)
+	tool, ok := a.Policy.Snapshot().Tools.Get(c.Tool)
 	return ok && tool.Amount != nil && tool.Amount.Argument == name && c.Amount != ""
 }
 

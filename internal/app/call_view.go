@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"countersign/internal/approval"
-	"countersign/internal/engine"
+	"countersign/internal/inbox"
 	"countersign/internal/money"
 	"countersign/web/templates"
 )
@@ -42,7 +42,7 @@ func (a *App) callRows(p place, calls []approval.Call) []templates.CallRow {
 	return rows
 }
 
-func (a *App) callView(actor approval.Actor, p place, in engine.Inspection) templates.CallView {
+func (a *App) callView(actor approval.Actor, p place, in inbox.Inspection) templates.CallView {
 	c := in.Call
 	v := templates.CallView{
 		CallRow: a.callRow(p, c), Heading: callHeading(c), Arguments: a.argumentsOf(c), Exact: string(c.Arguments),
@@ -62,9 +62,9 @@ func (a *App) callView(actor approval.Actor, p place, in engine.Inspection) temp
 	if c.Decision.Permits() || c.Decision == approval.Invalid {
 		v.Result = c.Result
 	}
-	if tool, ok := a.Tools.Get(c.Tool); ok {
+	if tool, ok := a.Policy.Snapshot().Tools.Get(c.Tool); ok {
 		v.Description = tool.Description
-		if a.Engine.MayStop(actor, approval.StopTool, c.Tool) {
+		if a.Policy.Snapshot().Roles.MayStop(actor.Roles, approval.StopTool, c.Tool) {
 			v.StopURL = "/stops?target=" + url.QueryEscape(stopTarget(approval.StopTool, c.Tool))
 		}
 	}
@@ -107,7 +107,7 @@ func approvalsInWords(c approval.Call) string {
 	return text + "."
 }
 
-func (a *App) totalView(p place, in engine.Inspection) *templates.TotalView {
+func (a *App) totalView(p place, in inbox.Inspection) *templates.TotalView {
 	total := in.Call.Total
 	if total == nil {
 		return nil
@@ -154,7 +154,7 @@ func reviewsOf(c approval.Call) []templates.ReviewView {
 	return views
 }
 
-func (a *App) transcriptOf(t engine.Transcript) []templates.Said {
+func (a *App) transcriptOf(t inbox.Transcript) []templates.Said {
 	var said []templates.Said
 	for _, e := range t.Entries {
 		switch {
@@ -170,7 +170,7 @@ func (a *App) transcriptOf(t engine.Transcript) []templates.Said {
 
 // callActions offers what the reader can do. If the call has been edited since
 // the revision that they saw, they must ask for the new one before deciding.
-func (a *App) callActions(actor approval.Actor, p place, in engine.Inspection, seen int) templates.ActionsView {
+func (a *App) callActions(actor approval.Actor, p place, in inbox.Inspection, seen int) templates.ActionsView {
 	c, path := in.Call, callPath(in.Call.ID)
 	v := templates.ActionsView{Revision: seen}
 	switch {
@@ -219,7 +219,7 @@ func approveLabel(c approval.Call, amount approval.Amount) string {
 }
 
 // wordsFor returns the reason and the note, as typed.
-func wordsFor(in engine.Inspection, typed url.Values, refusal *approval.Error) templates.Words {
+func wordsFor(in inbox.Inspection, typed url.Values, refusal *approval.Error) templates.Words {
 	field := func(name, label string) templates.Input {
 		return templates.Input{Name: name, Label: label, Value: typed.Get(name), Error: errorAt(refusal, name)}
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/approval"
-	"countersign/internal/engine"
+	"countersign/internal/conversation"
+	"countersign/internal/inbox"
 	"countersign/internal/live"
 	"countersign/web/templates"
 )
@@ -35,10 +36,10 @@ func chatPath(conversationID string) string {
 }
 
 // ownConversation is for the chat, which is the requester's alone. Staff read a conversation beside its calls.
-func (a *App) ownConversation(ctx context.Context, actor approval.Actor, id string) (engine.Transcript, error) {
-	t, err := a.Engine.Conversation(ctx, actor, id)
+func (a *App) ownConversation(ctx context.Context, actor approval.Actor, id string) (inbox.Transcript, error) {
+	t, err := a.Inbox.Conversation(ctx, actor, id)
 	if approval.CodeOf(err) == approval.NotFound || err == nil && !t.BelongsTo(actor.Email) {
-		return engine.Transcript{}, approval.Errorf(approval.NotFound, "You have no such conversation.")
+		return inbox.Transcript{}, approval.Errorf(approval.NotFound, "You have no such conversation.")
 	}
 	return t, err
 }
@@ -59,7 +60,7 @@ func (a *App) showChat(c echo.Context, status int, composer templates.ComposerVi
 	if err := fill(c, &v); err != nil {
 		return err
 	}
-	conversations, err := a.Engine.Conversations(c.Request().Context(), actorOf(c))
+	conversations, err := a.Inbox.Conversations(c.Request().Context(), actorOf(c))
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (a *App) showChat(c echo.Context, status int, composer templates.ComposerVi
 }
 
 func (a *App) fillNewChat(c echo.Context, v *templates.ChatView) error {
-	agents := a.Engine.Agents(actorOf(c))
+	agents, _ := a.agentsOf(actorOf(c))
 	if len(agents) == 0 {
 		return approval.Errorf(approval.Forbidden, "None of your roles may chat with an agent.")
 	}
@@ -126,7 +127,7 @@ func (a *App) sendMessage(c echo.Context) error {
 
 func (a *App) send(c echo.Context) (approval.Run, error) {
 	ctx, actor, form := c.Request().Context(), actorOf(c), c.Request().PostForm
-	m := engine.Message{Agent: form.Get("agent"), ConversationID: c.Param("id"), Text: form.Get("message")}
+	m := conversation.Message{Agent: form.Get("agent"), ConversationID: c.Param("id"), Text: form.Get("message")}
 	if key := form.Get("key"); key != "" {
 		// Going back to a form and typing something else is a new message.
 		m.IdempotencyKey = approval.Hash(key, m.Agent, m.ConversationID, m.Text)
@@ -140,16 +141,16 @@ func (a *App) send(c echo.Context) (approval.Run, error) {
 			return approval.Run{}, approval.Errorf(approval.Conflict, "Not sent, since a request is waiting. To withdraw it, send your message again.")
 		}
 	}
-	return a.Engine.Send(ctx, actor, m)
+	return a.Conversations.Send(ctx, actor, m)
 }
 
-func (a *App) retryRun(c echo.Context) error { return a.changeRun(c, a.Engine.Retry) }
+func (a *App) retryRun(c echo.Context) error { return a.changeRun(c, a.Conversations.Retry) }
 
-func (a *App) cancelRun(c echo.Context) error { return a.changeRun(c, a.Engine.Cancel) }
+func (a *App) cancelRun(c echo.Context) error { return a.changeRun(c, a.Conversations.Cancel) }
 
 func (a *App) changeRun(c echo.Context, change func(context.Context, approval.Actor, string) (approval.Run, error)) error {
 	ctx, actor := c.Request().Context(), actorOf(c)
-	run, err := a.Engine.Run(ctx, actor, c.Param("id"))
+	run, err := a.Inbox.Run(ctx, actor, c.Param("id"))
 	if err != nil {
 		return err
 	}

@@ -9,14 +9,14 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
-	"countersign/internal/engine"
+	"countersign/internal/inbox"
 	"countersign/web/templates"
 )
 
 // cardResult is how much of a failure a status card quotes. The call's page has it all.
 const cardResult = 400
 
-func (a *App) threadView(t engine.Transcript) templates.ThreadView {
+func (a *App) threadView(t inbox.Transcript) templates.ThreadView {
 	v := templates.ThreadView{URL: chatPath(t.ID)}
 	for _, e := range t.Entries {
 		entry := templates.Entry{ID: "entry-" + strconv.Itoa(e.Seq), Text: strings.TrimSpace(e.Text)}
@@ -45,7 +45,7 @@ func (a *App) threadView(t engine.Transcript) templates.ThreadView {
 func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
 
 // runAtWork returns the run that any others of the conversation wait for.
-func runAtWork(t engine.Transcript) (approval.Run, bool) {
+func runAtWork(t inbox.Transcript) (approval.Run, bool) {
 	for _, run := range t.Runs {
 		if run.Status.AtWork() {
 			return run, true
@@ -62,7 +62,7 @@ func failureOf(run approval.Run) templates.Message {
 }
 
 // stopURL is empty unless the conversation waits for the model.
-func stopURL(t engine.Transcript) string {
+func stopURL(t inbox.Transcript) string {
 	if run, found := runAtWork(t); found && run.Cancellable() {
 		return runPath(run.ID) + "/cancel"
 	}
@@ -111,9 +111,9 @@ func offerChoices(v *templates.CardView, c approval.Call, step []approval.Call) 
 }
 
 // composerWarning is empty unless a new message would withdraw a request.
-func (a *App) composerWarning(t engine.Transcript) string {
+func (a *App) composerWarning(t inbox.Transcript) string {
 	paused := slices.ContainsFunc(t.Runs, func(r approval.Run) bool { return r.Status == approval.RunPaused })
-	if !paused || a.Config.Agents[t.Agent].OnNewMessage == config.Keep {
+	if !paused || a.Policy.Snapshot().Config.Agents[t.Agent].OnNewMessage == config.Keep {
 		return ""
 	}
 	return "Sending a message withdraws the request that is waiting. To keep it, start a new chat instead."

@@ -22,9 +22,9 @@ func revisionIn(text string) int {
 	return 1
 }
 
-func postedDecision(c echo.Context, action approval.Action) engine.Decision {
+func postedDecision(c echo.Context, action approval.Action) engine.NewReview {
 	form := c.Request().PostForm
-	return engine.Decision{Action: action, Revision: revisionIn(form.Get("revision")), Reason: form.Get("reason"), Note: form.Get("note")}
+	return engine.NewReview{Action: action, Revision: revisionIn(form.Get("revision")), Reason: form.Get("reason"), Note: form.Get("note")}
 }
 
 func (a *App) decideCall(c echo.Context) error {
@@ -48,7 +48,7 @@ func (a *App) settleCall(c echo.Context) error {
 func (a *App) withdrawCall(c echo.Context) error {
 	ctx, actor := c.Request().Context(), actorOf(c)
 	return a.changeCall(c, a.showCall, func() (approval.Call, error) {
-		call, err := a.Engine.Call(ctx, actor, c.Param("id"))
+		call, err := a.Inbox.Call(ctx, actor, c.Param("id"))
 		switch {
 		case err != nil:
 		case call.RunID == "":
@@ -56,7 +56,7 @@ func (a *App) withdrawCall(c echo.Context) error {
 		case call.Decision != approval.Pending:
 			err = approval.Errorf(approval.Conflict, "It is too late to withdraw this request: it is already %s.", call.Decision)
 		default:
-			_, err = a.Engine.Dismiss(ctx, actor, call.RunID)
+			_, err = a.Conversations.Dismiss(ctx, actor, call.RunID)
 		}
 		return call, err
 	})
@@ -67,7 +67,7 @@ func (a *App) withdrawCall(c echo.Context) error {
 func (a *App) changeCall(c echo.Context, again func(echo.Context, int, *approval.Error) error, change func() (approval.Call, error)) error {
 	actor, p := actorOf(c), placeOf(c)
 	// The list is read first, while the call still has its place in it.
-	list, err := a.Engine.Calls(c.Request().Context(), actor, p.CallFilter)
+	list, err := a.Inbox.Calls(c.Request().Context(), actor, p.CallFilter)
 	if err != nil {
 		return err
 	}

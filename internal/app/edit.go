@@ -9,21 +9,21 @@ import (
 
 	"countersign/internal/app/form"
 	"countersign/internal/approval"
-	"countersign/internal/engine"
+	"countersign/internal/inbox"
 	"countersign/internal/tools"
 	"countersign/web/templates"
 )
 
 // editing is a call on its way through the edit form.
 type editing struct {
-	engine.Inspection
+	inbox.Inspection
 	tool *tools.Tool
 	form form.Form
 }
 
 // editFormOf returns a call's edit form, and whether anything in it can be changed.
 func (a *App) editFormOf(c approval.Call) (editing, bool) {
-	tool, ok := a.Tools.Get(c.Tool)
+	tool, ok := a.Policy.Snapshot().Tools.Get(c.Tool)
 	if !ok {
 		return editing{}, false
 	}
@@ -33,7 +33,7 @@ func (a *App) editFormOf(c approval.Call) (editing, bool) {
 
 // beginEdit returns the form, or why the user cannot edit the call now.
 func (a *App) beginEdit(c echo.Context) (editing, error) {
-	in, err := a.Engine.Inspect(c.Request().Context(), actorOf(c), c.Param("id"))
+	in, err := a.Inbox.Inspect(c.Request().Context(), actorOf(c), c.Param("id"))
 	if err != nil {
 		return editing{}, err
 	}
@@ -55,7 +55,7 @@ func (a *App) beginEdit(c echo.Context) (editing, error) {
 }
 
 // editWarning says why an edit of the revision seen could not be approved.
-func editWarning(in engine.Inspection, seen int) templates.Message {
+func editWarning(in inbox.Inspection, seen int) templates.Message {
 	m := templates.Message{Tone: templates.Warn}
 	switch edit, edited := in.Call.LastReview(approval.Edit); {
 	case in.Call.Decision != approval.Pending:

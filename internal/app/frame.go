@@ -34,7 +34,7 @@ func (a *App) frame(ctx context.Context, actor approval.Actor) (templates.Frame,
 	if err != nil {
 		return templates.Frame{}, err
 	}
-	stops, err := a.Engine.Stops(ctx, actor)
+	stops, err := a.Inbox.Stops(ctx, actor)
 	if err != nil {
 		return templates.Frame{}, err
 	}
@@ -54,20 +54,21 @@ func (a *App) navigation(actor approval.Actor, callsWait bool) []templates.NavLi
 			links = append(links, templates.NavLink{Section: section, Label: label})
 		}
 	}
-	add(len(a.Engine.Agents(actor)) > 0, templates.SectionChat, "Chat")
+	chat, _ := a.agentsOf(actor)
+	add(len(chat) > 0, templates.SectionChat, "Chat")
 	add(callsWait || a.hasInbox(actor), templates.SectionInbox, "Inbox")
-	add(a.Policy.MayAudit(actor.Roles), templates.SectionAudit, "Audit")
-	add(a.Policy.MayAdmin(actor.Roles), templates.SectionAdmin, "Admin")
+	add(a.Policy.Snapshot().Roles.MayAudit(actor.Roles), templates.SectionAudit, "Audit")
+	add(a.Policy.Snapshot().Roles.MayAdmin(actor.Roles), templates.SectionAdmin, "Admin")
 	add(a.placesStops(actor), templates.SectionStops, "Stops")
 	return links
 }
 
 func (a *App) reviews(actor approval.Actor) bool {
-	return len(a.Policy.Authority(actor.Roles).Grants) > 0
+	return len(a.Policy.Snapshot().Roles.Authority(actor.Roles).Grants) > 0
 }
 
 func (a *App) placesStops(actor approval.Actor) bool {
-	return a.reviews(actor) || a.Policy.MayAdmin(actor.Roles)
+	return a.reviews(actor) || a.Policy.Snapshot().Roles.MayAdmin(actor.Roles)
 }
 
 // hasInbox is true for reviewers, and for those whose agents have no chat in which to confirm a call.
@@ -78,10 +79,10 @@ func (a *App) hasInbox(actor approval.Actor) bool {
 
 // agentsOf names the agents that the user may use: those that chat, and those driven from outside.
 func (a *App) agentsOf(actor approval.Actor) (chat, outside []string) {
-	for _, name := range slices.Sorted(maps.Keys(a.Config.Agents)) {
+	for _, name := range slices.Sorted(maps.Keys(a.Policy.Snapshot().Config.Agents)) {
 		switch {
-		case !a.Policy.MayUse(actor.Roles, name):
-		case len(a.Config.Agents[name].Models) > 0:
+		case !a.Policy.Snapshot().Roles.MayUse(actor.Roles, name):
+		case len(a.Policy.Snapshot().Config.Agents[name].Models) > 0:
 			chat = append(chat, name)
 		default:
 			outside = append(outside, name)
@@ -92,7 +93,7 @@ func (a *App) agentsOf(actor approval.Actor) (chat, outside []string) {
 
 // countCalls returns a view's size for display: empty for none, and capped.
 func (a *App) countCalls(ctx context.Context, actor approval.Actor, view approval.View) (string, error) {
-	n, err := a.Engine.CountCalls(ctx, actor, approval.CallFilter{View: view, Limit: maxCount + 1})
+	n, err := a.Inbox.CountCalls(ctx, actor, approval.CallFilter{View: view, Limit: maxCount + 1})
 	switch {
 	case n == 0:
 		return "", err
@@ -119,10 +120,12 @@ func (a *App) stoppedTitle(kind approval.StopKind, name string) string {
 
 // toolTitle returns a tool's name in words, also once it is no longer configured.
 func (a *App) toolTitle(name string) string {
-	if tool, ok := a.Tools.Get(name); ok && tool.Title != "" {
+	if tool, ok := a.Policy.Snapshot().Tools.Get(name); ok && tool.Title != "" {
 		return tool.Title
 	}
 	return tools.Label(name)
 }
 
-func (a *App) agentTitle(name string) string { return cmp.Or(a.Config.Agents[name].Title, name) }
+func (a *App) agentTitle(name string) string {
+	return cmp.Or(a.Policy.Snapshot().Config.Agents[name].Title, name)
+}

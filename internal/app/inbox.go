@@ -37,7 +37,7 @@ func (a *App) showInbox(c echo.Context, status int, refusal *approval.Error) err
 	list.Reason.Value, list.Reason.Error = c.Request().PostFormValue("reason"), errorAt(refusal, "reason")
 	v := templates.InboxView{List: list, Live: templates.Live{Page: p.url("/inbox")}}
 	if rows := list.Rows.Rows; len(rows) > 0 {
-		in, err := a.Engine.Inspect(ctx, actor, rows[0].ID)
+		in, err := a.Inbox.Inspect(ctx, actor, rows[0].ID)
 		if err != nil {
 			return err
 		}
@@ -53,7 +53,7 @@ func (a *App) callPage(c echo.Context) error { return a.showCall(c, http.StatusO
 // showCall draws a call as it is now, with what was typed and why that was refused.
 func (a *App) showCall(c echo.Context, status int, refusal *approval.Error) error {
 	actor, p := actorOf(c), placeOf(c)
-	in, err := a.Engine.Inspect(c.Request().Context(), actor, c.Param("id"))
+	in, err := a.Inbox.Inspect(c.Request().Context(), actor, c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (a *App) renderBesideList(c echo.Context, status int, call templates.CallRo
 func (a *App) renderInbox(c echo.Context, status int, title string, v templates.InboxView) error {
 	p := placeOf(c)
 	if id := c.QueryParam("last"); id != "" {
-		last, err := a.Engine.Call(c.Request().Context(), actorOf(c), id)
+		last, err := a.Inbox.Call(c.Request().Context(), actorOf(c), id)
 		if err != nil && approval.CodeOf(err) != approval.NotFound {
 			return err
 		}
@@ -105,7 +105,7 @@ func (a *App) inboxList(ctx context.Context, actor approval.Actor, p place, curr
 	v := &templates.ListView{
 		View: string(p.View), Tabs: tabs, Rows: rows,
 		Agent: p.Agent, Tool: p.Tool, Requester: p.Requester, Filtered: p.filtered(),
-		Agents:   filterOptions("All agents", slices.Collect(maps.Keys(a.Config.Agents)), p.Agent, a.agentTitle),
+		Agents:   filterOptions("All agents", slices.Collect(maps.Keys(a.Policy.Snapshot().Config.Agents)), p.Agent, a.agentTitle),
 		Tools:    filterOptions("All tools", a.toolsInInbox(actor), p.Tool, a.toolTitle),
 		ClearURL: place{}.inView(p.View).url("/inbox"),
 		Reason:   templates.Input{ID: "several-reason", Name: "reason", Label: "Reason, which each requester sees"},
@@ -119,10 +119,10 @@ func (a *App) inboxList(ctx context.Context, actor approval.Actor, p place, curr
 // toolsInInbox names the tools whose calls the user may review or confirm.
 func (a *App) toolsInInbox(actor approval.Actor) []string {
 	var names []string
-	grants := a.Policy.Authority(actor.Roles).Grants
-	for agent := range a.Config.Agents {
-		uses := a.Policy.MayUse(actor.Roles, agent)
-		for _, tool := range a.Tools.ForAgent(agent) {
+	grants := a.Policy.Snapshot().Roles.Authority(actor.Roles).Grants
+	for agent := range a.Policy.Snapshot().Config.Agents {
+		uses := a.Policy.Snapshot().Roles.MayUse(actor.Roles, agent)
+		for _, tool := range a.Policy.Snapshot().Tools.ForAgent(agent) {
 			if uses || slices.ContainsFunc(grants, func(g approval.Grant) bool { return g.Tool.Match(tool.Name) }) {
 				names = append(names, tool.Name)
 			}
@@ -143,7 +143,7 @@ func filterOptions(all string, names []string, chosen string, title func(string)
 }
 
 func (a *App) inboxRows(ctx context.Context, actor approval.Actor, p place, current string) (templates.RowsView, error) {
-	page, err := a.Engine.Calls(ctx, actor, p.CallFilter)
+	page, err := a.Inbox.Calls(ctx, actor, p.CallFilter)
 	rows := make([]templates.CallRow, len(page.Calls))
 	for i, call := range page.Calls {
 		rows[i] = a.inboxRow(p, call, current)

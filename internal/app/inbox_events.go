@@ -46,7 +46,7 @@ func (a *App) inboxEvents(c echo.Context) error {
 		feeds = append(feeds, a.lastFeed(actor, p, id))
 	}
 	if open != "" {
-		call, err := a.Engine.Call(c.Request().Context(), actor, open)
+		call, err := a.Inbox.Call(c.Request().Context(), actor, open)
 		if approval.CodeOf(err) == approval.NotFound {
 			return startEvents(c).reload()
 		} else if err != nil {
@@ -64,7 +64,7 @@ func (a *App) inboxEvents(c echo.Context) error {
 func (a *App) rowsFeed(actor approval.Actor, p place, open string) feed {
 	var sent *approval.StampPage
 	return feed{topics: []live.Topic{live.Inbox}, parts: func(ctx context.Context) ([]templ.Component, error) {
-		page, err := a.Engine.CallStamps(ctx, actor, p.CallFilter)
+		page, err := a.Inbox.CallStamps(ctx, actor, p.CallFilter)
 		if err != nil || sent != nil && sent.Next == page.Next && slices.Equal(sent.Stamps, page.Stamps) {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ func (a *App) rowsFeed(actor approval.Actor, p place, open string) feed {
 		for _, stamp := range page.Stamps {
 			row := templates.CallRow{ID: stamp.ID, Kept: true}
 			if sent == nil || !slices.Contains(sent.Stamps, stamp) {
-				call, err := a.Engine.Call(ctx, actor, stamp.ID)
+				call, err := a.Inbox.Call(ctx, actor, stamp.ID)
 				if approval.CodeOf(err) == approval.NotFound {
 					continue // just edited out of the reader's reach
 				} else if err != nil {
@@ -97,7 +97,7 @@ func (a *App) countsFeed(actor approval.Actor, p place, stopsChanged chan<- stru
 		if err != nil {
 			return nil, err
 		}
-		stops, err := a.Engine.Stops(ctx, actor)
+		stops, err := a.Inbox.Stops(ctx, actor)
 		if !slices.Equal(stops, known) {
 			known = stops
 			select {
@@ -111,7 +111,7 @@ func (a *App) countsFeed(actor approval.Actor, p place, stopsChanged chan<- stru
 
 func (a *App) lastFeed(actor approval.Actor, p place, id string) feed {
 	return feed{topics: []live.Topic{live.Call(id)}, parts: func(ctx context.Context) ([]templ.Component, error) {
-		call, err := a.Engine.Call(ctx, actor, id)
+		call, err := a.Inbox.Call(ctx, actor, id)
 		return []templ.Component{templates.LastDecided(a.callRow(p, call))}, err
 	}}
 }
@@ -122,7 +122,7 @@ func (a *App) callFeed(actor approval.Actor, p place, call approval.Call, seen i
 		topics = append(topics, live.Conversation(call.ConversationID))
 	}
 	return feed{topics: topics, parts: func(ctx context.Context) ([]templ.Component, error) {
-		in, err := a.Engine.Inspect(ctx, actor, id)
+		in, err := a.Inbox.Inspect(ctx, actor, id)
 		switch {
 		case err != nil:
 			return nil, err

@@ -131,8 +131,8 @@ func localPath(next string) string {
 
 // siteURL is where people reach this server: base_url, or else the address that the browser used.
 func (a *App) siteURL(c echo.Context) string {
-	if a.Config.BaseURL != "" {
-		return a.Config.BaseURL
+	if a.Policy.Snapshot().Config.BaseURL != "" {
+		return a.Policy.Snapshot().Config.BaseURL
 	}
 	return "http://" + c.Request().Host
 }

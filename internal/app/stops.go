@@ -33,7 +33,7 @@ func (a *App) showStops(c echo.Context, status int, refusal *approval.Error) err
 	if !a.placesStops(actor) {
 		return approval.Errorf(approval.Forbidden, "Only reviewers and administrators can stop a tool.")
 	}
-	stops, err := a.Engine.Stops(c.Request().Context(), actor)
+	stops, err := a.Inbox.Stops(c.Request().Context(), actor)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (a *App) showStops(c echo.Context, status int, refusal *approval.Error) err
 	}
 	for i, banner := range a.stopBanners(stops) {
 		row := templates.StopRow{StopBanner: banner, At: stops[i].At}
-		if a.Engine.MayStop(actor, stops[i].Kind, stops[i].Name) {
+		if a.Policy.Snapshot().Roles.MayStop(actor.Roles, stops[i].Kind, stops[i].Name) {
 			row.Target = stopTarget(stops[i].Kind, stops[i].Name)
 		}
 		v.Stops = append(v.Stops, row)
@@ -58,14 +58,14 @@ func (a *App) showStops(c echo.Context, status int, refusal *approval.Error) err
 func (a *App) stopTargets(actor approval.Actor) []templates.Option {
 	options := []templates.Option{{Label: "Choose…"}}
 	add := func(kind approval.StopKind, name, label string) {
-		if a.Engine.MayStop(actor, kind, name) {
+		if a.Policy.Snapshot().Roles.MayStop(actor.Roles, kind, name) {
 			options = append(options, templates.Option{Value: stopTarget(kind, name), Label: label})
 		}
 	}
-	for _, tool := range a.Tools.All() {
+	for _, tool := range a.Policy.Snapshot().Tools.All() {
 		add(approval.StopTool, tool.Name, "Tool: "+a.toolTitle(tool.Name))
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.Config.Agents)) {
+	for _, name := range slices.Sorted(maps.Keys(a.Policy.Snapshot().Config.Agents)) {
 		add(approval.StopAgent, name, "Whole agent: "+a.agentTitle(name))
 	}
 	return options

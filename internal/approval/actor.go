@@ -3,7 +3,6 @@ package approval
 import (
 	"slices"
 	"strings"
-	"time"
 )
 
 // Scope narrows what a token may do. It never widens what its user may do.
@@ -57,6 +56,7 @@ func belongs(requester, via, email string) bool {
 
 // Grant lets a role approve calls of some tools and agents, up to an amount.
 type Grant struct {
+	Role  string // the role by which a person has it; empty in an Authority
 	Tool  Glob
 	Agent Glob
 	UpTo  Amount // inclusive; empty for no limit
@@ -69,25 +69,10 @@ type Authority struct {
 	Grants []Grant
 }
 
-// StopKind says what a stop applies to.
-type StopKind string
-
-// The kinds of stop.
-const (
-	StopTool  StopKind = "tool"
-	StopAgent StopKind = "agent"
-)
-
-// Stop keeps the calls of a tool or an agent from being approved or started.
-type Stop struct {
-	Kind   StopKind  `json:"kind"`
-	Name   string    `json:"name"`
-	By     string    `json:"by"`
-	Reason string    `json:"reason"`
-	At     time.Time `json:"at"`
-}
-
-// Covers reports whether the stop applies to the call.
-func (s Stop) Covers(c Call) bool {
-	return s.Kind == StopTool && s.Name == c.Tool || s.Kind == StopAgent && s.Name == c.Agent
+// Reader is who a list of calls is for.
+type Reader struct {
+	Email     string
+	All       bool      // an auditor
+	Reviews   bool      // sees the calls that they have reviewed
+	Authority Authority // sees the calls that they could review
 }

@@ -83,14 +83,15 @@ type Call struct {
 	Arguments         Arguments `json:"arguments"`
 	Revision          int       `json:"revision"`
 
-	Verdict         Verdict   `json:"verdict"`
-	Rule            string    `json:"rule"`
-	Reason          string    `json:"reason"`
-	Total           *Total    `json:"total"`
-	ApprovalsNeeded int       `json:"approvals_needed"`
-	ReviewerRoles   []string  `json:"reviewer_roles,omitempty"` // when set, only these roles may review
-	ExpiresAt       time.Time `json:"expires_at"`
-	ConfigSHA256    string    `json:"config_sha256"`
+	Verdict           Verdict    `json:"verdict"`
+	Rule              string     `json:"rule"`
+	Reason            string     `json:"reason"`
+	Total             *Total     `json:"total"`
+	ApprovalsNeeded   int        `json:"approvals_needed"`
+	ReviewerRoles     []string   `json:"reviewer_roles,omitempty"`      // when set, only these roles may review
+	AlsoReviewerRoles [][]string `json:"also_reviewer_roles,omitempty"` // and they need one role from each of these
+	ExpiresAt         time.Time  `json:"expires_at"`
+	ConfigSHA256      string     `json:"config_sha256"`
 
 	Reviews   []Review  `json:"reviews"`
 	Decision  Decision  `json:"decision"`
@@ -108,6 +109,7 @@ type Call struct {
 	Position       int       `json:"-"` // its place in that step
 	RequesterRoles []string  `json:"-"` // as the rules saw them
 	External       bool      `json:"-"` // the caller runs it, after a claim
+	Restored       bool      `json:"-"` // a restore may have lost what became of it
 	Attempts       int       `json:"-"`
 	Deadline       time.Time `json:"-"` // of the running attempt
 }
@@ -122,11 +124,19 @@ type Total struct {
 	Calls  []string  `json:"calls"` // the latest of the other calls in it
 }
 
+// AnyDecided reports whether one of the calls has the decision.
+func AnyDecided(calls []Call, d Decision) bool {
+	return slices.ContainsFunc(calls, func(c Call) bool { return c.Decision == d })
+}
+
 // Held reports whether the call was put before a person.
 func (c Call) Held() bool { return c.Verdict == VerdictConfirm || c.Verdict == VerdictReview }
 
 // Ready reports whether the call may run and has not started.
 func (c Call) Ready() bool { return c.Decision.Permits() && c.Outcome == Waiting }
+
+// ToRun reports whether the gate has yet to send the call, or to hear how it ended.
+func (c Call) ToRun() bool { return !c.External && (c.Ready() || c.Outcome == Running) }
 
 // BelongsTo reports whether email is the requester or acts for them.
 func (c Call) BelongsTo(email string) bool { return belongs(c.Requester, c.Via, email) }

@@ -26,6 +26,7 @@ const (
 	TooLarge         Code = "too_large"
 	RateLimited      Code = "rate_limited"
 	OverBudget       Code = "over_budget"
+	Unavailable      Code = "unavailable" // here and now; the same request may be sent again
 	InvalidDecisions Code = "invalid_decisions"
 	InvalidArguments Code = "invalid_arguments"
 )
@@ -38,7 +39,7 @@ type Error struct {
 	Field   string // the argument or form field at fault, if it is one
 	Pending []Call // with Mismatch: the calls that need a decision
 
-	RetrySeconds int // with RateLimited or OverBudget: how long to wait, if that is known
+	RetrySeconds int // with RateLimited, OverBudget or Unavailable: how long to wait, if that is known
 }
 
 func (e *Error) Error() string { return e.Message }

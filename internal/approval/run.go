@@ -48,6 +48,7 @@ type Run struct {
 	Setup      string     `json:"-"` // hash of the instructions and tool declarations in use
 	Steps      int        `json:"-"` // model responses since the user's message, across continuations
 	OpenStep   int        `json:"-"` // the step whose calls are not through yet; 0 if none
+	Restored   bool       `json:"-"` // a restore may have lost what it went on to do
 	Retries    int        `json:"-"` // tells a request that was cancelled from the one that follows it
 }
 

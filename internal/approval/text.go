@@ -39,6 +39,9 @@ func Clean(s string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
 }
 
+// Name makes an id or name from outside fit to store and look up.
+func Name(s string) string { return Prefix(Clean(s), MaxName) }
+
 // Prefix returns at most the first n bytes of s, without splitting a character.
 func Prefix(s string, n int) string {
 	if len(s) <= n {

@@ -89,8 +89,8 @@ func (c Client) Run(ctx context.Context, id string) (approval.Run, error) {
 }
 
 // Resume answers a whole pause.
-func (c Client) Resume(ctx context.Context, runID string, decisions map[string]engine.Decision) (approval.Run, error) {
-	return post[approval.Run](ctx, c, "/runs/"+runID+"/resume", map[string]map[string]engine.Decision{"decisions": decisions})
+func (c Client) Resume(ctx context.Context, runID string, decisions map[string]engine.NewReview) (approval.Run, error) {
+	return post[approval.Run](ctx, c, "/runs/"+runID+"/resume", map[string]map[string]engine.NewReview{"decisions": decisions})
 }
 
 // Dismiss withdraws a paused run's held calls.
@@ -129,7 +129,7 @@ func (c Client) Propose(ctx context.Context, call NewCall) (approval.Call, error
 }
 
 // Decide answers one held call.
-func (c Client) Decide(ctx context.Context, callID string, d engine.Decision) (approval.Call, error) {
+func (c Client) Decide(ctx context.Context, callID string, d engine.NewReview) (approval.Call, error) {
 	return post[approval.Call](ctx, c, "/calls/"+callID+"/decision", d)
 }
 

@@ -68,7 +68,7 @@ func (w *World) AddUsers(core *server.Core) {
 	existing, err := core.DB.Users(w.T.Context())
 	require.NoError(w.T, err)
 	for name, role := range Users() {
-		if len(existing) == 0 && core.Policy.Known(role) {
+		if len(existing) == 0 && core.Policy.Snapshot().Roles.Known(role) {
 			user := account.NewUser{Email: Email(name), Roles: []string{role}}
 			require.NoError(w.T, core.Accounts.AddUser(w.T.Context(), account.CommandLine(), user))
 		}
@@ -115,7 +115,7 @@ func (s *Stack) Actor(name string) approval.Actor {
 	s.T.Helper()
 	user, err := s.DB.User(s.T.Context(), Email(name))
 	require.NoError(s.T, err)
-	return approval.Actor{Email: user.Email, Name: user.Name, Roles: user.Roles, Scopes: approval.Scopes()}
+	return user.Actor()
 }
 
 // Token returns a new token of the user's, with all scopes unless some are given.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"countersign/internal/approval"
+	"countersign/internal/conversation"
 	"countersign/internal/engine"
 	"countersign/internal/llm/llmtest"
 )
@@ -20,16 +21,16 @@ func Refund(amount string) llmtest.Call {
 }
 
 // Approve approves revision 1.
-func Approve() engine.Decision { return engine.Decision{Action: approval.Approve} }
+func Approve() engine.NewReview { return engine.NewReview{Action: approval.Approve} }
 
 // Reject rejects revision 1.
-func Reject(reason string) engine.Decision {
-	return engine.Decision{Action: approval.Reject, Reason: reason}
+func Reject(reason string) engine.NewReview {
+	return engine.NewReview{Action: approval.Reject, Reason: reason}
 }
 
 // Edit edits revision 1.
-func Edit(arguments string) engine.Decision {
-	return engine.Decision{Action: approval.Edit, Arguments: json.RawMessage(arguments)}
+func Edit(arguments string) engine.NewReview {
+	return engine.NewReview{Action: approval.Edit, Arguments: json.RawMessage(arguments)}
 }
 
 // Ask has the customer start a conversation in which the model makes the
@@ -49,7 +50,7 @@ func (s *Stack) Say(name, conversationID, text string) approval.Run {
 // Send is Say without the wait.
 func (s *Stack) Send(name, conversationID, text string) approval.Run {
 	s.T.Helper()
-	run, err := s.Engine.Send(s.T.Context(), s.Actor(name), engine.Message{Agent: "support", ConversationID: conversationID, Text: text})
+	run, err := s.Conversations.Send(s.T.Context(), s.Actor(name), conversation.Message{Agent: "support", ConversationID: conversationID, Text: text})
 	require.NoError(s.T, err)
 	return run
 }
@@ -63,7 +64,7 @@ func (s *Stack) Propose(name, tool, arguments string) approval.Call {
 }
 
 // Decide makes a decision that must be accepted.
-func (s *Stack) Decide(name, callID string, d engine.Decision) approval.Call {
+func (s *Stack) Decide(name, callID string, d engine.NewReview) approval.Call {
 	s.T.Helper()
 	c, err := s.Engine.Decide(s.T.Context(), s.Actor(name), callID, d)
 	require.NoError(s.T, err)
@@ -73,7 +74,7 @@ func (s *Stack) Decide(name, callID string, d engine.Decision) approval.Call {
 // Await returns a run, as an auditor sees it, once it is no longer at work.
 func (s *Stack) Await(runID string) approval.Run {
 	s.T.Helper()
-	run, err := s.Engine.WaitRun(s.T.Context(), s.Actor("auditor"), runID, Patience)
+	run, err := s.Inbox.WaitRun(s.T.Context(), s.Actor("auditor"), runID, Patience)
 	require.NoError(s.T, err)
 	require.False(s.T, run.Status.AtWork(), "the run is still %s", run.Status)
 	return run

@@ -9,16 +9,14 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/audit/proof"
-	"countersign/internal/authz"
-	"countersign/internal/config"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
 // Log is the audit log of one database. It is safe for concurrent use.
 type Log struct {
-	cfg    *config.Config
 	db     *store.DB
-	policy *authz.Policy
+	policy *policy.Current
 	log    *slog.Logger
 
 	key     atomic.Pointer[signingKey]
@@ -27,8 +25,8 @@ type Log struct {
 }
 
 // New returns the log. Sealing, packs and erasure also need UseKey.
-func New(cfg *config.Config, db *store.DB, policy *authz.Policy, log *slog.Logger) *Log {
-	return &Log{cfg: cfg, db: db, policy: policy, log: log}
+func New(current *policy.Current, db *store.DB, log *slog.Logger) *Log {
+	return &Log{policy: current, db: db, log: log}
 }
 
 // Progress hears how many events or calls have been dealt with. It may be nil.
@@ -52,7 +50,7 @@ func (l *Log) Authorize(by approval.Actor) error {
 	if err := by.Require(approval.ScopeAudit); err != nil {
 		return err
 	}
-	if !l.policy.MayAudit(by.Roles) {
+	if !l.policy.Snapshot().Roles.MayAudit(by.Roles) {
 		return approval.Errorf(approval.Forbidden, "Only an auditor may read the decision log.")
 	}
 	return nil

@@ -18,6 +18,7 @@ import (
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/audit"
 	"countersign/internal/audit/proof"
+	"countersign/internal/conversation"
 	"countersign/internal/engine"
 	"countersign/internal/llm/llmtest"
 	"countersign/internal/store"
@@ -74,10 +75,10 @@ notify: {webhooks: [{url: "`+hook.URL+`", secret: whsec_MfKQ9r8GKYqrTwjUPD8ILPZI
 			s.Shop.Handle(tool, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"about":%q}`, secret) })
 		}
 		ctx, arguments := t.Context(), `{"order":"`+secret+`","amount":5000}`
-		approve := engine.Decision{Action: approval.Approve, Reason: secret, Note: secret}
+		approve := engine.NewReview{Action: approval.Approve, Reason: secret, Note: secret}
 
 		s.Model.Script(llmtest.Step{Text: secret, Calls: []llmtest.Call{{Name: "issue_refund", Arguments: arguments}}}, llmtest.Step{Text: secret})
-		run, err := s.Engine.Send(ctx, s.Actor("app"), engine.Message{Agent: "support", Text: secret, OnBehalfOf: person, IdempotencyKey: "1"})
+		run, err := s.Conversations.Send(ctx, s.Actor("app"), conversation.Message{Agent: "support", Text: secret, OnBehalfOf: person, IdempotencyKey: "1"})
 		require.NoError(t, err)
 		inChat := s.Decide("manager", s.Await(run.ID).Calls[0].ID, approve)
 		s.Continuation(run.ID)

@@ -9,6 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"countersign/internal/approval"
+	"countersign/internal/config"
 	"countersign/internal/store"
 )
 
@@ -55,7 +56,7 @@ func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception,
 
 // AskedAmount returns the amount that a call was proposed with, or "".
 func (l *Log) AskedAmount(c approval.Call) approval.Amount {
-	measure := l.cfg.Tools[c.Tool].Amount
+	measure := l.policy.Snapshot().Config.Tools[c.Tool].Amount
 	if measure == nil {
 		return ""
 	}
@@ -73,9 +74,10 @@ type Band = store.Band
 
 // Bands returns the top tenth below each number that a rule compares a tool's amount or total with.
 func (l *Log) Bands() []Band {
+	cfg := l.policy.Snapshot().Config
 	var bands []Band
-	for _, tool := range slices.Sorted(maps.Keys(l.cfg.Tools)) {
-		for _, threshold := range l.thresholds(tool) {
+	for _, tool := range slices.Sorted(maps.Keys(cfg.Tools)) {
+		for _, threshold := range thresholds(cfg, tool) {
 			band := Band{Tool: tool, Low: approval.Amount(threshold.Mul(decimal.New(9, -1)).String()), High: approval.Amount(threshold.String())}
 			if threshold.IsPositive() && !slices.Contains(bands, band) {
 				bands = append(bands, band)
@@ -85,15 +87,15 @@ func (l *Log) Bands() []Band {
 	return bands
 }
 
-func (l *Log) thresholds(tool string) (found []decimal.Decimal) {
-	measure := l.cfg.Tools[tool].Amount
+func thresholds(cfg *config.Config, tool string) (found []decimal.Decimal) {
+	measure := cfg.Tools[tool].Amount
 	if measure == nil {
 		return nil
 	}
 	const number, compared = `\b(\d+(?:\.\d+)?)\b`, `\s*[<>]=?\s*`
 	amount := `\b(?:total|args\.` + regexp.QuoteMeta(measure.Argument) + `)\b`
 	comparison := regexp.MustCompile(amount + compared + number + `|` + number + compared + amount)
-	for _, rule := range l.cfg.Rules {
+	for _, rule := range cfg.Rules {
 		if approval.MatchAny(rule.Tools, tool) {
 			for _, match := range comparison.FindAllStringSubmatch(rule.When, -1) {
 				found = append(found, decimal.RequireFromString(match[1]+match[2]))

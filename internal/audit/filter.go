@@ -108,7 +108,8 @@ func plausible(t time.Time) bool { return t.UTC().Year() > 1 && t.UTC().Year() <
 // spelled returns the filter with the agent and tool spelled as configured,
 // where they differ from one such name by letter case alone.
 func (l *Log) spelled(f Filter) Filter {
-	f.Agent, f.Tool = l.cfg.AgentNamed(f.Agent), l.cfg.ToolNamed(f.Tool)
+	cfg := l.policy.Snapshot().Config
+	f.Agent, f.Tool = cfg.AgentNamed(f.Agent), cfg.ToolNamed(f.Tool)
 	return f
 }
 

@@ -17,7 +17,7 @@ import (
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/audit"
 	"countersign/internal/audit/proof"
-	"countersign/internal/config"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -74,7 +74,7 @@ func (h *history) offline() *audit.Log {
 
 func openLog(t testing.TB, database dbtest.Database) (*store.DB, *audit.Log) {
 	db := database.Open(t)
-	log := audit.New(&config.Config{}, db, nil, dbtest.Log(t))
+	log := audit.New(policy.None(), db, dbtest.Log(t))
 	require.NoError(t, log.UseKey(t.Context(), database.Dir, ""))
 	return db, log
 }

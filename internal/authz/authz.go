@@ -1,5 +1,6 @@
-// Package authz answers whether a set of roles may do something. The configured
-// roles become a Casbin policy, and every answer is Casbin's.
+// Package authz answers what a person may do. Check is the one answer for a
+// call, and Filter says the same for lists. The configured roles become a Casbin
+// policy, and every answer is Casbin's.
 package authz
 
 import (
@@ -7,155 +8,108 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-
-	"github.com/casbin/casbin/v2"
+	"sync"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
 )
 
-// Policy is the configured roles. It is safe for concurrent use.
-type Policy struct {
-	enforcer *casbin.SyncedEnforcer
-	roles    []string // sorted
-	log      *slog.Logger
+// Roles is the configured roles. It is safe for concurrent use.
+type Roles struct {
+	byName map[string]func() (*role, error) // each is compiled when it is first asked about
+	log    *slog.Logger
 }
 
-// New builds the policy.
-func New(cfg *config.Config, log *slog.Logger) (*Policy, error) {
-	enforcer, err := newEnforcer(cfg.Roles)
+// New prepares the roles.
+func New(cfg *config.Config, log *slog.Logger) (*Roles, error) {
+	hierarchy, err := newHierarchy(cfg.Roles)
 	if err != nil {
-		return nil, fmt.Errorf("build the role policy: %w", err)
+		return nil, fmt.Errorf("build the role hierarchy: %w", err)
 	}
-	return &Policy{enforcer, slices.Sorted(maps.Keys(cfg.Roles)), log}, nil
+	r := &Roles{byName: map[string]func() (*role, error){}, log: log}
+	for name := range cfg.Roles {
+		r.byName[name] = sync.OnceValues(func() (*role, error) { return newRole(name, cfg.Roles, hierarchy) })
+	}
+	return r, nil
 }
 
-// Known reports whether the role is configured. Any other role grants nothing.
-func (p *Policy) Known(role string) bool {
-	_, found := slices.BinarySearch(p.roles, role)
-	return found
-}
+// Names returns the configured roles, sorted. Any other role grants nothing.
+func (r *Roles) Names() []string { return slices.Sorted(maps.Keys(r.byName)) }
+
+// Known reports whether the role is configured.
+func (r *Roles) Known(name string) bool { return r.byName[name] != nil }
 
 // MayUse reports whether the roles may make requests to the agent.
-func (p *Policy) MayUse(roles []string, agent string) bool {
-	return p.allows(roles, request{action: use, agent: agent})
+func (r *Roles) MayUse(roles []string, agent string) bool {
+	return r.allows(roles, request{action: use, agent: agent})
 }
 
 // MayActForOthers reports whether the roles may name another person as the requester.
-func (p *Policy) MayActForOthers(roles []string) bool {
-	return p.allows(roles, request{action: actForOthers})
+func (r *Roles) MayActForOthers(roles []string) bool {
+	return r.allows(roles, request{action: actForOthers})
 }
 
 // MayAudit reports whether the roles may read and export the whole log.
-func (p *Policy) MayAudit(roles []string) bool { return p.allows(roles, request{action: audit}) }
+func (r *Roles) MayAudit(roles []string) bool { return r.allows(roles, request{action: audit}) }
+
+// Audits is MayAudit for an actor, whose credential needs the scope too.
+func (r *Roles) Audits(a approval.Actor) bool {
+	return a.Has(approval.ScopeAudit) && r.MayAudit(a.Roles)
+}
 
 // MayAdmin reports whether the roles may manage users and tokens.
-func (p *Policy) MayAdmin(roles []string) bool { return p.allows(roles, request{action: admin}) }
+func (r *Roles) MayAdmin(roles []string) bool { return r.allows(roles, request{action: admin}) }
+
+// MayApproveAny reports whether the roles have any grant at all.
+func (r *Roles) MayApproveAny(roles []string) bool {
+	return slices.ContainsFunc(r.held(roles), func(held *role) bool { return len(held.grants) > 0 })
+}
 
 // MayApproveTool reports whether the roles have a grant on the tool, for any agent and amount.
-func (p *Policy) MayApproveTool(roles []string, tool string) bool {
-	return p.allows(roles, request{action: oversee, tool: tool})
+func (r *Roles) MayApproveTool(roles []string, tool string) bool {
+	return r.allows(roles, request{action: oversee, tool: tool})
 }
 
-// Reviewer returns the role, among those held, whose grant covers the call. If the
-// call is narrowed to some roles, one of those must be held or inherited too, and a
-// role that does both is preferred. Whose request it is does not come into it.
-func (p *Policy) Reviewer(roles []string, call approval.Call) (role string, ok bool) {
-	review := request{approve, call.Tool, call.Agent, call.Amount}
-	for _, held := range roles {
-		if !p.enforce(held, review) {
+// MayStop reports whether the roles may place and lift the stop.
+func (r *Roles) MayStop(roles []string, kind approval.StopKind, target string) bool {
+	switch kind {
+	case approval.StopTool:
+		return r.MayAdmin(roles) || r.MayApproveTool(roles, target)
+	case approval.StopAgent:
+		return r.MayAdmin(roles)
+	}
+	return false
+}
+
+// held returns those of the named roles that are configured.
+func (r *Roles) held(names []string) []*role {
+	var held []*role
+	for _, name := range names {
+		if !r.Known(name) {
 			continue
 		}
-		if p.among([]string{held}, call.ReviewerRoles) {
-			return held, true
-		}
-		if !ok && p.among(roles, call.ReviewerRoles) {
-			role, ok = held, true
-		}
-	}
-	return role, ok
-}
-
-// RolesFor returns the configured roles that are each enough to review the call.
-func (p *Policy) RolesFor(call approval.Call) []string {
-	var roles []string
-	for _, role := range p.roles {
-		if _, ok := p.Reviewer([]string{role}, call); ok {
-			roles = append(roles, role)
-		}
-	}
-	return roles
-}
-
-// Narrow returns the roles that satisfy two lists of reviewers, and whether any does.
-func (p *Policy) Narrow(first, second []string) (roles []string, ok bool) {
-	switch {
-	case len(second) == 0 || slices.Equal(first, second):
-		return first, true
-	case len(first) == 0:
-		return second, true
-	}
-	for _, role := range slices.Concat(first, second, p.roles) {
-		if held := []string{role}; p.among(held, first) && p.among(held, second) && (roles == nil || !p.among(held, roles)) {
-			roles = append(roles, role)
-		}
-	}
-	return roles, roles != nil
-}
-
-// Authority returns all that the roles may review, for filtering lists. It covers
-// the same calls as Reviewer.
-func (p *Policy) Authority(roles []string) approval.Authority {
-	var a approval.Authority
-	for _, role := range roles {
-		if !p.Known(role) {
+		compiled, err := r.byName[name]()
+		if err != nil {
+			r.log.Error("a role was not compiled, so it grants nothing", "role", name, "error", err)
 			continue
 		}
-		if err := p.extend(&a, role); err != nil {
-			p.log.Error("authority not worked out, so none is given", "role", role, "error", err)
-			return approval.Authority{}
-		}
+		held = append(held, compiled)
 	}
-	slices.Sort(a.Roles)
-	a.Roles = slices.Compact(a.Roles)
-	return a
+	return held
 }
 
-func (p *Policy) extend(a *approval.Authority, role string) error {
-	inherited, err := p.enforcer.GetImplicitRolesForUser(role)
+func (r *Roles) allows(roles []string, req request) bool {
+	return slices.ContainsFunc(r.held(roles), func(held *role) bool { return r.enforce(held, req) != nil })
+}
+
+// enforce returns the policy line that permits the request, or nil.
+func (r *Roles) enforce(held *role, req request) []string {
+	ok, line, err := held.enforcer.EnforceEx(req.action, req.tool, req.agent, string(req.amount))
 	if err != nil {
-		return err
+		r.log.Error("permission not worked out, so it is refused", "role", held.name, "action", req.action, "error", err)
 	}
-	permissions, err := p.enforcer.GetImplicitPermissionsForUser(role)
-	if err != nil {
-		return err
+	if err != nil || !ok {
+		return nil
 	}
-	a.Roles = append(append(a.Roles, role), inherited...)
-	for _, line := range permissions {
-		if grant, ok := grantOf(line); ok && !slices.Contains(a.Grants, grant) {
-			a.Grants = append(a.Grants, grant)
-		}
-	}
-	return nil
-}
-
-// among reports whether a held role is, or inherits, one of those wanted. Wanting none narrows nothing.
-func (p *Policy) among(held, wanted []string) bool {
-	return len(wanted) == 0 || slices.ContainsFunc(p.Authority(held).Roles, func(role string) bool { return slices.Contains(wanted, role) })
-}
-
-func (p *Policy) allows(roles []string, r request) bool {
-	return slices.ContainsFunc(roles, func(role string) bool { return p.enforce(role, r) })
-}
-
-func (p *Policy) enforce(role string, r request) bool {
-	if !p.Known(role) {
-		return false
-	}
-	ok, err := p.enforcer.Enforce(role, r.action, r.tool, r.agent, string(r.amount))
-	if err != nil {
-		p.log.Error("permission not worked out, so it is refused", "role", role, "action", r.action, "error", err)
-		return false
-	}
-	return ok
+	return line
 }

@@ -2,33 +2,32 @@ package authz
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/casbin/casbin/v2"
 	"github.com/casbin/casbin/v2/model"
+	"github.com/casbin/casbin/v2/rbac"
 	rolemanager "github.com/casbin/casbin/v2/rbac/default-role-manager"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
 )
 
-// Subjects are always roles, never users, so nobody gains rights by their name.
+// Each role has an enforcer of its own, with its lines and those that it inherits,
+// so a question costs as much as that role's rights and not as the whole file.
+// Users are never subjects, so nobody gains rights by their name.
 const modelText = `
 [request_definition]
-r = role, action, tool, agent, amount
+r = action, tool, agent, amount
 
 [policy_definition]
-p = role, action, tool, agent, limit
-
-[role_definition]
-g = _, _
+p = action, tool, agent, limit
 
 [policy_effect]
 e = some(where (p.eft == allow))
 
 [matchers]
-m = r.action == p.action && g(r.role, p.role) && fits(r.tool, p.tool) && fits(r.agent, p.agent) && within(r.amount, p.limit)
+m = r.action == p.action && fits(r.tool, p.tool) && fits(r.agent, p.agent) && within(r.amount, p.limit)
 `
 
 // The actions.
@@ -51,7 +50,56 @@ type request struct {
 	amount              approval.Amount
 }
 
-func newEnforcer(roles map[string]config.Role) (*casbin.SyncedEnforcer, error) {
+// role is one role with all that it inherits.
+type role struct {
+	name     string
+	is       map[string]bool // itself, and the roles that it inherits
+	enforcer *casbin.SyncedEnforcer
+	grants   []approval.Grant
+}
+
+func (r *role) isAny(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return r.is[name] })
+}
+
+func newHierarchy(roles map[string]config.Role) (rbac.RoleManager, error) {
+	hierarchy := rolemanager.NewRoleManagerImpl(len(roles) + 1) // by default it stops after ten steps
+	for name, role := range roles {
+		for _, parent := range role.Inherits {
+			if err := hierarchy.AddLink(name, parent); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return hierarchy, nil
+}
+
+func newRole(name string, roles map[string]config.Role, hierarchy rbac.RoleManager) (*role, error) {
+	inherited, err := hierarchy.GetImplicitRoles(name)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(inherited)
+	r := &role{name: name, is: map[string]bool{}}
+	if r.enforcer, err = newEnforcer(); err != nil {
+		return nil, err
+	}
+	for _, from := range append([]string{name}, inherited...) {
+		r.is[from] = true
+		for _, line := range policyLines(roles[from]) {
+			added, err := r.enforcer.AddPolicy(line)
+			if err != nil {
+				return nil, err
+			}
+			if added && line[0] == approve {
+				r.grants = append(r.grants, grantOf("", line))
+			}
+		}
+	}
+	return r, nil
+}
+
+func newEnforcer() (*casbin.SyncedEnforcer, error) {
 	m, err := model.NewModelFromString(modelText)
 	if err != nil {
 		return nil, err
@@ -60,29 +108,15 @@ func newEnforcer(roles map[string]config.Role) (*casbin.SyncedEnforcer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Casbin's own manager stops following inheritance after ten steps.
-	e.SetRoleManager(rolemanager.NewRoleManagerImpl(len(roles) + 1))
 	e.AddFunction("fits", predicate(fits))
 	e.AddFunction("within", predicate(within))
-	for _, name := range slices.Sorted(maps.Keys(roles)) {
-		for _, line := range policyLines(name, roles[name]) {
-			if _, err := e.AddPolicy(line); err != nil {
-				return nil, err
-			}
-		}
-		for _, parent := range roles[name].Inherits {
-			if _, err := e.AddGroupingPolicy(name, parent); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return e, e.BuildRoleLinks()
+	return e, nil
 }
 
-func policyLines(name string, role config.Role) [][]string {
+func policyLines(role config.Role) [][]string {
 	var lines [][]string
 	for _, agent := range role.Use {
-		lines = append(lines, []string{name, use, anything, agent, noLimit})
+		lines = append(lines, []string{use, anything, agent, noLimit})
 	}
 	for _, grant := range role.Approve {
 		agents := grant.Agents
@@ -90,22 +124,22 @@ func policyLines(name string, role config.Role) [][]string {
 			agents = []string{anything}
 		}
 		for _, tool := range grant.Tools {
-			lines = append(lines, []string{name, oversee, tool, anything, noLimit})
+			lines = append(lines, []string{oversee, tool, anything, noLimit})
 			for _, agent := range agents {
-				lines = append(lines, []string{name, approve, tool, agent, string(grant.UpTo)})
+				lines = append(lines, []string{approve, tool, agent, string(grant.UpTo)})
 			}
 		}
 	}
 	for action, given := range map[string]bool{actForOthers: role.ActForOthers, audit: role.Audit, admin: role.Admin} {
 		if given {
-			lines = append(lines, []string{name, action, anything, anything, noLimit})
+			lines = append(lines, []string{action, anything, anything, noLimit})
 		}
 	}
 	return lines
 }
 
-func grantOf(line []string) (approval.Grant, bool) {
-	return approval.Grant{Tool: approval.Glob(line[2]), Agent: approval.Glob(line[3]), UpTo: approval.Amount(line[4])}, line[1] == approve
+func grantOf(heldRole string, line []string) approval.Grant {
+	return approval.Grant{Role: heldRole, Tool: approval.Glob(line[1]), Agent: approval.Glob(line[2]), UpTo: approval.Amount(line[3])}
 }
 
 func fits(name, glob string) bool { return approval.Glob(glob).Match(name) }

@@ -26,16 +26,16 @@ func Warnings(cfg *config.Config, known []string) config.Problems {
 	for i, rule := range cfg.Rules {
 		warnings = append(warnings, c.reviewers(fmt.Sprintf("rules.%d.reviewers", i), rule)...)
 	}
-	for _, role := range p.roles {
+	for _, role := range p.Names() {
 		warnings = append(warnings, c.role(role)...)
 	}
 	return warnings.Sorted()
 }
 
 type checker struct {
-	policy *Policy
-	cfg    *config.Config
-	tools  config.ToolNames
+	roles *Roles
+	cfg   *config.Config
+	tools config.ToolNames
 }
 
 // easiest returns, for each of the agent's tools, the call that takes least authority.
@@ -56,7 +56,7 @@ func (c checker) easiest(agent string) []approval.Call {
 func (c checker) agent(agent string) config.Problems {
 	var orphans []string
 	for _, call := range c.easiest(agent) {
-		if len(c.policy.RolesFor(call)) == 0 {
+		if len(c.roles.RolesFor(call)) == 0 {
 			orphans = append(orphans, call.Tool)
 		}
 	}
@@ -77,7 +77,7 @@ func (c checker) reviewers(path string, rule config.Rule) config.Problems {
 		}
 		for _, call := range c.easiest(agent) {
 			call.ReviewerRoles = rule.Reviewers
-			if approval.MatchAny(rule.Tools, call.Tool) && len(c.policy.RolesFor(call)) == 0 {
+			if approval.MatchAny(rule.Tools, call.Tool) && len(c.roles.RolesFor(call)) == 0 {
 				return config.Problems{c.cfg.Problem(path, "rule %q leaves %s of agent %s to %s, with no grant to approve it; add one under the role's approve",
 					rule.Name, call.Tool, agent, strings.Join(rule.Reviewers, " or "))}
 			}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,6 +35,22 @@ func (ps Problems) Error() string {
 // Sorted returns the problems in the order of the file.
 func (ps Problems) Sorted() Problems {
 	return slices.SortedStableFunc(slices.Values(ps), func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+}
+
+// JoinProblems merges errors into one Problems, in the order of the file.
+func JoinProblems(errs ...error) error {
+	var all Problems
+	for _, err := range errs {
+		if problems, ok := errors.AsType[Problems](err); ok {
+			all = append(all, problems...)
+		} else if err != nil {
+			all = append(all, Problem{Message: err.Error()})
+		}
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	return all.Sorted()
 }
 
 // Problem places a message at a path such as "rules.2.when", or at the nearest

@@ -58,9 +58,9 @@ func (v visit) say(name, conversationID, text string) approval.Run {
 }
 
 // decide answers a run's only held call, and returns the continuation, or the run if that was not enough.
-func (v visit) decide(name string, run approval.Run, d engine.Decision) approval.Run {
+func (v visit) decide(name string, run approval.Run, d engine.NewReview) approval.Run {
 	require.Len(v.t, run.PendingApprovals(), 1, run.Text)
-	next, err := v.as(name).Resume(v.t.Context(), run.ID, map[string]engine.Decision{run.PendingApprovals()[0].ID: d})
+	next, err := v.as(name).Resume(v.t.Context(), run.ID, map[string]engine.NewReview{run.PendingApprovals()[0].ID: d})
 	require.NoError(v.t, err)
 	return next
 }

@@ -26,19 +26,19 @@ type episode struct {
 type review struct {
 	minutes float64 // after the request
 	by      string  // empty for the requester
-	engine.Decision
+	engine.NewReview
 }
 
 func approve(minutes float64, by, note string) review {
-	return review{minutes, by, engine.Decision{Action: approval.Approve, Note: note}}
+	return review{minutes, by, engine.NewReview{Action: approval.Approve, Note: note}}
 }
 
 func reject(minutes float64, by, reason string) review {
-	return review{minutes, by, engine.Decision{Action: approval.Reject, Reason: reason}}
+	return review{minutes, by, engine.NewReview{Action: approval.Reject, Reason: reason}}
 }
 
 func edit(minutes float64, by, order, amount, reason string) review {
-	return review{minutes, by, engine.Decision{Action: approval.Edit, Arguments: json.RawMessage(refundOf(order, amount)), Reason: reason}}
+	return review{minutes, by, engine.NewReview{Action: approval.Edit, Arguments: json.RawMessage(refundOf(order, amount)), Reason: reason}}
 }
 
 func refundOf(order, amount string) string {

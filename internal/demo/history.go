@@ -12,6 +12,7 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/approval"
+	"countersign/internal/conversation"
 	"countersign/internal/demo/shop"
 	"countersign/internal/engine"
 	"countersign/internal/server"
@@ -97,7 +98,7 @@ func (p *past) momentsOf(e episode) []moment {
 	}
 	if e.expires {
 		// Jobs keep real time, so the deadline's own job would come a day too late.
-		moments = append(moments, moment{e.at.Add(p.Config.Approvals.TTL + patience), func(ctx context.Context) error {
+		moments = append(moments, moment{e.at.Add(p.Policy.Snapshot().Config.Approvals.TTL + patience), func(ctx context.Context) error {
 			if err := p.Engine.Expire(ctx, call.ID); err != nil {
 				return err
 			}
@@ -117,13 +118,13 @@ func (p *past) request(ctx context.Context, e episode) (approval.Call, error) {
 		if err != nil || call.Held() {
 			return call, err
 		}
-		return p.Engine.WaitCall(ctx, actor(shopApp), call.ID, patience)
+		return p.Inbox.WaitCall(ctx, actor(shopApp), call.ID, patience)
 	}
-	run, err := p.Engine.Send(ctx, actor(order.Owner), engine.Message{Agent: "support", Text: e.text})
+	run, err := p.Conversations.Send(ctx, actor(order.Owner), conversation.Message{Agent: "support", Text: e.text})
 	if err != nil {
 		return approval.Call{}, err
 	}
-	if run, err = p.Engine.WaitRun(ctx, actor(order.Owner), run.ID, patience); err != nil {
+	if run, err = p.Inbox.WaitRun(ctx, actor(order.Owner), run.ID, patience); err != nil {
 		return approval.Call{}, err
 	}
 	if len(run.Calls) != 1 {
@@ -133,7 +134,7 @@ func (p *past) request(ctx context.Context, e episode) (approval.Call, error) {
 }
 
 func (p *past) review(ctx context.Context, call approval.Call, r review) error {
-	if _, err := p.Engine.Decide(ctx, actor(cmp.Or(r.by, call.Requester)), call.ID, r.Decision); err != nil {
+	if _, err := p.Engine.Decide(ctx, actor(cmp.Or(r.by, call.Requester)), call.ID, r.NewReview); err != nil {
 		return err
 	}
 	return p.awaitAnswer(ctx, call)
@@ -141,9 +142,9 @@ func (p *past) review(ctx context.Context, call approval.Call, r review) error {
 
 // awaitAnswer waits for the continuation of the call's run, if it has one, before the clock moves on.
 func (p *past) awaitAnswer(ctx context.Context, call approval.Call) error {
-	run, err := p.Engine.Run(ctx, actor(call.Requester), call.RunID)
+	run, err := p.Inbox.Run(ctx, actor(call.Requester), call.RunID)
 	if err == nil && run.ContinuedBy != "" {
-		_, err = p.Engine.WaitRun(ctx, actor(call.Requester), run.ContinuedBy, patience)
+		_, err = p.Inbox.WaitRun(ctx, actor(call.Requester), run.ContinuedBy, patience)
 	}
 	return err
 }

@@ -19,7 +19,7 @@ rules:
   - {name: large, tools: [issue_refund], when: args.amount > 2000, then: review, approvals: 2}
   - {name: routine, tools: [issue_refund], then: allow}`
 
-func onRevision2(d engine.Decision) engine.Decision {
+func onRevision2(d engine.NewReview) engine.NewReview {
 	d.Revision = 2
 	return d
 }
@@ -144,17 +144,17 @@ func TestReviewersNarrowARuleAndOneRejectionIsFinal(t *testing.T) {
 func TestNoteIsForStaffOnly(t *testing.T) {
 	onBoth(t, "", func(t *testing.T, s *apptest.Stack) {
 		run := s.Ask(apptest.Refund("5000"))
-		s.Decide("manager", run.Calls[0].ID, engine.Decision{Action: approval.Reject, Reason: "Not covered.", Note: "Looks like fraud."})
+		s.Decide("manager", run.Calls[0].ID, engine.NewReview{Action: approval.Reject, Reason: "Not covered.", Note: "Looks like fraud."})
 		next := s.Continuation(run.ID)
 		assert.Equal(t, "Looks like fraud.", next.Calls[0].Reviews[0].Note)
 		assert.Contains(t, string(lastRequest(s).Body), "Not covered.")
 		assert.NotContains(t, string(lastRequest(s).Body), "fraud")
 
-		seen, err := s.Engine.Run(t.Context(), s.Actor("customer"), next.ID)
+		seen, err := s.Inbox.Run(t.Context(), s.Actor("customer"), next.ID)
 		require.NoError(t, err)
-		listed, err := s.Engine.Calls(t.Context(), s.Actor("customer"), approval.CallFilter{})
+		listed, err := s.Inbox.Calls(t.Context(), s.Actor("customer"), approval.CallFilter{})
 		require.NoError(t, err)
-		inspected, err := s.Engine.Inspect(t.Context(), s.Actor("customer"), run.Calls[0].ID)
+		inspected, err := s.Inbox.Inspect(t.Context(), s.Actor("customer"), run.Calls[0].ID)
 		require.NoError(t, err)
 		for _, c := range []approval.Call{seen.Calls[0], listed.Calls[0], inspected.Call, inspected.Transcript.Entries[1].Calls[0]} {
 			assert.Equal(t, "Not covered.", c.Reviews[0].Reason)
@@ -170,14 +170,14 @@ func TestReviewerReadsUpToTheContinuation(t *testing.T) {
 		s.Continuation(run.ID)
 		later := s.Say("customer", run.ConversationID, "Something private.")
 
-		seen, err := s.Engine.Conversation(t.Context(), s.Actor("manager"), run.ConversationID)
+		seen, err := s.Inbox.Conversation(t.Context(), s.Actor("manager"), run.ConversationID)
 		require.NoError(t, err)
 		assert.Len(t, seen.Runs, 2)
 		assert.Equal(t, "Done.", seen.Entries[len(seen.Entries)-1].Text)
 		assert.Len(t, seen.Entries, 3)
-		_, err = s.Engine.Run(t.Context(), s.Actor("manager"), later.ID)
+		_, err = s.Inbox.Run(t.Context(), s.Actor("manager"), later.ID)
 		refused(t, approval.NotFound, err)
-		_, err = s.Engine.Conversation(t.Context(), s.Actor("customer2"), run.ConversationID)
+		_, err = s.Inbox.Conversation(t.Context(), s.Actor("customer2"), run.ConversationID)
 		refused(t, approval.NotFound, err)
 	})
 }

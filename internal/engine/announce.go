@@ -1,12 +1,11 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
-	"countersign/internal/store"
+	"countersign/internal/config"
+	"countersign/internal/jobs"
 )
 
 // News is a change of a call that people or systems are told of. The values
@@ -31,20 +30,24 @@ type AnnounceJob struct {
 func (AnnounceJob) Kind() string { return "announce" }
 
 // InsertOpts implements river.JobArgsWithInsertOpts.
-func (AnnounceJob) InsertOpts() river.InsertOpts { return untilDone(store.QueueNotify) }
+func (AnnounceJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueNotify) }
 
-// newsOf returns the news in a change that some configured channel carries.
-func (e *Engine) newsOf(was, c approval.Call) []News {
-	if !e.cfg.Notify.Enabled() {
-		return nil
-	}
+// newsOf returns the news in a change, if some configured channel carries it.
+func newsOf(channels config.Notify, was, c approval.Call) News {
 	switch {
-	case c.Decision == approval.Pending && (c.Revision != was.Revision || c.Verdict != was.Verdict || !slices.Equal(c.ReviewerRoles, was.ReviewerRoles)):
-		return []News{NewsPending}
+	case !channels.Enabled():
+	case c.Decision == approval.Pending && needsTelling(was, c):
+		return NewsPending
 	case was.Decision == approval.Pending && c.Decision != approval.Pending:
-		return []News{NewsDecided}
-	case len(e.cfg.Notify.Webhooks) > 0 && c.Decision.Permits() && c.Outcome.Final() && c.Outcome != was.Outcome:
-		return []News{NewsFinished}
+		return NewsDecided
+	case len(channels.Webhooks) > 0 && c.Decision.Permits() && c.Outcome.Final() && c.Outcome != was.Outcome:
+		return NewsFinished
 	}
-	return nil
+	return ""
+}
+
+// needsTelling reports whether a pending call has something new to decide, or waits for other people.
+func needsTelling(was, c approval.Call) bool {
+	return c.Revision != was.Revision || c.Restored != was.Restored || c.Verdict != was.Verdict ||
+		c.Requirement().ReviewersInWords() != was.Requirement().ReviewersInWords()
 }

@@ -9,7 +9,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
-	"countersign/internal/engine"
+	"countersign/internal/conversation"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -100,7 +100,7 @@ func TestEditRunsTheNewArguments(t *testing.T) {
 		assert.Equal(t, apptest.RefundOf("5000"), request.Messages[1].Calls[0].Arguments, "the model's own message stays as it was")
 		assert.NotContains(t, string(request.Body), "Third claim")
 
-		seen, err := s.Engine.Call(t.Context(), s.Actor("customer"), run.Calls[0].ID)
+		seen, err := s.Inbox.Call(t.Context(), s.Actor("customer"), run.Calls[0].ID)
 		require.NoError(t, err)
 		assert.Equal(t, approval.Edited, seen.Decision)
 		assert.Equal(t, "Only one item.", seen.Reviews[0].Reason)
@@ -157,13 +157,13 @@ func TestDecisionBeforeThePauseStillResumes(t *testing.T) {
 	onBoth(t, "", func(t *testing.T, s *apptest.Stack) {
 		release := s.Shop.Hold("lookup_order")
 		s.Model.Script(llmtest.Step{Calls: []llmtest.Call{lookup(), apptest.Refund("5000")}})
-		run, err := s.Engine.Send(t.Context(), s.Actor("customer"), engine.Message{Agent: "support", Text: "Refund."})
+		run, err := s.Conversations.Send(t.Context(), s.Actor("customer"), conversation.Message{Agent: "support", Text: "Refund."})
 		require.NoError(t, err)
 		apptest.Eventually(t, "the lookup is at work", func() bool { return len(s.Shop.Ledger()) == 1 })
-		run, err = s.Engine.Run(t.Context(), s.Actor("manager"), run.ID)
+		run, err = s.Inbox.Run(t.Context(), s.Actor("manager"), run.ID)
 		require.NoError(t, err)
 
-		_, err = s.Engine.Send(t.Context(), s.Actor("customer"), engine.Message{ConversationID: run.ConversationID, Text: "Well?"})
+		_, err = s.Conversations.Send(t.Context(), s.Actor("customer"), conversation.Message{ConversationID: run.ConversationID, Text: "Well?"})
 		refused(t, approval.Busy, err)
 		refused(t, approval.NotPaused, resume(s, "manager", run.ID, decisions{"*": apptest.Approve()}))
 		s.Decide("manager", run.Calls[1].ID, apptest.Approve())
@@ -218,10 +218,10 @@ func TestRecordOutranksTheModel(t *testing.T) {
 		s.Continuation(run.ID)
 
 		assert.Contains(t, lastRequest(s).Results()[0], "card closed")
-		chat, err := s.Engine.Conversation(t.Context(), s.Actor("customer"), run.ConversationID)
+		chat, err := s.Inbox.Conversation(t.Context(), s.Actor("customer"), run.ConversationID)
 		require.NoError(t, err)
 		assert.Equal(t, approval.Failed, chat.Entries[1].Calls[0].Outcome)
-		inbox, err := s.Engine.Calls(t.Context(), s.Actor("manager"), approval.CallFilter{View: approval.ViewFailed})
+		inbox, err := s.Inbox.Calls(t.Context(), s.Actor("manager"), approval.CallFilter{View: approval.ViewFailed})
 		require.NoError(t, err)
 		assert.Len(t, inbox.Calls, 1)
 		events := s.Events()

@@ -2,121 +2,64 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
+	"encoding/json"
 
 	"countersign/internal/approval"
+	"countersign/internal/policy"
 	"countersign/internal/rules"
 )
 
-// Explain returns the call as the gate would judge it now, with today's facts,
-// totals and stops. It records and runs nothing.
-func (e *Engine) Explain(ctx context.Context, agent, tool, arguments, requester string) (approval.Call, error) {
-	c := e.draft(ctx, approval.Call{Agent: agent, Tool: tool, Requester: approval.PersonID(requester)}, arguments, "")
-	if failedEarly(c) {
-		return c, nil
-	}
-	stops, err := e.db.Stops(ctx)
-	if err != nil {
-		return c, err
-	}
-	if why := whyStopped(stops, c); why != "" {
-		return blocked(c, why), nil
-	}
-	if c.RequesterRoles, err = requesterRoles(ctx, e.db.Queries, party{requester: c.Requester}); err != nil {
-		return c, err
-	}
-	j, err := e.judgeNew(ctx, e.db.Queries, c, window{end: e.db.Now()})
-	return j.adopt(c), err
+// Trial is a call that is only judged: it is neither recorded nor run.
+type Trial struct {
+	Agent, Tool, Requester string
+	Arguments              string
+	Facts                  json.RawMessage // if nil, Explain fetches them
 }
 
-// Replay judges the calls recorded since from under this engine's rules, as
-// they were first proposed and with their stored facts. It runs nothing. Calls
-// that no rule decided, such as invalid or stopped ones, are passed over.
-func (e *Engine) Replay(ctx context.Context, from time.Time, visit func(recorded, replayed approval.Call)) error {
-	var reach time.Duration
-	for _, measure := range e.rules.Measures() {
-		reach = max(reach, measure.Within)
-	}
-	earlier := map[string][]approval.Call{} // by tally key
-	after := approval.Call{RequestedAt: from.Add(-reach)}
-	for {
-		calls, err := e.db.CallsAfter(ctx, after, batchSize)
-		if err != nil || len(calls) == 0 {
-			return err
-		}
-		for _, c := range calls {
-			if c.Decision == approval.Invalid || c.Requester == approval.Erased {
-				continue
-			}
-			proposed, err := e.asProposed(ctx, c)
-			if err != nil {
-				return err
-			}
-			c.Facts = proposed.Facts
-			replayed := e.replay(c, earlier, reach)
-			byRules := proposed.Rule != "" || proposed.Verdict == approval.VerdictReview && !strings.HasPrefix(proposed.Reason, inDoubt)
-			if byRules && !c.RequestedAt.Before(from) {
-				visit(proposed, replayed)
-			}
-		}
-		after = calls[len(calls)-1]
-	}
+func (t Trial) call() approval.Call {
+	return approval.Call{Agent: t.Agent, Tool: t.Tool, Requester: approval.PersonID(t.Requester), Facts: t.Facts}
 }
 
-// asProposed returns a call as the log first saw it, since a review judges it anew.
-func (e *Engine) asProposed(ctx context.Context, c approval.Call) (approval.Call, error) {
-	if len(c.Reviews) == 0 {
-		return c, nil
+// Explain returns the call as the gate would judge it now, with today's totals and stops.
+func (e *Engine) Explain(ctx context.Context, t Trial) (approval.Call, error) {
+	p := e.policy.Snapshot()
+	calls := make([]approval.Call, 1)
+	if t.Facts != nil {
+		calls[0], _ = validated(p, t.call(), t.Arguments)
+	} else {
+		calls[0] = Draft(ctx, p, t.call(), t.Arguments, "")
 	}
-	event, err := e.db.Proposal(ctx, c.ID)
-	if err != nil {
-		return c, fmt.Errorf("read the proposal of call %s: %w", c.ID, err)
-	}
-	return *event.Call, nil
+	err := e.Tx(ctx, p, func(tx *Tx) error {
+		_, err := tx.judge(ctx, calls)
+		return err
+	})
+	return calls[0], err
 }
 
-// replay judges one call against the earlier ones, and adds it to them.
-func (e *Engine) replay(c approval.Call, earlier map[string][]approval.Call, reach time.Duration) approval.Call {
-	tool, ok := e.tools.Get(c.Tool)
-	first := e.asOf(c, c.RequestedAt)
-	sums := map[rules.Tally]rules.Sum{}
-	tallies := e.rules.Tallies(inputOf(first))
-	for _, tally := range tallies {
-		for _, other := range earlier[tally.Key] {
-			over := other.Outcome == approval.NotRun || other.Outcome == approval.Failed
-			if c.RequestedAt.Sub(other.RequestedAt) < tally.Within && (!over || other.FinishedAt.After(c.RequestedAt)) {
-				sums[tally] = plus(sums[tally], e.asOf(other, c.RequestedAt).Amount)
-			}
-		}
-	}
-	for _, tally := range tallies {
-		earlier[tally.Key] = append(slices.DeleteFunc(earlier[tally.Key], func(other approval.Call) bool {
-			return other.ID == c.ID || c.RequestedAt.Sub(other.RequestedAt) > reach
-		}), c)
-	}
-	if _, isMCP := e.cfg.ServerOf(c.Tool); !ok && !isMCP {
-		first.Verdict, first.Rule = "", ""
-		return invalid(first, "The tool is not configured.")
-	}
-	if ok {
-		if _, err := tool.Validate(string(first.Arguments)); err != nil {
-			first.Verdict, first.Rule = "", ""
-			return invalid(first, err.Error())
-		}
-	}
-	return judgement{Result: e.rules.Evaluate(inputOf(first), sums)}.adopt(first)
+// Given is what Test takes on trust, in place of the database.
+type Given struct {
+	Roles []string        // the requester's
+	Total approval.Amount // of each of the call's totals, the call included; by default its own amount
+	Count int             // the same; by default 1
 }
 
-// asOf returns the call with the arguments and amount that it had at a time.
-func (e *Engine) asOf(c approval.Call, at time.Time) approval.Call {
-	if edit, ok := c.LastReview(approval.Edit); ok && edit.At.After(at) {
-		c.Arguments = c.OriginalArguments
+// Test returns the call as the rules alone would judge it, with no database or network.
+func Test(p *policy.Snapshot, t Trial, given Given) approval.Call {
+	c := t.call()
+	if _, served := p.Config.ServerOf(c.Tool); served { // only its server knows its schema
+		c.Arguments = approval.Arguments(t.Arguments)
+		c.Amount = p.AmountOf(c)
+	} else if c, _ = validated(p, c, t.Arguments); failedEarly(c) {
+		return c
 	}
-	if tool, ok := e.tools.Get(c.Tool); ok {
-		c.Amount = tool.AmountOf(c.Arguments)
+	c.RequesterRoles = given.Roles
+	others := p.Rules.Totals(rules.InputOf(c))
+	for i := range others {
+		if total, ok := given.Total.Decimal(); ok {
+			own, _ := c.Amount.Countable()
+			others[i].Amount = total.Sub(own)
+		}
+		others[i].Count = max(given.Count-1, 0)
 	}
-	return c
+	return byRules(p, c, totals{sums: others}).replace(c)
 }

@@ -1,35 +1,41 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"countersign/internal/approval"
+	"countersign/internal/authz"
+	"countersign/internal/policy"
+	"countersign/internal/tools"
 )
 
 // draftEdits checks each edit's arguments and fetches their facts, ahead of
 // the transaction. It returns the edited calls by id. An edit that changes
 // nothing becomes an approval, so that it voids nobody else's.
-func (e *Engine) draftEdits(ctx context.Context, a approval.Actor, calls []approval.Call, decisions map[string]Decision) (map[string]approval.Call, error) {
+func (e *Engine) draftEdits(ctx context.Context, p *policy.Snapshot, a approval.Actor, calls []approval.Call, reviews map[string]NewReview) (map[string]approval.Call, error) {
 	edits := map[string]approval.Call{}
 	for _, c := range calls {
-		d := decisions[c.ID]
-		if d.Action != approval.Edit {
+		r := reviews[c.ID]
+		if r.Action != approval.Edit {
 			continue
 		}
 		// Both are checked again under the lock. Here they keep strangers from the facts.
-		if _, err := e.mayDecide(a, c); err != nil {
+		if _, err := p.Roles.Check(a, authz.Decide, c); err != nil {
 			return nil, err
 		}
-		if err := stillOpen(c, d.Revision, e.db.Now()); err != nil {
+		if err := c.StillOpen(r.Revision, e.db.Now()); err != nil {
 			return nil, err
 		}
-		edited, err := e.draftEdit(ctx, c, string(d.Arguments))
+		edited, err := draftEdit(ctx, p, c, string(r.Arguments))
 		if err != nil {
-			return nil, err
+			return nil, cmp.Or(e.Replica.RequireCurrent(ctx, p), err)
 		}
 		if edited.Arguments.Canonical() == c.Arguments.Canonical() {
-			d.Action = approval.Approve
-			decisions[c.ID] = d
+			r.Action = approval.Approve
+			reviews[c.ID] = r
 			continue
 		}
 		edits[c.ID] = edited
@@ -37,8 +43,8 @@ func (e *Engine) draftEdits(ctx context.Context, a approval.Actor, calls []appro
 	return edits, nil
 }
 
-func (e *Engine) draftEdit(ctx context.Context, c approval.Call, arguments string) (approval.Call, error) {
-	tool, err := e.toolOf(c)
+func draftEdit(ctx context.Context, p *policy.Snapshot, c approval.Call, arguments string) (approval.Call, error) {
+	tool, err := p.ToolOf(c)
 	if err != nil {
 		return c, err
 	}
@@ -49,55 +55,77 @@ func (e *Engine) draftEdit(ctx context.Context, c approval.Call, arguments strin
 	if err := tool.CheckEdit(c.Arguments, args); err != nil {
 		return c, err
 	}
-	c.Arguments, c.Amount = args, tool.AmountOf(args)
+	c.Arguments = args
 	if c.Facts, err = tool.Facts(ctx, args, c.Requester); err != nil {
 		return c, approval.Errorf(approval.IsBlocked, "%s", whyNoFacts(err))
 	}
-	c.RequesterRoles, err = requesterRoles(ctx, e.db.Queries, party{c.Requester, c.Via})
-	return c, err
+	return c, nil
+}
+
+// lockEdits completes the drafted edits, and locks the totals that they enter.
+func (tx *Tx) lockEdits(ctx context.Context, drafts map[string]approval.Call) (map[string]approval.Call, error) {
+	if len(drafts) == 0 {
+		return nil, nil
+	}
+	edits := map[string]approval.Call{}
+	for id, draft := range drafts {
+		edited, _, err := tx.refreshed(ctx, draft)
+		if err != nil {
+			return nil, err
+		}
+		edits[id] = edited
+	}
+	if err := tx.lockTotals(ctx, slices.Collect(maps.Values(edits))); err != nil {
+		return nil, err
+	}
+	// New arguments replace what the call needed, which could lower it.
+	return edits, tx.requireCurrent(ctx)
 }
 
 // edit makes a new revision, which voids earlier approvals and has the editor's.
-func (s *step) edit(ctx context.Context, a approval.Actor, c, edited approval.Call, r approval.Review) (approval.Call, error) {
-	if _, err := s.availableTool(ctx, s.tx.Queries, c); err != nil {
+func (tx *Tx) edit(ctx context.Context, a approval.Actor, c, edited approval.Call, r approval.Review) (approval.Call, error) {
+	tool, err := tx.availableTool(ctx, c)
+	if err != nil {
 		return c, err
 	}
 	c.Arguments, c.Amount, c.Facts, c.RequesterRoles = edited.Arguments, edited.Amount, edited.Facts, edited.RequesterRoles
-	c.Revision, c.ConfigSHA256 = c.Revision+1, s.configSHA256
+	c.Revision, c.ConfigSHA256 = c.Revision+1, edited.ConfigSHA256
 	r.Revision = c.Revision
 
-	j, err := s.judgeNew(ctx, s.tx.Queries, c, window{end: s.tx.Now})
+	today, err := tx.need(ctx, c, tx.upToNow())
 	if err != nil {
 		return c, err
 	}
 	byRequester := c.BelongsTo(a.Email)
 	switch {
-	case j.Verdict == approval.VerdictBlock:
-		return c, approval.Errorf(approval.IsBlocked, "%s", withReason("The rules block these arguments.", j.Reason))
-	case j.Verdict == approval.VerdictConfirm && !byRequester:
+	case today.Verdict == approval.VerdictBlock:
+		return c, approval.Errorf(approval.IsBlocked, "%s", withReason("The rules block these arguments.", today.reason))
+	case today.Verdict == approval.VerdictConfirm && !byRequester:
 		return c, approval.Errorf(approval.IsBlocked, "With these arguments the call is the requester's to confirm, so a reviewer cannot make this edit.")
-	case j.Verdict == approval.VerdictAllow:
+	case today.Verdict == approval.VerdictAllow:
 		// The call keeps the rule that held it: that is why a person decided it.
-		c.Total, c.ApprovalsNeeded, c.ReviewerRoles = j.total, 1, nil
+		c = c.Requiring(approval.Requirement{Verdict: c.Verdict, Approvals: 1})
+		c.Total = today.total
 	default:
-		c = j.adopt(c)
+		c = today.replace(c)
 	}
 	if !byRequester {
-		var ok bool
-		if r.Role, ok = s.policy.Reviewer(a.Roles, c); !ok {
-			return c, s.errBeyondAuthority(c)
+		grant, err := tx.Policy.Roles.Check(a, authz.Review, c)
+		if err != nil {
+			return c, errBeyondAuthority(tool)
 		}
+		r.Role = grant.Role
 	}
-	if err := s.tx.ClearTallies(ctx, c.ID); err != nil {
+	if err := tx.RemoveFromTotals(ctx, c.ID); err != nil {
 		return c, err
 	}
 	c = withReview(c, r)
-	return c, s.tally(ctx, s.tx, c)
+	return c, addToTotals(ctx, tx.Tx, tx.Policy, c)
 }
 
-func (e *Engine) errBeyondAuthority(c approval.Call) error {
+func errBeyondAuthority(tool *tools.Tool) error {
 	refusal := approval.Errorf(approval.Forbidden, "The edited call is beyond the limit of your authority to approve.")
-	if tool, ok := e.tools.Get(c.Tool); ok && tool.Amount != nil {
+	if tool.Amount != nil {
 		return refusal.At(tool.Amount.Argument)
 	}
 	return refusal

@@ -12,23 +12,22 @@ import (
 func (e *Engine) Expire(ctx context.Context, callID string) error {
 	seen, err := e.db.Call(ctx, callID)
 	if err != nil {
-		return missing(err, "call")
+		return store.Missing(err, "call")
 	}
-	return e.db.Tx(ctx, func(tx *store.Tx) error {
-		s, c, err := e.lockStep(ctx, tx, seen)
+	return e.Tx(ctx, e.policy.Snapshot(), func(tx *Tx) error {
+		s, c, err := tx.lockCall(ctx, seen)
 		if err != nil {
 			return err
 		}
-		finished := approval.Event{Type: approval.EventFinished}
 		switch {
 		case c.External && c.Outcome == approval.Running && !tx.Now.Before(c.Deadline):
-			return s.save(ctx, c, s.ended(*c, approval.Unknown, whyNoAnswer), finished)
+			return tx.end(ctx, c, approval.Unknown, whyNoAnswer)
 		case c.External && c.Ready() && c.Overdue(tx.Now):
-			return s.save(ctx, c, s.ended(*c, approval.NotRun, whyUnclaimed), finished)
-		case !c.Overdue(tx.Now) || !s.has(decided(approval.Pending)):
+			return tx.end(ctx, c, approval.NotRun, whyUnclaimed)
+		case !c.Overdue(tx.Now) || !approval.AnyDecided(s.calls, approval.Pending):
 			return nil
 		}
-		if err := s.abandon(ctx, approval.Expired, approval.Event{Type: approval.EventExpired}, whyExpired); err != nil {
+		if err := tx.abandon(ctx, s.calls, approval.Expired, approval.Event{Type: approval.EventExpired}, whyExpired); err != nil {
 			return err
 		}
 		return s.proceed(ctx)

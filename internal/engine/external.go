@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/authz"
 )
 
 // Claim gives the requester the one go at an allowed or approved external
@@ -13,15 +15,18 @@ func (e *Engine) Claim(ctx context.Context, a approval.Actor, callID string, rev
 	if revision == 0 {
 		revision = 1
 	}
-	request := attempt{"claim", idempotencyKey, []string{callID, strconv.Itoa(revision)}}
-	c, err := e.changeOwnCall(ctx, a, callID, func(s *step, a approval.Actor, c *approval.Call) error {
-		_, err := request.once(ctx, s.tx, a, func() (string, error) {
-			if err := s.claimable(*c, revision); err != nil {
+	request := Request{"claim", idempotencyKey, []string{callID, strconv.Itoa(revision)}}
+	c, err := e.changeCall(ctx, a, approval.ScopeUse, authz.Own, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {
+		_, err := tx.Once(ctx, a, request, func() (string, error) {
+			if err := claimable(*c, revision, tx.Now); err != nil {
 				return "", err
 			}
-			tool, err := s.claim(ctx, c, a.Email)
+			if err := tx.requireCurrent(ctx); err != nil {
+				return "", err
+			}
+			tool, err := tx.claim(ctx, c, a.Email)
 			if tool != nil {
-				s.watch(*c, c.Deadline)
+				tx.watch(*c, c.Deadline)
 			}
 			return c.ID, err
 		})
@@ -33,18 +38,18 @@ func (e *Engine) Claim(ctx context.Context, a approval.Actor, callID string, rev
 	return c, err
 }
 
-func (s *step) claimable(c approval.Call, revision int) error {
+func claimable(c approval.Call, revision int, now time.Time) error {
 	switch {
 	case !c.External:
 		return errNotExternal()
 	case c.Attempts > 0:
 		return approval.Errorf(approval.Conflict, "This call was already claimed.")
-	case c.Overdue(s.tx.Now) && (c.Decision.Permits() || c.Decision == approval.Pending) || c.Decision == approval.Expired:
-		return errExpired(c)
+	case c.Overdue(now) && (c.Decision.Permits() || c.Decision == approval.Pending) || c.Decision == approval.Expired:
+		return approval.ErrExpired(c)
 	case !c.Ready():
 		return approval.Errorf(approval.Conflict, "This call is %s and %s, so it cannot be claimed.", c.Decision, c.Outcome)
 	case revision != c.Revision:
-		return errStale(c, revision)
+		return approval.ErrStale(c, revision)
 	}
 	return nil
 }
@@ -53,12 +58,13 @@ func errNotExternal() error {
 	return approval.Errorf(approval.Conflict, "This call's tool is not external: Countersign runs it.")
 }
 
-// Report records how a claimed call ended. A late report clears an unknown outcome.
+// Report records how a claimed call ended. A late report clears an unknown
+// outcome, and outranks a person who settled it otherwise.
 func (e *Engine) Report(ctx context.Context, a approval.Actor, callID string, outcome approval.Outcome, result string) (approval.Call, error) {
 	if result = approval.Clean(result); len(result) > approval.MaxResult {
 		result = approval.MarkCut(result)
 	}
-	return e.changeOwnCall(ctx, a, callID, func(s *step, a approval.Actor, c *approval.Call) error {
+	return e.changeCall(ctx, a, approval.ScopeUse, authz.Own, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {
 		switch {
 		case !conclusive(outcome):
 			return errInconclusive()
@@ -66,9 +72,11 @@ func (e *Engine) Report(ctx context.Context, a approval.Actor, callID string, ou
 			return errNotExternal()
 		case c.Attempts == 0:
 			return approval.Errorf(approval.Conflict, "This call has not been claimed.")
+		case contradictsSettling(*c, outcome):
+			return tx.overrule(ctx, c, outcome, result, a.Email)
 		case conclusive(c.Outcome):
 			return approval.Errorf(approval.Conflict, "This call already %s.", c.Outcome)
 		}
-		return s.save(ctx, c, s.ended(*c, outcome, result), approval.Event{Type: approval.EventFinished, Actor: a.Email})
+		return tx.save(ctx, c, tx.ended(*c, outcome, result), approval.Event{Type: approval.EventFinished, Actor: a.Email})
 	})
 }

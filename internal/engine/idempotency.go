@@ -8,25 +8,25 @@ import (
 	"countersign/internal/store"
 )
 
-// attempt is a request that its sender may repeat under an idempotency key.
+// Request is one that its sender may repeat under an idempotency key.
 // The operation and the body's parts are hashed and stored, so they must stay
 // the same from one release to the next.
-type attempt struct {
-	operation string
-	key       string // empty for none
-	body      []string
+type Request struct {
+	Operation string
+	Key       string // empty for none
+	Body      []string
 }
 
-// once calls create unless the attempt was made before, and returns the id of
+// Once calls create unless the request was made before, and returns the id of
 // the record that it gave the first time.
-func (r attempt) once(ctx context.Context, tx *store.Tx, a approval.Actor, create func() (string, error)) (string, error) {
-	if r.key == "" {
+func (tx *Tx) Once(ctx context.Context, a approval.Actor, r Request, create func() (string, error)) (string, error) {
+	if r.Key == "" {
 		return create()
 	}
-	if len(r.key) > approval.MaxName {
+	if len(r.Key) > approval.MaxName {
 		return "", approval.Errorf(approval.BadRequest, "The Idempotency-Key is longer than %d bytes.", approval.MaxName)
 	}
-	key, body := approval.Hash(a.Email, r.operation, r.key), approval.Hash(r.body...)
+	key, body := approval.Hash(a.Email, r.Operation, r.Key), approval.Hash(r.Body...)
 	if err := tx.Lock(ctx, key); err != nil {
 		return "", err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
-	"countersign/internal/engine"
+	"countersign/internal/conversation"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -46,7 +46,7 @@ func TestSimultaneousCallsCannotSlipUnderATotal(t *testing.T) {
 			})
 			var runs []string
 			for i := range 3 {
-				run, err := all[i%len(all)].Engine.Send(t.Context(), s.Actor("customer"), engine.Message{Agent: "support", Text: "Refund me."})
+				run, err := all[i%len(all)].Conversations.Send(t.Context(), s.Actor("customer"), conversation.Message{Agent: "support", Text: "Refund me."})
 				require.NoError(t, err)
 				runs = append(runs, run.ID)
 			}
@@ -139,7 +139,7 @@ rules:
 
 		own := ask("customer")
 		assert.JSONEq(t, `{"owner":"customer@example.com"}`, string(own.Facts))
-		seen, err := s.Engine.Call(t.Context(), s.Actor("customer"), own.ID)
+		seen, err := s.Inbox.Call(t.Context(), s.Actor("customer"), own.ID)
 		require.NoError(t, err)
 		assert.Nil(t, seen.Facts)
 		refused(t, approval.IsBlocked, decide(s, "manager", own.ID, apptest.Edit(orderOf("customer2"))))

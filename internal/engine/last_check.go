@@ -4,62 +4,78 @@ import (
 	"context"
 
 	"countersign/internal/approval"
+	"countersign/internal/authz"
 	"countersign/internal/tools"
 )
 
-// lastCheck returns the tool if all that let the call through still holds, and
+// lastCheck returns the tool if the call has all that it needs today, and
 // otherwise a refusal that says what changed.
-func (s *step) lastCheck(ctx context.Context, c approval.Call) (*tools.Tool, error) {
-	tool, err := s.availableTool(ctx, s.tx.Queries, c)
+func (tx *Tx) lastCheck(ctx context.Context, c approval.Call) (*tools.Tool, error) {
+	tool, err := tx.availableTool(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	if c.RequesterRoles, err = s.entitledRequester(ctx, c); err != nil {
+	if err := tx.requesterStillEntitled(ctx, c); err != nil {
 		return nil, err
 	}
-	j, err := s.judge(ctx, s.tx.Queries, c, asJudged(c))
+	c, changed, err := tx.refreshed(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	if j.Verdict == approval.VerdictBlock {
-		return nil, approval.Errorf(approval.IsBlocked, "%s", withReason("A rule now blocks this call.", j.Reason))
+	today, err := tx.need(ctx, c, asJudged(c))
+	if err != nil {
+		return nil, err
 	}
-	if c.Verdict == approval.VerdictReview {
-		return tool, s.entitledApprovers(ctx, c)
+	if today.Verdict == approval.VerdictBlock {
+		return nil, errNowBlocked(today)
 	}
-	// No reviewer has seen this call, so none has weighed a twin that went wrong since.
-	twin, err := s.tx.TwinInDoubt(ctx, c, s.tx.Now)
-	if err == nil && twin != "" && c.Attempts == 0 {
-		return nil, approval.Errorf(approval.IsBlocked, "%s (%s); its outcome is unknown.", inDoubt, twin)
+	// Otherwise only its total can differ, and a total counts as it was when the call was judged.
+	if changed || today.twin != "" {
+		c = tx.raise(c, today)
 	}
-	return tool, err
+	if len(c.Approvals()) < c.ApprovalsNeeded {
+		return nil, approval.Errorf(approval.IsBlocked, "%s", withReason("It now needs more approval than it got, so it must be asked for again.", c.Reason))
+	}
+	return tool, tx.approversStillEntitled(ctx, c)
 }
 
-// entitledRequester returns the roles that the rules see.
-func (s *step) entitledRequester(ctx context.Context, c approval.Call) ([]string, error) {
-	requester, entitled, err := activeUser(ctx, s.tx.Queries, c.Requester)
+// availableTool returns the call's tool, unless it is gone or stopped.
+func (tx *Tx) availableTool(ctx context.Context, c approval.Call) (*tools.Tool, error) {
+	tool, err := tx.Policy.ToolOf(c)
+	if err != nil {
+		return nil, err
+	}
+	stops, err := tx.Stops(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return tool, approval.Stopped(stops, c)
+}
+
+func (tx *Tx) requesterStillEntitled(ctx context.Context, c approval.Call) error {
+	requester, entitled, err := tx.person(ctx, c.Requester)
 	roles := requester.Roles
 	if err == nil && c.Via != "" {
-		app, active, appErr := activeUser(ctx, s.tx.Queries, c.Via)
-		entitled = active && !requester.Disabled && s.policy.MayActForOthers(app.Roles)
-		requester.Roles, roles, err = nil, app.Roles, appErr
+		app, active, appErr := tx.person(ctx, c.Via)
+		entitled = active && !requester.Disabled && tx.Policy.Roles.MayActForOthers(app.Roles)
+		roles, err = app.Roles, appErr
 	}
-	if err != nil {
-		return nil, err
+	if err == nil && (!entitled || !tx.Policy.Roles.MayUse(roles, c.Agent)) {
+		return approval.Errorf(approval.Forbidden, "The requester may no longer use this agent.")
 	}
-	if !entitled || !s.policy.MayUse(roles, c.Agent) {
-		return nil, approval.Errorf(approval.Forbidden, "The requester may no longer use this agent.")
-	}
-	return requester.Roles, nil
+	return err
 }
 
-func (s *step) entitledApprovers(ctx context.Context, c approval.Call) error {
+func (tx *Tx) approversStillEntitled(ctx context.Context, c approval.Call) error {
+	if c.Verdict != approval.VerdictReview {
+		return nil
+	}
 	for _, r := range c.Approvals() {
-		user, active, err := activeUser(ctx, s.tx.Queries, r.Reviewer)
+		user, active, err := tx.person(ctx, r.Reviewer)
 		if err != nil {
 			return err
 		}
-		if _, entitled := s.policy.Reviewer(user.Roles, c); !active || !entitled {
+		if !active || !tx.Policy.Roles.May(user.Actor(), authz.Decide, c) {
 			return approval.Errorf(approval.Forbidden, "%s, who approved it, may no longer do so.", r.Reviewer)
 		}
 	}

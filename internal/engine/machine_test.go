@@ -15,6 +15,7 @@ import (
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/engine"
+	"countersign/internal/inbox"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -172,7 +173,7 @@ func (m *machine) decide(t *rapid.T) {
 	c := m.pick(t)
 	name := evenly([]string{"director", "manager", "director2", "manager2", "director", "manager", "customer", "admin", "auditor"}).Draw(t, "person")
 	action := evenly([]approval.Action{approval.Approve, approval.Edit, approval.Approve, approval.Reject}).Draw(t, "action")
-	d, amount := engine.Decision{Action: action, Revision: c.revision + evenly([]int{0, 0, 0, 0, 0, 0, -1, 1}).Draw(t, "seen")}, c.amount
+	d, amount := engine.NewReview{Action: action, Revision: c.revision + evenly([]int{0, 0, 0, 0, 0, 0, -1, 1}).Draw(t, "seen")}, c.amount
 	if action == approval.Edit {
 		amount = amounts().Filter(func(a int) bool { return a != c.amount }).Draw(t, "amount")
 		d.Arguments = []byte(apptest.RefundOf(strconv.Itoa(amount)))
@@ -202,7 +203,7 @@ func (m *machine) dismiss(t *rapid.T) {
 	c := m.pick(t)
 	var err error
 	if runID := m.Call(c.id).RunID; runID != "" {
-		_, err = m.Engine.Dismiss(t.Context(), m.Actor(c.requester), runID)
+		_, err = m.Conversations.Dismiss(t.Context(), m.Actor(c.requester), runID)
 	} else {
 		_, err = m.Engine.Withdraw(t.Context(), m.Actor(c.requester), c.id)
 	}
@@ -249,10 +250,10 @@ func (m *machine) roles(t *rapid.T) {
 func (m *machine) settled(t *rapid.T) map[string]approval.Call {
 	calls := map[string]approval.Call{}
 	for _, id := range m.conversations {
-		var seen engine.Transcript
+		var seen inbox.Transcript
 		apptest.Eventually(m.T, "no run is at work", func() bool {
 			var err error
-			seen, err = m.Engine.Conversation(t.Context(), m.Actor("auditor"), id)
+			seen, err = m.Inbox.Conversation(t.Context(), m.Actor("auditor"), id)
 			require.NoError(t, err)
 			return !slices.ContainsFunc(seen.Runs, func(r approval.Run) bool { return r.Status.AtWork() })
 		})

@@ -29,7 +29,7 @@ func onBoth(t *testing.T, overlay string, test func(*testing.T, *apptest.Stack))
 	dbtest.Each(t, func(t *testing.T, db dbtest.Database) { test(t, apptest.New(t, db, overlay)) })
 }
 
-type decisions = map[string]engine.Decision
+type decisions = map[string]engine.NewReview
 
 func refused(t *testing.T, code approval.Code, err error) {
 	t.Helper()
@@ -37,7 +37,7 @@ func refused(t *testing.T, code approval.Code, err error) {
 	require.Equal(t, code, approval.CodeOf(err), err.Error())
 }
 
-func decide(s *apptest.Stack, name, callID string, d engine.Decision) error {
+func decide(s *apptest.Stack, name, callID string, d engine.NewReview) error {
 	_, err := s.Engine.Decide(s.T.Context(), s.Actor(name), callID, d)
 	return err
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/authz"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -24,35 +26,28 @@ type Proposal struct {
 	Metadata       map[string]string
 	OnBehalfOf     string
 	IdempotencyKey string
-	Join           bool // a repeat of a held call returns that call
+	Join           bool // a repeat of a call that is held or has not ended returns that call
 	NoExternal     bool // the caller cannot claim a call, so that of an external tool is invalid
 }
 
 // Propose puts a call from outside through the gate. A wrong tool or argument
 // gives an invalid call, not an error. earlier reports that the call is one
 // that was proposed before.
-func (e *Engine) Propose(ctx context.Context, a approval.Actor, p Proposal) (c approval.Call, earlier bool, err error) {
-	if c, err = e.draftProposal(ctx, a, p); err != nil {
-		return approval.Call{}, false, err
+func (e *Engine) Propose(ctx context.Context, a approval.Actor, asked Proposal) (c approval.Call, earlier bool, err error) {
+	p := e.policy.Snapshot()
+	draft, err := e.draftProposal(ctx, p, a, asked)
+	if err != nil {
+		return c, false, err
 	}
-	request := attempt{"propose", p.IdempotencyKey, []string{p.Agent, p.Tool, approval.Canonical([]byte(p.Arguments)), p.Context, c.Requester}}
-	for _, key := range slices.Sorted(maps.Keys(p.Metadata)) {
-		request.body = append(request.body, key, p.Metadata[key])
-	}
+	request := asked.request(draft.Requester)
 	var id string
-	err = e.act(ctx, a, approval.ScopeUse, func(tx *store.Tx, a approval.Actor) error {
-		if _, err := e.partyOf(a, p.Agent, p.OnBehalfOf); err != nil {
+	err = e.Act(ctx, p, a, approval.ScopeUse, func(tx *Tx, a approval.Actor) error {
+		if _, err := tx.PartyOf(ctx, a, asked.Agent, asked.OnBehalfOf); err != nil {
 			return err
 		}
-		id, err = request.once(ctx, tx, a, func() (string, error) {
-			if p.Join && c.Decision != approval.Invalid {
-				if twin, err := heldTwin(ctx, tx, c); !errors.Is(err, store.ErrNotFound) {
-					return twin.ID, err
-				}
-			}
-			s := &step{Engine: e, tx: tx, calls: []approval.Call{c}}
-			err := s.propose(ctx)
-			c = s.calls[0]
+		id, err = tx.Once(ctx, a, request, func() (string, error) {
+			c, err = tx.proposeOrJoin(ctx, draft, asked.Join)
+			c = p.Roles.Shown(a, c)
 			return c.ID, err
 		})
 		return err
@@ -60,78 +55,111 @@ func (e *Engine) Propose(ctx context.Context, a approval.Actor, p Proposal) (c a
 	if err != nil {
 		return approval.Call{}, false, err
 	}
-	if id != c.ID {
-		c, err = e.Call(ctx, a, id)
-		return c, true, err
+	if earlier = id != draft.ID; earlier {
+		c, err = e.inbox.Call(ctx, a, id)
 	}
-	return e.shown(a, c), false, nil
+	return c, earlier, err
 }
 
-func (e *Engine) draftProposal(ctx context.Context, a approval.Actor, p Proposal) (approval.Call, error) {
-	if err := e.MayPropose(a, p.Agent); err != nil {
+func (asked Proposal) request(requester string) Request {
+	if asked.IdempotencyKey == "" {
+		return Request{}
+	}
+	body := []string{asked.Agent, asked.Tool, approval.Canonical([]byte(asked.Arguments)), asked.Context, requester}
+	for _, key := range slices.Sorted(maps.Keys(asked.Metadata)) {
+		body = append(body, key, asked.Metadata[key])
+	}
+	return Request{"propose", asked.IdempotencyKey, body}
+}
+
+func (e *Engine) draftProposal(ctx context.Context, p *policy.Snapshot, a approval.Actor, asked Proposal) (approval.Call, error) {
+	if err := e.MayPropose(ctx, p, a, asked.Agent); err != nil {
 		return approval.Call{}, err
 	}
-	who, err := e.partyOf(a, p.Agent, p.OnBehalfOf)
+	party, err := partyOf(p, a, asked.Agent, asked.OnBehalfOf)
 	if err != nil {
 		return approval.Call{}, err
 	}
-	size := len(p.Context)
-	for key, value := range p.Metadata {
+	size := len(asked.Context)
+	for key, value := range asked.Metadata {
 		size += len(key) + len(value)
 	}
 	if size > approval.MaxMessage {
 		return approval.Call{}, approval.Errorf(approval.TooLarge, "context and metadata together are longer than the limit of %d KiB.", approval.MaxMessage>>10)
 	}
 	c := approval.Call{
-		ID: approval.NewID("call"), Agent: p.Agent, Tool: p.Tool, Requester: who.requester, Via: who.via,
-		Context: approval.Clean(p.Context), Metadata: p.Metadata,
+		ID: approval.NewID("call"), Agent: asked.Agent, Tool: asked.Tool, Requester: party.Requester, Via: party.Via,
+		Context: approval.Clean(asked.Context), Metadata: asked.Metadata,
 	}
-	if c = e.draft(ctx, c, p.Arguments, ""); c.External && p.NoExternal {
-		c.Verdict = ""
+	if c = Draft(ctx, p, c, asked.Arguments, ""); c.External && asked.NoExternal {
 		c = invalid(c, fmt.Sprintf("The tool %q is external: its caller runs it, so it can be called only through the API.", c.Tool))
 	}
 	return c, ctx.Err()
 }
 
-// MayPropose refuses an actor who may not make calls from outside as the agent.
-func (e *Engine) MayPropose(a approval.Actor, agent string) error {
-	if err := a.Require(approval.ScopeUse); err != nil {
-		return err
+// proposeOrJoin returns the new call or, with join, the one that it repeats. A client that
+// lost its answer sends the same call again, and must not have it run a second time.
+func (tx *Tx) proposeOrJoin(ctx context.Context, c approval.Call, join bool) (approval.Call, error) {
+	switch {
+	case c.Decision == approval.Invalid:
+		// Its tool or its arguments may be news to this replica alone.
+		if err := tx.requireCurrent(ctx); err != nil {
+			return c, err
+		}
+	case join:
+		if err := tx.Lock(ctx, "join "+c.Fingerprint(c.Arguments)); err != nil {
+			return c, err
+		}
+		if earlier, err := tx.CallToJoin(ctx, c, tx.Now.Add(-joinWindow)); !errors.Is(err, store.ErrNotFound) {
+			return earlier, err
+		}
 	}
-	if _, err := e.partyOf(a, agent, ""); err != nil {
-		return err
-	}
-	if len(e.cfg.Agents[agent].Models) > 0 {
-		return approval.Errorf(approval.Forbidden, "The agent %q has models and makes its own calls; send it a message with POST /runs.", agent)
-	}
-	return nil
-}
-
-func heldTwin(ctx context.Context, tx *store.Tx, c approval.Call) (approval.Call, error) {
-	if err := tx.Lock(ctx, "join "+c.Fingerprint(c.Arguments)); err != nil {
-		return approval.Call{}, err
-	}
-	return tx.HeldTwin(ctx, c, tx.Now.Add(-joinWindow))
+	calls := []approval.Call{c}
+	err := tx.propose(ctx, calls)
+	return calls[0], err
 }
 
 // Withdraw takes back the actor's own call from outside, if it has not started.
 func (e *Engine) Withdraw(ctx context.Context, a approval.Actor, callID string) (approval.Call, error) {
-	return e.changeOwnCall(ctx, a, callID, func(s *step, a approval.Actor, c *approval.Call) error {
+	return e.changeCall(ctx, a, approval.ScopeUse, authz.Own, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {
 		switch {
 		case c.RunID != "":
 			return approval.Errorf(approval.Conflict, "This call belongs to the run %s; dismiss the run instead.", c.RunID)
 		case c.Outcome != approval.Waiting:
 			return approval.Errorf(approval.Conflict, "This call is %s and %s, so it cannot be withdrawn.", c.Decision, c.Outcome)
 		}
-		return s.withdraw(ctx, a)
+		calls := []approval.Call{*c}
+		err := tx.Withdraw(ctx, a, calls)
+		*c = calls[0]
+		return err
 	})
 }
 
-func (e *Engine) changeOwnCall(ctx context.Context, a approval.Actor, id string, change func(*step, approval.Actor, *approval.Call) error) (approval.Call, error) {
-	return e.changeCall(ctx, a, approval.ScopeUse, id, func(s *step, a approval.Actor, c *approval.Call) error {
-		if !c.BelongsTo(a.Email) {
-			return e.deny(a, *c, "Only the requester can do this.")
+// changeCall locks a call, changes it if the actor may do the act, and returns it as they may see it.
+func (e *Engine) changeCall(ctx context.Context, a approval.Actor, scope approval.Scope, act authz.Act, id string,
+	change func(*Tx, approval.Actor, *approval.Call) error,
+) (approval.Call, error) {
+	var changed approval.Call
+	err := e.Act(ctx, e.policy.Snapshot(), a, scope, func(tx *Tx, a approval.Actor) error {
+		seen, err := tx.Call(ctx, approval.Name(id))
+		if err != nil {
+			return store.Missing(err, "call")
 		}
-		return change(s, a, c)
+		_, c, err := tx.lockCall(ctx, seen)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Policy.Roles.Check(a, act, *c); err != nil {
+			return err
+		}
+		if err := change(tx, a, c); err != nil {
+			return err
+		}
+		changed = tx.Policy.Roles.Shown(a, *c)
+		return nil
 	})
+	if err != nil {
+		return approval.Call{}, err
+	}
+	return changed, nil
 }

@@ -9,180 +9,134 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
-	"countersign/internal/store"
 )
 
-// keptOfOversized is how much is stored of arguments beyond the size limit.
-const keptOfOversized = 4 << 10
-
-// draft checks a call's tool and arguments, and fetches its facts. That can be
-// slow, so it comes before the transaction. A call that fails here comes back
-// already invalid or blocked; so does a valid one when forbidden gives a reason.
-func (e *Engine) draft(ctx context.Context, c approval.Call, arguments, forbidden string) approval.Call {
-	c.Tool, c.Revision, c.ConfigSHA256 = name(c.Tool), 1, e.configSHA256
-	kept := arguments
-	if len(kept) > approval.MaxArguments {
-		kept = approval.Prefix(kept, keptOfOversized)
+// ProposeStep proposes, in place, the drafted calls of one model response in a locked
+// conversation. Waiting is the calls of its earlier pauses that may yet run.
+func (tx *Tx) ProposeStep(ctx context.Context, calls, waiting []approval.Call) error {
+	for i, c := range calls {
+		if !failedEarly(c) && slices.ContainsFunc(waiting, func(earlier approval.Call) bool { return repeats(c, earlier) }) {
+			calls[i] = blocked(c, "The same call is already waiting for a decision.")
+		}
 	}
-	c.Arguments = approval.Arguments(approval.Clean(kept))
-	c.OriginalArguments = c.Arguments
-
-	tool, ok := e.tools.Lookup(c.Agent, c.Tool)
-	if !ok {
-		return invalid(c, fmt.Sprintf("The agent %q has no tool named %q.", c.Agent, c.Tool))
-	}
-	args, err := tool.Validate(arguments)
-	if err != nil {
-		return invalid(c, err.Error())
-	}
-	c.Arguments, c.OriginalArguments, c.Amount, c.External = args, args, tool.AmountOf(args), tool.External
-	if tool.Amount != nil {
-		c.Currency, c.MinorUnits = tool.Amount.Currency, tool.Amount.MinorUnits
-	}
-	if forbidden != "" {
-		return blocked(c, forbidden)
-	}
-	if c.Facts, err = tool.Facts(ctx, args, c.Requester); err != nil {
-		return blocked(c, whyNoFacts(err))
-	}
-	return c
+	return tx.propose(ctx, calls)
 }
 
-func whyNoFacts(err error) string { return fmt.Sprintf("Its facts could not be fetched: %v.", err) }
-
-func invalid(c approval.Call, why string) approval.Call {
-	c.Decision, c.Reason = approval.Invalid, approval.Clean(why)
-	return c
+func repeats(c, earlier approval.Call) bool {
+	if c.Tool != earlier.Tool {
+		return false
+	}
+	args := c.Arguments.Canonical()
+	return args == earlier.OriginalArguments.Canonical() || args == earlier.Arguments.Canonical()
 }
 
-func blocked(c approval.Call, why string) approval.Call {
-	c.Verdict, c.Decision, c.Reason, c.ApprovalsNeeded = approval.VerdictBlock, approval.Blocked, why, 0
-	return c
-}
-
-// propose gives the step's drafted calls their verdicts, and records them all.
-func (s *step) propose(ctx context.Context) error {
-	lifetime, err := s.judgeAll(ctx)
+// propose gives a step's drafted calls their verdicts, and records them all.
+func (tx *Tx) propose(ctx context.Context, calls []approval.Call) error {
+	lifetime, err := tx.judge(ctx, calls)
 	if err != nil {
 		return err
 	}
-	if err := s.limitPending(ctx); err != nil {
+	if err := tx.limitPending(ctx, calls); err != nil {
 		return err
 	}
 	var expiring *approval.Call
-	for i := range s.calls {
-		c := &s.calls[i]
-		*c = s.opened(*c)
+	for i := range calls {
+		c := &calls[i]
+		*c = tx.opened(*c)
 		if c.Outcome == approval.Waiting && (c.Held() || c.External) && lifetime != config.Never {
-			c.ExpiresAt, expiring = s.tx.Now.Add(lifetime), c
+			c.ExpiresAt, expiring = tx.Now.Add(lifetime), c
 		}
-		if err := s.insert(ctx, *c); err != nil {
+		if err := tx.insert(ctx, *c); err != nil {
 			return err
 		}
 	}
 	if expiring != nil {
-		s.watch(*expiring, expiring.ExpiresAt)
-		if s.run != nil {
-			s.run.ExpiresAt = expiring.ExpiresAt
-		}
+		tx.watch(*expiring, expiring.ExpiresAt)
 	}
 	return nil
 }
 
-// judgeAll judges the calls in order, and returns the shortest lifetime among
-// those that will wait.
-func (s *step) judgeAll(ctx context.Context) (time.Duration, error) {
-	first := s.calls[0]
-	roles, err := requesterRoles(ctx, s.tx.Queries, party{first.Requester, first.Via})
+// judge gives each call what it needs, in order, and returns the shortest
+// lifetime among those that will wait.
+func (tx *Tx) judge(ctx context.Context, calls []approval.Call) (time.Duration, error) {
+	roles, err := tx.requesterRoles(ctx, calls[0])
 	if err != nil {
 		return 0, err
 	}
-	for i := range s.calls {
-		s.calls[i].RequestedAt, s.calls[i].RequesterRoles = s.tx.Now, roles
+	for i := range calls {
+		calls[i].RequestedAt, calls[i].RequesterRoles = tx.Now, roles
 	}
-	if err := s.lockTotals(ctx, s.tx, slices.DeleteFunc(slices.Clone(s.calls), failedEarly)); err != nil {
+	if err := tx.lockTotals(ctx, slices.DeleteFunc(slices.Clone(calls), failedEarly)); err != nil {
 		return 0, err
 	}
-	stops, err := s.tx.Stops(ctx)
+	stops, err := tx.Stops(ctx)
 	if err != nil {
 		return 0, err
 	}
-	lifetime := config.Never
-	w := window{end: s.tx.Now, unstored: map[string][]store.Tallied{}}
-	for i, c := range s.calls {
+	lifetime, w := config.Never, tx.upToNow()
+	for i, c := range calls {
 		if failedEarly(c) {
 			continue
 		}
-		if why := whyStopped(stops, c); why != "" {
-			s.calls[i] = blocked(c, why)
+		if stop := approval.Stopped(stops, c); stop != nil {
+			calls[i] = blocked(c, stop.Error())
 			continue
 		}
-		j, err := s.judgeNew(ctx, s.tx.Queries, c, w)
+		n, err := tx.need(ctx, c, w)
 		if err != nil {
 			return 0, err
 		}
-		if s.calls[i] = j.adopt(c); j.Verdict == approval.VerdictBlock {
+		if calls[i] = n.replace(c); n.Verdict == approval.VerdictBlock {
 			continue
 		}
-		if s.calls[i].Held() || c.External {
-			lifetime = min(lifetime, cmp.Or(j.TTL, s.cfg.Agents[c.Agent].Approvals.TTL))
+		if calls[i].Held() || c.External {
+			lifetime = min(lifetime, cmp.Or(n.ttl, tx.Policy.Agent(c.Agent).Approvals.TTL))
 		}
-		w.add(s.Engine, c)
+		if i+1 < len(calls) {
+			w.add(tx.Policy, c)
+		}
 	}
 	return lifetime, nil
 }
 
-func failedEarly(c approval.Call) bool { return c.Decision != "" }
-
-// add counts a call that is not stored yet.
-func (w window) add(e *Engine, c approval.Call) {
-	entry := store.Tallied{CallID: c.ID, Amount: c.Amount}
-	for _, tally := range e.rules.Tallies(inputOf(c)) {
-		if !slices.Contains(w.unstored[tally.Key], entry) {
-			w.unstored[tally.Key] = append(w.unstored[tally.Key], entry)
-		}
-	}
-}
-
 // limitPending keeps one requester from flooding the inbox. A model's call
 // must have a result, so it is blocked; a caller from outside can try later.
-func (s *step) limitPending(ctx context.Context) error {
-	limit, requester := s.cfg.Limits.PendingPerRequester, s.calls[0].Requester
-	if limit == 0 || !s.has(approval.Call.Held) {
+func (tx *Tx) limitPending(ctx context.Context, calls []approval.Call) error {
+	limit, requester := tx.Policy.Config.Limits.PendingPerRequester, calls[0].Requester
+	if limit == 0 || !slices.ContainsFunc(calls, approval.Call.Held) {
 		return nil
 	}
-	if err := s.tx.Lock(ctx, "pending "+requester); err != nil {
+	if err := tx.Lock(ctx, "pending "+requester); err != nil {
 		return err
 	}
-	pending, err := s.tx.CountPending(ctx, requester)
+	pending, err := tx.CountPending(ctx, requester)
 	if err != nil {
 		return err
 	}
-	for i, c := range s.calls {
+	for i, c := range calls {
 		if !c.Held() {
 			continue
 		}
 		if pending++; pending > limit {
 			why := fmt.Sprintf("The requester already has %d calls waiting for a decision, the limit (pending_per_requester).", limit)
-			if s.thread == nil {
+			if c.ConversationID == "" {
 				return approval.Errorf(approval.RateLimited, "%s", why)
 			}
-			s.calls[i] = blocked(c, why)
-			s.calls[i].Rule = ""
+			calls[i] = blocked(c, why)
 		}
 	}
 	return nil
 }
 
 // opened returns a judged call with its first decision and outcome.
-func (s *step) opened(c approval.Call) approval.Call {
+func (tx *Tx) opened(c approval.Call) approval.Call {
 	switch {
 	case c.Decision == approval.Invalid:
-		return s.turnedDown(c, approval.Invalid, "It was invalid and did not run. "+c.Reason)
+		return tx.turnedDown(c, approval.Invalid, "It was invalid and did not run. "+c.Reason)
 	case c.Verdict == approval.VerdictBlock:
-		return s.turnedDown(c, approval.Blocked, withReason("It was blocked and did not run.", c.Reason))
+		return tx.turnedDown(c, approval.Blocked, withReason("It was blocked and did not run.", c.Reason))
 	case c.Verdict == approval.VerdictAllow:
-		c.Decision, c.DecidedAt = approval.Allowed, s.tx.Now
+		c.Decision, c.DecidedAt = approval.Allowed, tx.Now
 	default:
 		c.Decision = approval.Pending
 	}
@@ -190,15 +144,15 @@ func (s *step) opened(c approval.Call) approval.Call {
 	return c
 }
 
-func (s *step) insert(ctx context.Context, c approval.Call) error {
-	if err := s.tx.InsertCall(ctx, c); err != nil {
+func (tx *Tx) insert(ctx context.Context, c approval.Call) error {
+	if err := tx.InsertCall(ctx, c); err != nil {
 		return err
 	}
 	if c.Outcome == approval.Waiting {
-		if err := s.tally(ctx, s.tx, c); err != nil {
+		if err := addToTotals(ctx, tx.Tx, tx.Policy, c); err != nil {
 			return err
 		}
 	}
-	s.dispatch(c)
-	return s.record(approval.Call{}, c, approval.Event{Type: approval.EventProposed, Actor: cmp.Or(c.Via, c.Requester)})
+	tx.dispatch(c)
+	return tx.record(approval.Call{}, c, approval.Event{Type: approval.EventProposed, Actor: cmp.Or(c.Via, c.Requester)})
 }

@@ -89,7 +89,7 @@ func TestTheToolFilterHoldsOnEveryGround(t *testing.T) {
 		s.SetRoles("manager", "customer")
 
 		for ground, name := range map[string]string{"own": "customer", "authority": "director", "reviewed": "manager", "audit": "auditor"} {
-			page, err := s.Engine.Calls(t.Context(), s.Actor(name), approval.CallFilter{View: approval.ViewAll, Tool: "send_email"})
+			page, err := s.Inbox.Calls(t.Context(), s.Actor(name), approval.CallFilter{View: approval.ViewAll, Tool: "send_email"})
 			require.NoError(t, err, ground)
 			require.Len(t, page.Calls, 1, ground)
 			require.Equal(t, email.ID, page.Calls[0].ID, ground)

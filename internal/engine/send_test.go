@@ -9,7 +9,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
-	"countersign/internal/engine"
+	"countersign/internal/conversation"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -21,9 +21,9 @@ func TestDismissal(t *testing.T) {
 			onBoth(t, "", func(t *testing.T, s *apptest.Stack) {
 				run := s.Ask(lookup(), apptest.Refund("5000"))
 				if button {
-					_, err := s.Engine.Dismiss(t.Context(), s.Actor("manager"), run.ID)
+					_, err := s.Conversations.Dismiss(t.Context(), s.Actor("manager"), run.ID)
 					refused(t, approval.Forbidden, err)
-					_, err = s.Engine.Dismiss(t.Context(), s.Actor("customer"), run.ID)
+					_, err = s.Conversations.Dismiss(t.Context(), s.Actor("customer"), run.ID)
 					require.NoError(t, err)
 					assert.Len(t, s.Model.Requests(), 1)
 				}
@@ -66,10 +66,10 @@ func TestContinuationQueuesBehindTheRunAtWork(t *testing.T) {
 		run := s.Ask(apptest.Refund("5000"))
 		speak := make(chan struct{})
 		s.Model.Script(llmtest.Step{Text: "Not yet.", Wait: speak})
-		message := engine.Message{ConversationID: run.ConversationID, Text: "Any news?"}
-		_, err := s.Engine.Send(t.Context(), s.Actor("customer"), message)
+		message := conversation.Message{ConversationID: run.ConversationID, Text: "Any news?"}
+		_, err := s.Conversations.Send(t.Context(), s.Actor("customer"), message)
 		require.NoError(t, err)
-		_, err = s.Engine.Send(t.Context(), s.Actor("customer"), message)
+		_, err = s.Conversations.Send(t.Context(), s.Actor("customer"), message)
 		refused(t, approval.Busy, err)
 
 		next, err := s.Engine.Resume(t.Context(), s.Actor("manager"), run.ID, decisions{"*": apptest.Approve()})
@@ -86,19 +86,19 @@ func TestMessagesThatAreRefused(t *testing.T) {
 		conversation := s.Ask(apptest.Refund("5000")).ConversationID
 		for _, tc := range []struct {
 			sender string
-			engine.Message
+			conversation.Message
 			code approval.Code
 		}{
-			{"customer", engine.Message{Agent: "support", Text: " \r\n"}, approval.BadRequest},
-			{"customer", engine.Message{Agent: "support", Text: strings.Repeat("a", approval.MaxMessage+1)}, approval.TooLarge},
-			{"customer", engine.Message{Agent: "billing", Text: "Hi"}, approval.Forbidden},
-			{"customer", engine.Message{Agent: "nobody\x00", Text: "Hi"}, approval.NotFound},
-			{"customer", engine.Message{Agent: "support", Text: "Hi", OnBehalfOf: "someone"}, approval.Forbidden},
-			{"auditor", engine.Message{Agent: "support", Text: "Hi"}, approval.Forbidden},
-			{"customer2", engine.Message{ConversationID: conversation, Text: "Hi"}, approval.NotFound},
-			{"manager", engine.Message{ConversationID: conversation, Text: "Hi"}, approval.Forbidden},
+			{"customer", conversation.Message{Agent: "support", Text: " \r\n"}, approval.BadRequest},
+			{"customer", conversation.Message{Agent: "support", Text: strings.Repeat("a", approval.MaxMessage+1)}, approval.TooLarge},
+			{"customer", conversation.Message{Agent: "billing", Text: "Hi"}, approval.Forbidden},
+			{"customer", conversation.Message{Agent: "nobody\x00", Text: "Hi"}, approval.NotFound},
+			{"customer", conversation.Message{Agent: "support", Text: "Hi", OnBehalfOf: "someone"}, approval.Forbidden},
+			{"auditor", conversation.Message{Agent: "support", Text: "Hi"}, approval.Forbidden},
+			{"customer2", conversation.Message{ConversationID: conversation, Text: "Hi"}, approval.NotFound},
+			{"manager", conversation.Message{ConversationID: conversation, Text: "Hi"}, approval.Forbidden},
 		} {
-			_, err := s.Engine.Send(t.Context(), s.Actor(tc.sender), tc.Message)
+			_, err := s.Conversations.Send(t.Context(), s.Actor(tc.sender), tc.Message)
 			refused(t, tc.code, err)
 		}
 		assert.Len(t, s.Model.Requests(), 1)
@@ -109,8 +109,8 @@ func TestMessagesThatAreRefused(t *testing.T) {
 func TestWhoeverBeganAConversationForAnotherCannotReviewItsCalls(t *testing.T) {
 	onBoth(t, `roles: {manager: {use: [support], act_for_others: true}}`, func(t *testing.T, s *apptest.Stack) {
 		s.Model.Script(llmtest.Step{Text: "I will."}, llmtest.Step{Calls: []llmtest.Call{apptest.Refund("5000")}})
-		begun, err := s.Engine.Send(t.Context(), s.Actor("manager"),
-			engine.Message{Agent: "support", Text: "When I next write, refund 5000.", OnBehalfOf: apptest.Email("customer")})
+		begun, err := s.Conversations.Send(t.Context(), s.Actor("manager"),
+			conversation.Message{Agent: "support", Text: "When I next write, refund 5000.", OnBehalfOf: apptest.Email("customer")})
 		require.NoError(t, err)
 		s.Await(begun.ID)
 		call := s.Say("customer", begun.ConversationID, "Hello?").Calls[0]

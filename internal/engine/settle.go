@@ -2,17 +2,15 @@ package engine
 
 import (
 	"context"
+	"fmt"
 
 	"countersign/internal/approval"
-	"countersign/internal/store"
+	"countersign/internal/authz"
 )
 
 // Settle records what a person found out about a call whose outcome was unknown.
 func (e *Engine) Settle(ctx context.Context, a approval.Actor, callID string, outcome approval.Outcome, reason string) (approval.Call, error) {
-	c, err := e.changeCall(ctx, a, approval.ScopeDecide, callID, func(s *step, a approval.Actor, c *approval.Call) error {
-		if _, err := e.mayReview(a, *c); err != nil {
-			return err
-		}
+	c, err := e.changeCall(ctx, a, approval.ScopeDecide, authz.Review, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {
 		reason, err := remark("reason", reason)
 		switch {
 		case err != nil:
@@ -26,9 +24,9 @@ func (e *Engine) Settle(ctx context.Context, a approval.Actor, callID string, ou
 		case c.Outcome != approval.Unknown:
 			return approval.Errorf(approval.Conflict, "The outcome is %s; only an unknown one can be settled.", c.Outcome)
 		}
-		next := s.ended(*c, outcome, withReason("A person settled it as "+string(outcome)+".", reason))
+		next := tx.ended(*c, outcome, withReason("A person settled it as "+string(outcome)+".", reason))
 		next.SettledBy = a.Email
-		return s.save(ctx, c, next, approval.Event{Type: approval.EventSettled, Actor: a.Email, Detail: reason})
+		return tx.save(ctx, c, next, approval.Event{Type: approval.EventSettled, Actor: a.Email, Detail: reason})
 	})
 	return c, e.logRefusal(ctx, a, callID, err)
 }
@@ -39,28 +37,15 @@ func errInconclusive() error {
 	return approval.Errorf(approval.BadRequest, "outcome must be succeeded or failed.").At("outcome")
 }
 
-// changeCall locks a call, changes it, and returns it as the actor may see it.
-func (e *Engine) changeCall(ctx context.Context, a approval.Actor, scope approval.Scope, id string,
-	change func(*step, approval.Actor, *approval.Call) error,
-) (approval.Call, error) {
-	var changed approval.Call
-	err := e.act(ctx, a, scope, func(tx *store.Tx, a approval.Actor) error {
-		seen, err := tx.Call(ctx, name(id))
-		if err != nil {
-			return missing(err, "call")
-		}
-		s, c, err := e.lockStep(ctx, tx, seen)
-		if err != nil {
-			return err
-		}
-		if err := change(s, a, c); err != nil {
-			return err
-		}
-		changed = e.shown(a, *c)
-		return nil
-	})
-	if err != nil {
-		return approval.Call{}, err
-	}
-	return changed, nil
+// contradictsSettling reports whether a late answer says the opposite of what a person settled.
+func contradictsSettling(c approval.Call, answer approval.Outcome) bool {
+	return c.SettledBy != "" && conclusive(answer) && answer != c.Outcome
+}
+
+// overrule records such an answer. The tool knows best what it did; the log keeps both.
+func (tx *Tx) overrule(ctx context.Context, c *approval.Call, outcome approval.Outcome, result, actor string) error {
+	detail := fmt.Sprintf("The answer came late: it %s, though %s had settled it as %s.", outcome, c.SettledBy, c.Outcome)
+	next := tx.ended(*c, outcome, result)
+	next.SettledBy = ""
+	return tx.save(ctx, c, next, approval.Event{Type: approval.EventFinished, Actor: actor, Detail: detail})
 }

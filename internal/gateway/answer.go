@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"countersign/internal/approval"
+	"countersign/internal/engine"
 )
 
 // metaCall is the key of a summary in a result's _meta. As structuredContent,
@@ -34,9 +35,9 @@ func (x *exchange) answer(c approval.Call, joined bool) *mcp.CallToolResult {
 	case approval.Waiting, approval.Running:
 		lines = append(lines, x.unfinished(c)...)
 	case approval.Unknown:
-		lines = append(lines, x.Engine.ResultOf(c).Text, "Link: "+x.link(c))
+		lines = append(lines, engine.ResultOf(x.policy, c).Text, "Link: "+x.link(c))
 	default:
-		lines = append(lines, x.Engine.ResultOf(c).Text)
+		lines = append(lines, engine.ResultOf(x.policy, c).Text)
 	}
 	return &mcp.CallToolResult{
 		Meta:    mcp.Meta{metaCall: summary{c.ID, x.link(c), c.Decision, c.Outcome, joined}},
@@ -73,7 +74,7 @@ func standing(c approval.Call) string {
 	return "This call is waiting for a reviewer's approval."
 }
 
-func (x *exchange) link(c approval.Call) string { return x.Config.BaseURL + "/calls/" + c.ID }
+func (x *exchange) link(c approval.Call) string { return x.policy.Config.BaseURL + "/calls/" + c.ID }
 
 func (x *exchange) refusal(err error) *mcp.CallToolResult {
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: x.explain(err).Message}}, IsError: true}

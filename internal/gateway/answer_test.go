@@ -59,7 +59,7 @@ rules:
   - {name: own-account, tools: [close_account], then: confirm}`)
 	s.Shop.Handle("facts", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, `{"risk":"for staff"}`, http.StatusOK) })
 	c := clientOf(t, s, "customer")
-	end := func(amount string, d engine.Decision) answer {
+	end := func(amount string, d engine.NewReview) answer {
 		id := c.refund(amount).ID
 		d.Note = "for staff"
 		s.Decide("manager", id, d)

@@ -16,10 +16,10 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/approval"
-	"countersign/internal/config"
 	"countersign/internal/engine"
 	"countersign/internal/httpdoor"
-	"countersign/internal/tools"
+	"countersign/internal/inbox"
+	"countersign/internal/policy"
 )
 
 // Prefix comes before an agent's name in the gateway's address.
@@ -28,10 +28,10 @@ const Prefix = "/mcp/"
 // Gateway serves everything under Prefix. It keeps nothing between requests,
 // so any replica can answer any of them.
 type Gateway struct {
-	Config   *config.Config
+	Policy   *policy.Current
+	Inbox    *inbox.Inbox
 	Engine   *engine.Engine
 	Accounts *account.Service
-	Tools    *tools.Catalog
 	Log      *slog.Logger
 	Version  string
 }
@@ -39,16 +39,17 @@ type Gateway struct {
 // exchange is one HTTP request and its answer.
 type exchange struct {
 	*Gateway
-	id    string
-	agent string
-	actor approval.Actor
+	policy *policy.Snapshot
+	id     string
+	agent  string
+	actor  approval.Actor
 	// wanted ends when the client hangs up or the server stops. The SDK hides both from its handlers.
 	wanted context.Context
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{
-		Gateway: g, id: httpdoor.RequestID(w), wanted: r.Context(),
+		Gateway: g, policy: g.Policy.Snapshot(), id: httpdoor.RequestID(w), wanted: r.Context(),
 		agent: strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, Prefix), "/"),
 	}
 	message, err := x.admit(r)
@@ -77,7 +78,7 @@ func (x *exchange) admit(r *http.Request) (message []byte, err error) {
 	if x.actor, err = x.Accounts.Token(r.Context(), token); err != nil {
 		return nil, err
 	}
-	if err := x.Engine.MayPropose(x.actor, x.agent); err != nil || r.Method != http.MethodPost {
+	if err := x.Engine.MayPropose(r.Context(), x.policy, x.actor, x.agent); err != nil || r.Method != http.MethodPost {
 		return nil, err // the SDK answers other methods
 	}
 	return readMessage(r.Body)

@@ -35,7 +35,7 @@ func (x *exchange) awaited(args approval.Arguments) (approval.Call, error) {
 	if json.Unmarshal(args.Get("call_id"), &id) != nil {
 		return approval.Call{}, approval.Errorf(approval.InvalidArguments, "Give call_id, as a string: the id from the earlier result.")
 	}
-	c, err := x.Engine.Call(x.wanted, x.actor, strings.ToLower(strings.TrimSpace(id)))
+	c, err := x.Inbox.Call(x.wanted, x.actor, strings.ToLower(strings.TrimSpace(id)))
 	// A reviewer's token sees other people's calls too, which are no business of an agent's.
 	if approval.CodeOf(err) == approval.NotFound || err == nil && (!c.BelongsTo(x.actor.Email) || c.Agent != x.agent || c.External) {
 		return approval.Call{}, approval.Errorf(approval.NotFound, "You have no call with that id among the tools of the agent %q.", x.agent)
@@ -55,7 +55,7 @@ func (x *exchange) hold(ctx context.Context, req *mcp.CallToolRequest, c approva
 		if round > 1 || c.Decision == approval.Pending {
 			x.report(ctx, req, c, round)
 		}
-		later, err := x.Engine.WaitCall(x.wanted, x.actor, c.ID, min(left, progressEvery))
+		later, err := x.Inbox.WaitCall(x.wanted, x.actor, c.ID, min(left, progressEvery))
 		if err != nil {
 			x.Log.Error("waiting for a call failed", "request", x.id, "call", c.ID, "error", err)
 			break // the call exists, so the client must hear of it
@@ -67,9 +67,9 @@ func (x *exchange) hold(ctx context.Context, req *mcp.CallToolRequest, c approva
 
 func (x *exchange) patience(c approval.Call) time.Duration {
 	if c.Decision == approval.Pending {
-		return x.Config.Gateway.Hold
+		return x.policy.Config.Gateway.Hold
 	}
-	return max(x.Config.Gateway.Hold, runWait)
+	return max(x.policy.Config.Gateway.Hold, runWait)
 }
 
 // report sends progress to a client that asked for it.

@@ -19,7 +19,7 @@ const instructions = "Some calls of these tools wait for a person's approval. If
 // server returns an MCP server for this exchange alone. It announces no
 // changes to its tools, having no connection to announce them on.
 func (x *exchange) server() *mcp.Server {
-	agent := x.Config.Agents[x.agent]
+	agent := x.policy.Config.Agents[x.agent]
 	server := mcp.NewServer(&mcp.Implementation{Name: "countersign", Title: agent.Title, Version: cmp.Or(x.Version, "unknown")}, &mcp.ServerOptions{
 		Instructions: strings.TrimSpace(agent.Instructions + "\n\n" + instructions),
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
@@ -42,7 +42,7 @@ func (x *exchange) server() *mcp.Server {
 // listTools gives no output schemas: the answer to a held call would not fit them.
 func (x *exchange) listTools() *mcp.ListToolsResult {
 	list := &mcp.ListToolsResult{Cacheable: mcp.Cacheable{CacheScope: "private"}}
-	for _, tool := range x.Tools.ForAgent(x.agent) {
+	for _, tool := range x.policy.Tools.ForAgent(x.agent) {
 		if !tool.External {
 			list.Tools = append(list.Tools, &mcp.Tool{Name: tool.Name, Title: tool.Title, Description: tool.Description, InputSchema: tool.Schema})
 		}

@@ -29,7 +29,7 @@ func Explain(ctx context.Context, err error, requestID string, logFault func()) 
 		return refusal
 	}
 	if ctx.Err() != nil { // whoever still listens has met a shutdown
-		return approval.Errorf(unavailable, "The server is stopping. Send the request again.")
+		return approval.Errorf(approval.Unavailable, "The server is stopping. Send the request again.")
 	}
 	logFault()
 	return approval.Errorf(internal, "The fault is ours. The server's log has it under the request id %s.", requestID)
@@ -53,6 +53,8 @@ func Refuse(w http.ResponseWriter, e *approval.Error) {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="countersign"`)
 	case approval.RateLimited, approval.OverBudget:
 		w.Header().Set("Retry-After", strconv.Itoa(cmp.Or(e.RetrySeconds, 60)))
+	case approval.Unavailable:
+		w.Header().Set("Retry-After", strconv.Itoa(cmp.Or(e.RetrySeconds, 1)))
 	}
 	status := Status(e.Code)
 	p := problem{"about:blank", http.StatusText(status), status, e.Code, e.Message, e.Field, e.Pending}

@@ -11,7 +11,6 @@ import (
 const (
 	WrongMethod approval.Code = "method_not_allowed"
 	internal    approval.Code = "internal"
-	unavailable approval.Code = "unavailable"
 )
 
 // Status returns the status for a refusal's code, and 500 for a fault, which has none.
@@ -36,7 +35,7 @@ func Status(code approval.Code) int {
 		return http.StatusUnprocessableEntity
 	case WrongMethod:
 		return http.StatusMethodNotAllowed
-	case unavailable:
+	case approval.Unavailable:
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

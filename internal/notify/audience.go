@@ -6,12 +6,13 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
+	"countersign/internal/authz"
 	"countersign/internal/engine"
 	"countersign/internal/store"
 )
 
 // audience returns who gets an email about the news, and of what kind.
-func (n *Notifier) audience(ctx context.Context, news engine.News, event approval.Event) (store.NoticeKind, []string, error) {
+func (n *notifier) audience(ctx context.Context, news engine.News, event approval.Event) (store.NoticeKind, []string, error) {
 	c := *event.Call
 	switch {
 	case n.mailer == nil:
@@ -25,7 +26,7 @@ func (n *Notifier) audience(ctx context.Context, news engine.News, event approva
 	return "", nil, nil
 }
 
-func (n *Notifier) deciders(ctx context.Context, c approval.Call) ([]string, error) {
+func (n *notifier) deciders(ctx context.Context, c approval.Call) ([]string, error) {
 	users, err := n.DB.Users(ctx)
 	var emails []string
 	for _, u := range users {
@@ -39,15 +40,11 @@ func (n *Notifier) deciders(ctx context.Context, c approval.Call) ([]string, err
 func takesEmail(u store.User) bool { return !u.Disabled && !u.EmailOff }
 
 // waitsFor reports whether the call is one that the user could decide now.
-func (n *Notifier) waitsFor(u store.User, c approval.Call) bool {
-	switch {
-	case !n.stillWaits(c) || c.ApprovedBy(u.Email):
-		return false
-	case c.Verdict == approval.VerdictConfirm:
-		return u.Email == c.Requester
+func (n *notifier) waitsFor(u store.User, c approval.Call) bool {
+	if c.Verdict == approval.VerdictConfirm && u.Email != c.Requester {
+		return false // an application may confirm for its user, but reads no mail
 	}
-	_, entitled := n.Policy.Reviewer(u.Roles, c)
-	return entitled && !c.BelongsTo(u.Email)
+	return n.stillWaits(c) && !c.ApprovedBy(u.Email) && n.policy.Roles.May(u.Actor(), authz.Decide, c)
 }
 
 // reminderJob runs when three quarters of a call's lifetime have passed.
@@ -58,7 +55,7 @@ type reminderJob struct {
 func (reminderJob) Kind() string                 { return "reminder" }
 func (reminderJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: store.QueueNotify} }
 
-func (n *Notifier) remind(ctx context.Context, job reminderJob) error {
+func (n *notifier) remind(ctx context.Context, job reminderJob) error {
 	c, err := n.call(ctx, job.CallID)
 	if err != nil || n.mailer == nil || !n.stillWaits(c) {
 		return err

@@ -112,7 +112,7 @@ func TestTheRequesterHearsOfTheDecision(t *testing.T) {
 	}
 
 	c = f.refund("customer", "5000")
-	f.Decide("manager", c.ID, engine.Decision{Action: approval.Reject, Reason: "Too old.", Note: "staff only"})
+	f.Decide("manager", c.ID, engine.NewReview{Action: approval.Reject, Reason: "Too old.", Note: "staff only"})
 	e = told()
 	assert.Equal(t, "Rejected: Issue refund, 5,000.00 EUR", e.Subject)
 	assert.Contains(t, e.Text, "Too old.")

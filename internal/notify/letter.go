@@ -9,12 +9,13 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
+	"countersign/internal/jobs"
 	"countersign/internal/store"
 )
 
 const (
-	// A user's letter goes once their news has paused for lull, or has been gathered for longestGathering.
-	lull             = 5 * time.Second
+	// A user's letter goes once their news has paused for quietSpell, or has been gathered for longestGathering.
+	quietSpell       = 5 * time.Second
 	longestGathering = time.Minute
 	// keepFailed outlasts the attempts, and the week in which a job that was given up can be retried.
 	keepFailed = 9 * 24 * time.Hour
@@ -62,7 +63,7 @@ func gather(ctx context.Context, tx *store.Tx, kind store.NoticeKind, c approval
 
 // dueAt returns when a letter with these notices, oldest first, has waited enough.
 func dueAt(notices []store.Notice) time.Time {
-	due := notices[len(notices)-1].CreatedAt.Add(lull)
+	due := notices[len(notices)-1].CreatedAt.Add(quietSpell)
 	for _, notice := range notices {
 		if notice.SendBy.Before(due) {
 			due = notice.SendBy
@@ -71,14 +72,17 @@ func dueAt(notices []store.Notice) time.Time {
 	return due
 }
 
-func (n *Notifier) sendLetter(ctx context.Context, job *river.Job[letterJob]) error {
+func (n *notifier) sendLetter(ctx context.Context, job *river.Job[letterJob]) error {
+	if n.mailer == nil {
+		return notConfigured()
+	}
 	letter := job.Args.Letter
 	notices, err := n.DB.Notices(ctx, letter)
 	if err != nil || len(notices) == 0 {
 		return err
 	}
 	if early := dueAt(notices).Sub(n.DB.Now()); early > 0 {
-		return river.JobSnooze(early)
+		return jobs.Snooze(early)
 	}
 	email := notices[0].Email
 	err = n.DB.Tx(ctx, func(tx *store.Tx) error {
@@ -105,7 +109,7 @@ func (n *Notifier) sendLetter(ctx context.Context, job *river.Job[letterJob]) er
 }
 
 // mailLetter sends what is true, and the user's to know, at this moment.
-func (n *Notifier) mailLetter(ctx context.Context, letter, email string) error {
+func (n *notifier) mailLetter(ctx context.Context, letter, email string) error {
 	user, err := n.DB.User(ctx, email)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !takesEmail(user) {
 		return nil // an application's own user has no account, and never asked for mail
@@ -129,7 +133,7 @@ type digest struct {
 	fresh            bool // some of those waiting are news, not reminders
 }
 
-func (n *Notifier) digestOf(ctx context.Context, u store.User, notices []store.Notice) (d digest, err error) {
+func (n *notifier) digestOf(ctx context.Context, u store.User, notices []store.Notice) (d digest, err error) {
 	told := map[string]bool{}
 	for _, notice := range notices {
 		c, err := n.call(ctx, notice.CallID)

@@ -14,67 +14,88 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/approval"
-	"countersign/internal/authz"
 	"countersign/internal/config"
 	"countersign/internal/engine"
+	"countersign/internal/jobs"
+	"countersign/internal/policy"
 	"countersign/internal/store"
-	"countersign/internal/tools"
 )
 
-// Deps are what the notifier works with.
+// Deps are what notifications are sent with.
 type Deps struct {
-	Config   *config.Config
+	Policy   *policy.Current
 	DB       *store.DB
 	Accounts *account.Service
-	Policy   *authz.Policy
-	Tools    *tools.Catalog
 	Log      *slog.Logger
 }
 
-// Notifier works the jobs that carry news.
-type Notifier struct {
+// notifier works one job, under the configuration in force when it began.
+type notifier struct {
 	Deps
+	channels
+	policy *policy.Snapshot
+}
+
+// channels is where news goes.
+type channels struct {
 	mailer    *mailer              // nil without email
 	receivers map[string]*receiver // of webhooks, by id
 }
 
-// New returns a notifier for the configured channels.
-func New(d Deps) (n *Notifier, err error) {
-	n = &Notifier{Deps: d}
-	if email := d.Config.Notify.Email; email != nil {
-		if n.mailer, err = newMailer(*email); err != nil {
-			return nil, fmt.Errorf("notify.email: %w", err)
+func newChannels(cfg config.Notify) (c channels, err error) {
+	if cfg.Email != nil {
+		if c.mailer, err = newMailer(*cfg.Email); err != nil {
+			return c, fmt.Errorf("notify.email: %w", err)
 		}
 	}
-	if n.receivers, err = newReceivers(d.Config.Notify.Webhooks); err != nil {
-		return nil, fmt.Errorf("notify.webhooks: %w", err)
+	if c.receivers, err = newReceivers(cfg.Webhooks); err != nil {
+		return c, fmt.Errorf("notify.webhooks: %w", err)
 	}
-	return n, nil
+	return c, nil
 }
 
-// AddWorkers adds the workers, and returns the queues that they need: one for
+// Queues checks the channels, and returns the queues that they need: one for
 // each destination, so that one that hangs holds up no other.
-func (n *Notifier) AddWorkers(workers *river.Workers) (queues []string) {
-	river.AddWorker(workers, &engine.Worker[engine.AnnounceJob]{Do: n.announce})
-	river.AddWorker(workers, &engine.Worker[reminderJob]{Do: n.remind})
-	if n.mailer != nil {
-		addDelivery(workers, n.Log, n.sendLetter)
-		addDelivery(workers, n.Log, n.sendInvitation)
+func Queues(cfg config.Notify) (queues []string, err error) {
+	c, err := newChannels(cfg)
+	if c.mailer != nil {
 		queues = append(queues, store.QueueEmail)
 	}
-	if n.Config.Notify.Slack != nil {
-		addDelivery(workers, n.Log, n.postToSlack)
+	if cfg.Slack != nil {
 		queues = append(queues, slackQueue)
 	}
-	addDelivery(workers, n.Log, n.sendWebhook)
-	for id := range n.receivers {
+	for id := range c.receivers {
 		queues = append(queues, webhookQueue(id))
 	}
-	return queues
+	return queues, err
 }
 
+// AddWorkers adds the workers of every kind of channel, since a reload may add any.
+func AddWorkers(workers *river.Workers, d Deps) {
+	jobs.Add(workers, withNotifier(d, (*notifier).announce))
+	jobs.Add(workers, withNotifier(d, (*notifier).remind))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendLetter))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendInvitation))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).postToSlack))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendWebhook))
+}
+
+func withNotifier[T any](d Deps, work func(*notifier, context.Context, T) error) func(context.Context, T) error {
+	return func(ctx context.Context, job T) error {
+		p := d.Policy.Snapshot()
+		c, err := newChannels(p.Config.Notify)
+		if err != nil {
+			return err
+		}
+		return work(&notifier{d, c, p}, ctx, job)
+	}
+}
+
+// notConfigured keeps a delivery whose channel a reload has removed, in case it comes back.
+func notConfigured() error { return jobs.Snooze(time.Minute) }
+
 // announce turns one piece of news into a job for each destination.
-func (n *Notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
+func (n *notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
 	event, err := n.event(ctx, job.Event)
 	if err != nil {
 		return err
@@ -88,7 +109,7 @@ func (n *Notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
 		for id := range n.receivers {
 			tx.Enqueue(webhookJob{Receiver: id, News: job.News, Event: job.Event}, time.Time{})
 		}
-		if job.News == engine.NewsPending && n.Config.Notify.Slack != nil {
+		if job.News == engine.NewsPending && n.policy.Config.Notify.Slack != nil {
 			tx.Enqueue(slackJob{Event: job.Event}, time.Time{})
 		}
 		if event.Type == approval.EventProposed && n.mailer != nil && !c.ExpiresAt.IsZero() {
@@ -102,7 +123,7 @@ func (n *Notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
 var errErased = approval.Errorf(approval.NotFound, "The call was erased.")
 
 // event returns the logged event that holds a call as it was when the news broke.
-func (n *Notifier) event(ctx context.Context, sha256 string) (approval.Event, error) {
+func (n *notifier) event(ctx context.Context, sha256 string) (approval.Event, error) {
 	event, err := n.DB.EventContent(ctx, sha256)
 	if errors.Is(err, store.ErrNotFound) {
 		return event, errErased
@@ -111,7 +132,7 @@ func (n *Notifier) event(ctx context.Context, sha256 string) (approval.Event, er
 }
 
 // call returns a call as it is now.
-func (n *Notifier) call(ctx context.Context, id string) (approval.Call, error) {
+func (n *notifier) call(ctx context.Context, id string) (approval.Call, error) {
 	c, err := n.DB.Call(ctx, id)
 	if errors.Is(err, store.ErrNotFound) || c.Requester == approval.Erased {
 		return c, errErased
@@ -119,6 +140,6 @@ func (n *Notifier) call(ctx context.Context, id string) (approval.Call, error) {
 	return c, err
 }
 
-func (n *Notifier) stillWaits(c approval.Call) bool {
+func (n *notifier) stillWaits(c approval.Call) bool {
 	return c.Decision == approval.Pending && !c.Overdue(n.DB.Now())
 }

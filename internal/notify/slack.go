@@ -23,7 +23,10 @@ type slackJob struct {
 func (slackJob) Kind() string                 { return "slack" }
 func (slackJob) InsertOpts() river.InsertOpts { return store.Delivery(slackQueue) }
 
-func (n *Notifier) postToSlack(ctx context.Context, job *river.Job[slackJob]) error {
+func (n *notifier) postToSlack(ctx context.Context, job *river.Job[slackJob]) error {
+	if n.policy.Config.Notify.Slack == nil {
+		return notConfigured()
+	}
 	event, err := n.event(ctx, job.Args.Event)
 	if err != nil {
 		return err
@@ -38,7 +41,7 @@ func (n *Notifier) postToSlack(ctx context.Context, job *river.Job[slackJob]) er
 	if err != nil {
 		return fmt.Errorf("encode the post: %w", err)
 	}
-	address := n.Config.Notify.Slack.WebhookURL
+	address := n.policy.Config.Notify.Slack.WebhookURL
 	to, err := url.Parse(address)
 	if err != nil {
 		return hidden(err, address)

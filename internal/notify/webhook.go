@@ -67,7 +67,11 @@ type webhookBody struct {
 	Data      approval.Call `json:"data"`
 }
 
-func (n *Notifier) sendWebhook(ctx context.Context, job *river.Job[webhookJob]) error {
+func (n *notifier) sendWebhook(ctx context.Context, job *river.Job[webhookJob]) error {
+	to := n.receivers[job.Args.Receiver]
+	if to == nil {
+		return notConfigured()
+	}
 	event, err := n.event(ctx, job.Args.Event)
 	if err != nil {
 		return err
@@ -77,7 +81,7 @@ func (n *Notifier) sendWebhook(ctx context.Context, job *river.Job[webhookJob]) 
 	if err != nil {
 		return fmt.Errorf("encode the event: %w", err)
 	}
-	return n.receivers[job.Args.Receiver].send(ctx, "msg_"+job.Args.Event[:32], body)
+	return to.send(ctx, "msg_"+job.Args.Event[:32], body)
 }
 
 func (r *receiver) send(ctx context.Context, id string, body []byte) (err error) {

@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/money"
-	"countersign/internal/tools"
 )
 
 // Limits in bytes. Even when every one is escaped, a detail fits one of Slack's fields.
@@ -50,11 +48,11 @@ func (it *item) add(label, value string) {
 	}
 }
 
-func (n *Notifier) letterOf(d digest) message {
+func (n *notifier) letterOf(d digest) message {
 	items := slices.Concat(d.waiting, d.decided)
-	m := message{Subject: d.subject(), Items: items[:min(len(items), maxItems)], Settings: n.Config.BaseURL + "/account"}
+	m := message{Subject: d.subject(), Items: items[:min(len(items), maxItems)], Settings: n.policy.Config.BaseURL + "/account"}
 	if m.More = len(items) - len(m.Items); m.More > 0 {
-		m.Inbox = n.Config.BaseURL + "/inbox"
+		m.Inbox = n.policy.Config.BaseURL + "/inbox"
 	}
 	if len(d.waiting) > 0 {
 		m.Intro = "Nothing that waits for you runs until it is approved."
@@ -80,29 +78,22 @@ func (d digest) subject() string {
 	return subject
 }
 
-func (n *Notifier) itemOf(c approval.Call, status, action string) item {
-	title := tools.Label(c.Tool)
-	if tool, ok := n.Tools.Get(c.Tool); ok {
-		title = cmp.Or(tool.Title, title)
-	}
+func (n *notifier) itemOf(c approval.Call, status, action string) item {
+	title := n.policy.ToolTitle(c.Tool)
 	if c.Amount != "" {
 		title += ", " + money.Of(c).Format(c.Amount)
 	}
-	return item{Status: status, Title: line(title, maxTitle), Action: action, Link: n.Config.BaseURL + "/calls/" + c.ID}
+	return item{Status: status, Title: line(title, maxTitle), Action: action, Link: n.policy.Config.BaseURL + "/calls/" + c.ID}
 }
 
-func (n *Notifier) agentOf(c approval.Call) string {
-	return cmp.Or(n.Config.Agents[c.Agent].Title, c.Agent)
-}
-
-func (n *Notifier) waitingItem(c approval.Call) item {
+func (n *notifier) waitingItem(c approval.Call) item {
 	it := n.itemOf(c, "Review needed", "Open to decide")
 	if c.Verdict == approval.VerdictConfirm {
 		it.Status = "Confirmation needed"
 	}
 	it.add("For", c.Requester)
 	it.add("Sent by", c.Via)
-	it.add("Agent", n.agentOf(c))
+	it.add("Agent", n.policy.AgentTitle(c.Agent))
 	it.add("Why it waits", c.Reason)
 	if edit, ok := c.LastReview(approval.Edit); ok {
 		it.add("Edited by", edit.Reviewer)
@@ -140,15 +131,15 @@ var outcomeWords = map[approval.Outcome]string{
 }
 
 // decidedItem is for the requester.
-func (n *Notifier) decidedItem(c approval.Call) item {
+func (n *notifier) decidedItem(c approval.Call) item {
 	it := n.itemOf(c, decisionWords[c.Decision], "See the details")
-	if tool, ok := n.Tools.Get(c.Tool); ok && c.Decision == approval.Edited {
+	if tool, ok := n.policy.Tools.Get(c.Tool); ok && c.Decision == approval.Edited {
 		unit := money.Of(c)
 		if asked := unit.Format(tool.AmountOf(c.OriginalArguments)); asked != unit.Format(c.Amount) {
 			it.add("You asked for", asked)
 		}
 	}
-	it.add("Agent", n.agentOf(c))
+	it.add("Agent", n.policy.AgentTitle(c.Agent))
 	reviews := c.Approvals()
 	switch c.Decision {
 	case approval.Expired:

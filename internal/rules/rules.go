@@ -15,7 +15,7 @@ import (
 // Set is the compiled rules, in their order. It is safe for concurrent use.
 type Set struct {
 	rules []rule
-	tools map[string]config.Tool
+	cfg   *config.Config
 }
 
 type rule struct {
@@ -32,16 +32,18 @@ type Input struct {
 	Amount                 approval.Amount
 }
 
+// InputOf returns what the rules see of a call.
+func InputOf(c approval.Call) Input {
+	return Input{c.Agent, c.Tool, c.Requester, c.RequesterRoles, c.Arguments, c.Facts, c.Amount}
+}
+
 // Result is what the rules say of a call.
 type Result struct {
-	Verdict   approval.Verdict
-	Rule      string // empty if none matched
-	Reason    string // safe to show to the requester and the model
-	Approvals int    // 1 for confirm, 0 for allow and block
-	Reviewers []string
-	TTL       time.Duration // 0 leaves it to the agent
-	Tally     *Tally        // the deciding rule's, or else the first that was evaluated
-	Total     Sum           // of that tally, this call included
+	approval.Requirement
+	Rule   string        // empty if none matched
+	Reason string        // safe to show to the requester and the model
+	TTL    time.Duration // 0 leaves it to the agent
+	Total  *Total        // the deciding rule's, or else the first that was evaluated; this call included
 }
 
 // New compiles the rules. Its error is config.Problems.
@@ -50,7 +52,7 @@ func New(cfg *config.Config) (*Set, error) {
 	if err != nil {
 		return nil, config.Problems{cfg.Problem("rules", "%v", err)}
 	}
-	set := &Set{tools: cfg.Tools}
+	set := &Set{cfg: cfg}
 	for i, r := range cfg.Rules {
 		set.rules = append(set.rules, c.rule(i, r))
 	}
@@ -60,45 +62,66 @@ func New(cfg *config.Config) (*Set, error) {
 	return set, nil
 }
 
-// Evaluate returns the verdict. Others holds the sums of the other calls in each
-// of the call's Tallies; a tally that is absent has none.
-func (s *Set) Evaluate(in Input, others map[Tally]Sum) Result {
-	e := evaluation{Input: in, vars: variables(in), others: others, hasAmount: s.tools[in.Tool].Amount != nil}
-	var failed *Result
+// Evaluate returns the verdict. Others holds the call's Totals with the other
+// calls added; one that is absent has none.
+func (s *Set) Evaluate(in Input, others []Total) Result {
+	e := evaluation{Input: in, vars: variables(in), others: others, hasAmount: s.cfg.Tools[in.Tool].Amount != nil}
+	var failure *Result  // of the first rule that failed
+	var answers []Result // that the call could have got, had its failed rules been true or false
 	for _, r := range s.rules {
 		if !r.covers(in.Agent, in.Tool) {
 			continue
 		}
-		matched, tally, err := e.try(r)
+		matched, total, err := e.try(r)
 		switch {
 		case err != nil && r.verdict() == approval.VerdictBlock:
-			return e.withTotal(Result{Verdict: approval.VerdictBlock, Rule: r.Name, Reason: r.failure(err)}, tally)
-		case err != nil && failed == nil:
-			// Go on, so that breaking this rule is no way around a block further down.
-			failed = new(e.withTotal(s.strictest(in, r, err), tally))
-		case matched && failed != nil && r.verdict() != approval.VerdictBlock:
-			return *failed
+			return e.withTotal(Result{Requirement: r.requirement(), Rule: r.Name, Reason: r.failure(err)}, total)
+		case err != nil:
+			if failure == nil {
+				failure = new(e.withTotal(Result{Requirement: s.largestQuorum(in), Rule: r.Name, Reason: r.failure(err), TTL: r.TTL}, total))
+			}
+			answers = append(answers, r.result())
+		case matched && failure != nil && r.verdict() != approval.VerdictBlock:
+			return s.meetingAll(*failure, append(answers, r.result()), in.Agent)
 		case matched:
-			return e.withTotal(r.result(), tally)
+			return e.withTotal(r.result(), total)
 		}
 	}
-	if failed != nil {
-		return *failed
+	uncovered := Result{Requirement: OneReview(), Reason: "No rule covers this request, so it needs review."}
+	if failure != nil {
+		return s.meetingAll(*failure, append(answers, uncovered), in.Agent)
 	}
-	return e.withTotal(Result{Verdict: approval.VerdictReview, Reason: "No rule covers this request, so it needs review.", Approvals: 1}, nil)
+	return e.withTotal(uncovered, nil)
 }
 
-// strictest is the review for a call whose rule failed: as demanding as any
-// that the call could have got.
-func (s *Set) strictest(in Input, failed rule, err error) Result {
-	result := Result{Verdict: approval.VerdictReview, Rule: failed.Name, Reason: failed.failure(err), TTL: failed.TTL}
+// OneReview is the least that puts a call before a reviewer.
+func OneReview() approval.Requirement {
+	return approval.Requirement{Verdict: approval.VerdictReview, Approvals: 1}
+}
+
+// largestQuorum is the least that a call needs once a rule has failed: what
+// its review rule with most approvals asks, whether that could match or not.
+func (s *Set) largestQuorum(in Input) approval.Requirement {
+	var largest approval.Requirement
 	for _, r := range s.rules {
-		if r.covers(in.Agent, in.Tool) && r.verdict() == approval.VerdictReview && r.approvals() > result.Approvals {
-			result.Approvals, result.Reviewers = r.approvals(), slices.Clone(r.Reviewers)
+		if r.covers(in.Agent, in.Tool) && r.verdict() == approval.VerdictReview && r.requirement().Approvals > largest.Approvals {
+			largest = r.requirement()
 		}
 	}
-	result.Approvals = max(result.Approvals, 1)
-	return result
+	return largest.And(OneReview())
+}
+
+// meetingAll makes a failure as hard to approve as each of the answers, so that
+// a model gains nothing by breaking a rule: not another reviewer, nor more time.
+func (s *Set) meetingAll(failure Result, answers []Result, agent string) Result {
+	lifetime := func(r Result) time.Duration { return cmp.Or(r.TTL, s.cfg.Agents[agent].Approvals.TTL, config.Never) }
+	for _, answer := range answers {
+		failure.Requirement = failure.And(answer.Requirement)
+		if answer.Verdict != approval.VerdictAllow && lifetime(answer) < lifetime(failure) {
+			failure.TTL = answer.TTL
+		}
+	}
+	return failure
 }
 
 func (r rule) covers(agent, tool string) bool {
@@ -107,23 +130,33 @@ func (r rule) covers(agent, tool string) bool {
 
 func (r rule) verdict() approval.Verdict { return approval.Verdict(r.Then) }
 
-func (r rule) approvals() int { return max(r.Approvals, 1) }
+func (r rule) requirement() approval.Requirement {
+	req := approval.Requirement{Verdict: r.verdict()}
+	switch r.verdict() {
+	case approval.VerdictConfirm:
+		req.Approvals = 1
+	case approval.VerdictReview:
+		req.Approvals = max(r.Approvals, 1)
+		if len(r.Reviewers) > 0 {
+			req.Reviewers = [][]string{slices.Clone(r.Reviewers)}
+		}
+	}
+	return req
+}
 
 func (r rule) result() Result {
-	result := Result{Verdict: r.verdict(), Rule: r.Name, TTL: r.TTL}
 	var reason string
 	switch r.verdict() {
 	case approval.VerdictAllow:
 		reason = "The rule %q allows this."
 	case approval.VerdictConfirm:
-		reason, result.Approvals = "The rule %q asks for confirmation.", 1
+		reason = "The rule %q asks for confirmation."
 	case approval.VerdictReview:
-		reason, result.Approvals, result.Reviewers = "The rule %q asks for review.", r.approvals(), slices.Clone(r.Reviewers)
+		reason = "The rule %q asks for review."
 	case approval.VerdictBlock:
 		reason = "The rule %q does not allow this."
 	}
-	result.Reason = cmp.Or(r.Reason, fmt.Sprintf(reason, r.Name))
-	return result
+	return Result{Requirement: r.requirement(), Rule: r.Name, Reason: cmp.Or(r.Reason, fmt.Sprintf(reason, r.Name)), TTL: r.TTL}
 }
 
 func (r rule) failure(err error) string {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -9,49 +10,56 @@ import (
 	"github.com/shopspring/decimal"
 
 	"countersign/internal/approval"
+	"countersign/internal/config"
 )
 
-// Tally is one rolling total that a call belongs to.
-type Tally struct {
+// Total is one rolling total that a call belongs to.
+type Total struct {
 	Per    string // the rule's expression, as it is written
 	Value  string // what it came to for this call, for display
 	Key    string // equal for calls of one tool with equal values of one expression
 	Within time.Duration
-}
 
-// Sum is the amount and number of the calls in a tally.
-type Sum struct {
-	Amount decimal.Decimal
+	Amount decimal.Decimal // of the calls added so far
 	Count  int
 }
 
-// Measure is a total that the rules keep.
-type Measure struct {
-	Tools  []string
-	Per    string // with its variables expanded: compare it or hash it, but do not show it
-	Within time.Duration
+// Plus returns the total with one more call. An amount that is missing or negative adds nothing.
+func (t Total) Plus(a approval.Amount) Total {
+	amount, _ := a.Countable()
+	t.Amount, t.Count = t.Amount.Add(amount), t.Count+1
+	return t
 }
 
-// Measures returns each distinct total, so that calls made before it was configured can be added to it.
-func (s *Set) Measures() []Measure {
-	var measures []Measure
+// Same reports whether both are totals of the same calls.
+func (t Total) Same(other Total) bool { return t.Key == other.Key && t.Within == other.Within }
+
+// TotalsKept returns each distinct total that the rules keep of a tool's calls.
+// Their Per has its variables expanded: compare it, but do not show it.
+func (s *Set) TotalsKept(tool string) []config.Total {
+	var kept []config.Total
 	for _, r := range s.rules {
-		if r.per == nil {
-			continue
-		}
-		if !slices.ContainsFunc(measures, func(m Measure) bool {
-			return m.Per == r.Total.Per && m.Within == r.Total.Within && slices.Equal(m.Tools, r.Tools)
-		}) {
-			measures = append(measures, Measure{slices.Clone(r.Tools), r.Total.Per, r.Total.Within})
+		if r.per != nil && approval.MatchAny(r.Tools, tool) && !slices.Contains(kept, *r.Total) {
+			kept = append(kept, *r.Total)
 		}
 	}
-	return measures
+	return kept
 }
 
-// Tallies returns the totals that the call counts in. They span agents, so a rule
-// for another agent has its tally too. Tallies that differ only in Within share a Key.
-func (s *Set) Tallies(in Input) []Tally {
-	var tallies []Tally
+// LongestWindow returns how far back any total reaches.
+func (s *Set) LongestWindow() (longest time.Duration) {
+	for _, r := range s.rules {
+		if r.per != nil {
+			longest = max(longest, r.Total.Within)
+		}
+	}
+	return longest
+}
+
+// Totals returns, still empty, the totals that the call counts in. They span agents,
+// so a rule for another agent has one too. Those that differ only in Within share a Key.
+func (s *Set) Totals(in Input) []Total {
+	var totals []Total
 	var vars map[string]any
 	for _, r := range s.rules {
 		if r.per == nil || !approval.MatchAny(r.Tools, in.Tool) {
@@ -60,23 +68,23 @@ func (s *Set) Tallies(in Input) []Tally {
 		if vars == nil {
 			vars = variables(in)
 		}
-		if tally, err := r.tally(in.Tool, vars); err == nil && !slices.Contains(tallies, tally) {
-			tallies = append(tallies, tally)
+		if total, err := r.total(in.Tool, vars); err == nil && !slices.ContainsFunc(totals, total.Same) {
+			totals = append(totals, total)
 		}
 	}
-	return tallies
+	return totals
 }
 
 const maxShownValue = 200
 
-func (r rule) tally(tool string, vars map[string]any) (Tally, error) {
+func (r rule) total(tool string, vars map[string]any) (Total, error) {
 	value, err := r.per.eval(vars)
 	if err != nil {
-		return Tally{}, err
+		return Total{}, err
 	}
 	canonical, err := canonicalJSON(value)
 	if err != nil {
-		return Tally{}, err
+		return Total{}, err
 	}
 	shown := canonical
 	if text := ""; json.Unmarshal([]byte(canonical), &text) == nil && text != "" {
@@ -85,62 +93,52 @@ func (r rule) tally(tool string, vars map[string]any) (Tally, error) {
 	if len(shown) > maxShownValue {
 		shown = approval.Prefix(shown, maxShownValue) + "…"
 	}
-	return Tally{r.per.written, approval.Clean(shown), approval.Hash(tool, r.Total.Per, canonical), r.Total.Within}, nil
+	return Total{Per: r.per.written, Value: approval.Clean(shown), Key: approval.Hash(tool, r.Total.Per, canonical), Within: r.Total.Within}, nil
 }
 
 // evaluation is one call on its way down the rules.
 type evaluation struct {
 	Input
 	vars      map[string]any
-	others    map[Tally]Sum
+	others    []Total
 	hasAmount bool   // the tool declares one
-	first     *Tally // the first that a rule looked at
+	first     *Total // the first that a rule looked at
 }
 
-// try reports whether the rule matches, and the tally that it looked at.
-func (e *evaluation) try(r rule) (matched bool, tally *Tally, err error) {
+// try reports whether the rule matches, and the total that it looked at.
+func (e *evaluation) try(r rule) (matched bool, total *Total, err error) {
 	if r.per != nil {
-		if tally, err = e.bindTotal(r); err != nil {
-			return false, tally, err
+		if total, err = e.bindTotal(r); err != nil {
+			return false, total, err
 		}
 	}
 	if r.when == nil {
-		return true, tally, nil
+		return true, total, nil
 	}
 	matched, err = r.when.holds(e.vars)
-	return matched, tally, err
+	return matched, total, err
 }
 
-func (e *evaluation) bindTotal(r rule) (*Tally, error) {
-	tally, err := r.tally(e.Tool, e.vars)
+func (e *evaluation) bindTotal(r rule) (*Total, error) {
+	total, err := r.total(e.Tool, e.vars)
 	if err != nil {
 		return nil, err
 	}
-	if e.first == nil {
-		e.first = &tally
+	if i := slices.IndexFunc(e.others, total.Same); i >= 0 {
+		total = e.others[i]
 	}
+	total = total.Plus(e.Amount)
+	e.first = cmp.Or(e.first, &total)
 	// A tool without an amount has none to miss, so its calls can still be counted.
 	measured := e.hasAmount || e.Amount != "" || r.when.uses("total")
 	if _, ok := e.Amount.Countable(); !ok && measured {
-		return &tally, errors.New("the amount is missing or negative")
+		return &total, errors.New("the amount is missing or negative")
 	}
-	sum := e.sum(tally)
-	e.vars["total"], e.vars["count"] = number(sum.Amount.Rat()), sum.Count
-	return &tally, nil
+	e.vars["total"], e.vars["count"] = number(total.Amount.Rat()), total.Count
+	return &total, nil
 }
 
-func (e *evaluation) sum(tally Tally) Sum {
-	amount, _ := e.Amount.Countable()
-	others := e.others[tally]
-	return Sum{others.Amount.Add(amount), others.Count + 1}
-}
-
-func (e *evaluation) withTotal(result Result, own *Tally) Result {
-	if result.Tally = own; own == nil {
-		result.Tally = e.first
-	}
-	if result.Tally != nil {
-		result.Total = e.sum(*result.Tally)
-	}
+func (e *evaluation) withTotal(result Result, own *Total) Result {
+	result.Total = cmp.Or(own, e.first)
 	return result
 }

@@ -10,13 +10,13 @@ import (
 	"countersign/internal/account"
 	"countersign/internal/app"
 	"countersign/internal/audit"
-	"countersign/internal/authz"
 	"countersign/internal/config"
+	"countersign/internal/conversation"
 	"countersign/internal/engine"
+	"countersign/internal/inbox"
 	"countersign/internal/llm"
-	"countersign/internal/rules"
+	"countersign/internal/policy"
 	"countersign/internal/store"
-	"countersign/internal/tools"
 )
 
 // Options say what to run, and on what.
@@ -34,70 +34,40 @@ type Options struct {
 	Version  string
 }
 
-// Compiled is a configuration made ready for use.
-type Compiled struct {
-	Rules  *rules.Set
-	Tools  *tools.Catalog
-	Policy *authz.Policy
-}
-
-// Compile does no I/O. Its error is config.Problems, with all of them.
-func Compile(cfg *config.Config, log *slog.Logger) (Compiled, error) {
-	set, rulesErr := rules.New(cfg)
-	catalog, toolsErr := tools.New(cfg, log)
-	policy, policyErr := authz.New(cfg, log)
-	return Compiled{set, catalog, policy}, JoinProblems(rulesErr, toolsErr, policyErr)
-}
-
-// JoinProblems merges errors into one config.Problems, in the order of the file.
-func JoinProblems(errs ...error) error {
-	var all config.Problems
-	for _, err := range errs {
-		if problems, ok := errors.AsType[config.Problems](err); ok {
-			all = append(all, problems...)
-		} else if err != nil {
-			all = append(all, config.Problem{Message: err.Error()})
-		}
-	}
-	if len(all) == 0 {
-		return nil
-	}
-	return all.Sorted()
-}
-
 // Core is the use cases on an open database, with nothing running in the background.
 type Core struct {
-	Compiled
-	Config   *config.Config
-	DB       *store.DB
-	Engine   *engine.Engine
-	Accounts *account.Service
-	Audit    *audit.Log
+	Policy        *policy.Current
+	DB            *store.DB
+	Inbox         *inbox.Inbox
+	Engine        *engine.Engine
+	Conversations *conversation.Service
+	Accounts      *account.Service
+	Audit         *audit.Log
 }
 
 // Open compiles the configuration, and opens and migrates the database.
 func Open(ctx context.Context, opts Options) (*Core, error) {
-	cfg, log := opts.Config, opts.Log
-	compiled, err := Compile(cfg, log)
+	snapshot, err := policy.New(opts.Config, opts.Log)
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.Open(ctx, store.Options{Dir: opts.DataDir, URL: opts.DatabaseURL, Log: log, Now: opts.Now})
+	db, err := store.Open(ctx, store.Options{Dir: opts.DataDir, URL: opts.DatabaseURL, Log: opts.Log, Now: opts.Now})
 	if err != nil {
 		return nil, err
 	}
-	accounts, err := account.New(ctx, cfg, db, compiled.Policy, log)
-	if err != nil {
+	c := &Core{Policy: policy.NewCurrent(snapshot), DB: db}
+	if c.Accounts, err = account.New(ctx, c.Policy, db, opts.Log); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Core{
-		Compiled: compiled, Config: cfg, DB: db, Accounts: accounts, Audit: audit.New(cfg, db, compiled.Policy, log),
-		Engine: engine.New(engine.Deps{Config: cfg, DB: db, Tools: compiled.Tools, Rules: compiled.Rules, Policy: compiled.Policy, Log: log}),
-	}, nil
+	c.Audit = audit.New(c.Policy, db, opts.Log)
+	c.Inbox = inbox.New(c.Policy, db)
+	c.Engine = engine.New(engine.Deps{Policy: c.Policy, DB: db, Inbox: c.Inbox, Log: opts.Log, LockConversation: conversation.Lock})
+	c.Conversations = conversation.New(c.Policy, db, c.Engine, c.Inbox)
+	return c, nil
 }
 
 // Close ends the MCP sessions and the database's connections.
 func (c *Core) Close() error {
-	c.Tools.Close()
+	c.Policy.Snapshot().Tools.Close()
 	return c.DB.Close()
 }

@@ -7,21 +7,21 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"countersign/internal/approval"
-	"countersign/internal/config"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
 // costs reads from the database at each scrape, as backlog does.
 type costs struct {
 	db                   *store.DB
-	agents               map[string]config.Agent
+	policy               *policy.Current
 	today, total, budget *prometheus.Desc
 }
 
-func newCosts(db *store.DB, agents map[string]config.Agent) costs {
+func newCosts(db *store.DB, current *policy.Current) costs {
 	byAgent := []string{"agent"}
 	return costs{
-		db: db, agents: agents,
+		db: db, policy: current,
 		today:  prometheus.NewDesc("countersign_model_cost_today", "What the agent's models have cost since midnight UTC.", byAgent, nil),
 		total:  prometheus.NewDesc("countersign_model_cost_total", "What they have cost on all days.", byAgent, nil),
 		budget: prometheus.NewDesc("countersign_model_daily_budget", "What they may cost in a day.", byAgent, nil),
@@ -49,7 +49,7 @@ func (c costs) Collect(ch chan<- prometheus.Metric) {
 			today[day.Agent] += day.Cost
 		}
 	}
-	for name, agent := range c.agents {
+	for name, agent := range c.policy.Snapshot().Config.Agents {
 		if total[name] == 0 && !agent.Priced() {
 			continue
 		}

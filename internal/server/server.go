@@ -39,7 +39,7 @@ func Start(ctx context.Context, opts Options, listener net.Listener) (*Server, e
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s := &Server{Core: core, URL: url, Failed: make(chan error, 1), log: opts.Log, metrics: newMetrics(core.DB, core.Config.Agents, opts.Version)}
+	s := &Server{Core: core, URL: url, Failed: make(chan error, 1), log: opts.Log, metrics: newMetrics(core.DB, core.Policy, opts.Version)}
 	s.onStop(core.Close)
 	if err := s.start(ctx, opts, listener); err != nil {
 		return nil, errors.Join(err, listener.Close(), s.Stop())
@@ -54,10 +54,11 @@ func (s *Server) start(ctx context.Context, opts Options, listener net.Listener)
 	if err := s.Audit.UseKey(ctx, opts.DataDir, opts.AuditKey); err != nil {
 		return err
 	}
-	if err := s.Engine.Start(ctx); err != nil {
+	if err := s.Engine.Replica.PutInForce(ctx, s.Policy.Snapshot()); err != nil {
 		return err
 	}
-	s.Tools.Start(ctx)
+	s.onStop(func() error { return s.Engine.Replica.Leave(context.WithoutCancel(ctx)) })
+	s.Policy.Snapshot().Tools.Start(ctx)
 	site, err := s.doors(opts)
 	if err != nil {
 		return err

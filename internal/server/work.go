@@ -2,12 +2,10 @@ package server
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/riverqueue/river"
 
 	"countersign/internal/agent"
-	"countersign/internal/llm"
 	"countersign/internal/notify"
 )
 
@@ -21,18 +19,15 @@ func (s *Server) work(ctx context.Context, opts Options) error {
 	}()
 	s.onStop(func() error { stopSealing(); <-sealed; return nil })
 
-	workers, err := s.workers(opts)
+	cfg := s.Policy.Snapshot().Config
+	queues, err := notify.Queues(cfg.Notify)
 	if err != nil {
 		return err
 	}
-	notifier, err := notify.New(notify.Deps{Config: s.Config, DB: s.DB, Accounts: s.Accounts, Policy: s.Policy, Tools: s.Tools, Log: s.log})
-	if err != nil {
-		return err
-	}
-	if n := s.Config.Notify; (n.Email != nil || n.Slack != nil) && s.Config.BaseURL == s.URL {
+	if n := cfg.Notify; (n.Email != nil || n.Slack != nil) && cfg.BaseURL == s.URL {
 		s.log.Warn("links in notifications lead to the listening address; set base_url if people reach the server at another", "url", s.URL)
 	}
-	stop, err := s.DB.Work(ctx, workers, notifier.AddWorkers(workers)...)
+	stop, err := s.DB.Work(ctx, s.workers(opts), queues...)
 	if err != nil {
 		return err
 	}
@@ -40,17 +35,13 @@ func (s *Server) work(ctx context.Context, opts Options) error {
 	return nil
 }
 
-func (s *Server) workers(opts Options) (*river.Workers, error) {
-	providers := map[string]llm.Model{}
-	for name, provider := range s.Config.Providers {
-		model, err := opts.NewModel(provider)
-		if err != nil {
-			return nil, fmt.Errorf("provider %s: %w", name, err)
-		}
-		providers[name] = model
-	}
+func (s *Server) workers(opts Options) *river.Workers {
 	workers := river.NewWorkers()
 	s.Engine.AddWorkers(workers)
-	agent.New(s.Config, s.DB, s.Engine, s.Tools, providers, s.log).AddWorkers(workers)
-	return workers, nil
+	s.Conversations.AddWorkers(workers)
+	agent.AddWorkers(workers, agent.Deps{
+		Policy: s.Policy, DB: s.DB, Engine: s.Engine, Conversations: s.Conversations, NewModel: opts.NewModel, Log: s.log,
+	})
+	notify.AddWorkers(workers, notify.Deps{Policy: s.Policy, DB: s.DB, Accounts: s.Accounts, Log: s.log})
+	return workers
 }

@@ -71,7 +71,7 @@ func (tx *Tx) EraseCall(ctx context.Context, was, left approval.Call) ([]int64, 
 		UPDATE calls SET (`+callColumns[len("id, "):]+`, countable, fingerprint, first_fingerprint) = `+values+` WHERE id = $1`, args...); err != nil {
 		return nil, err
 	}
-	if err := tx.ClearTallies(ctx, was.ID); err != nil {
+	if err := tx.RemoveFromTotals(ctx, was.ID); err != nil {
 		return nil, err
 	}
 	if err := tx.exec(ctx, `DELETE FROM call_reviewers WHERE reviewer IN ($1, $2) AND requested_at = $3 AND id = $4`,

@@ -10,14 +10,6 @@ import (
 	"countersign/internal/approval"
 )
 
-// Reader is who a list of calls is for.
-type Reader struct {
-	Email     string
-	All       bool               // an auditor
-	Reviews   bool               // sees the calls that they have reviewed
-	Authority approval.Authority // sees the calls that they could review
-}
-
 // callOrder is the sort key of a view, ahead of the id.
 type callOrder struct {
 	column string
@@ -58,9 +50,9 @@ func (o callOrder) after(cursor string, args *params) (string, error) {
 }
 
 // Calls returns one page of the calls that the reader may see.
-func (q Queries) Calls(ctx context.Context, r Reader, f approval.CallFilter) (approval.CallPage, error) {
+func (q Queries) Calls(ctx context.Context, r approval.Reader, f approval.CallFilter) (approval.CallPage, error) {
 	var args params
-	ids, err := matchingIDs(r, f, f.Limit+1, &args)
+	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
 	if err != nil || ids == "" {
 		return approval.CallPage{}, err
 	}
@@ -76,9 +68,9 @@ func (q Queries) Calls(ctx context.Context, r Reader, f approval.CallFilter) (ap
 }
 
 // CountCalls counts what Calls would list, but no further than f.Limit.
-func (q Queries) CountCalls(ctx context.Context, r Reader, f approval.CallFilter) (int, error) {
+func (q Queries) CountCalls(ctx context.Context, r approval.Reader, f approval.CallFilter) (int, error) {
 	var args params
-	ids, err := matchingIDs(r, f, f.Limit, &args)
+	ids, err := q.matchingIDs(r, f, f.Limit, &args)
 	if err != nil || ids == "" {
 		return 0, err
 	}
@@ -88,9 +80,9 @@ func (q Queries) CountCalls(ctx context.Context, r Reader, f approval.CallFilter
 }
 
 // matchingIDs returns a query for at least the first limit ids, or "" if the
-// reader can see none. Each ground on which they see calls is searched apart,
+// reader can see none. Each way in which they see calls is searched apart,
 // since an OR would walk the whole table for someone who sees little.
-func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (string, error) {
+func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int, args *params) (string, error) {
 	order := orderOf(f.View)
 	var narrow string
 	for _, eq := range [][2]string{
@@ -110,14 +102,14 @@ func matchingIDs(r Reader, f approval.CallFilter, limit int, args *params) (stri
 	if f.Tool != "" {
 		r.Authority.Grants = slices.DeleteFunc(slices.Clone(r.Authority.Grants), func(g approval.Grant) bool { return !g.Tool.Match(f.Tool) })
 	}
-	grounds := groundsFor(r, f, args)
-	if len(grounds) == 0 {
+	searches := q.searches(r, f, args)
+	if len(searches) == 0 {
 		return "", nil
 	}
-	for i, ground := range grounds {
-		grounds[i] = fmt.Sprintf("SELECT id FROM (SELECT id FROM %s%s%s LIMIT %d) g", ground, narrow, order.by(), limit)
+	for i, search := range searches {
+		searches[i] = fmt.Sprintf("SELECT id FROM (SELECT id FROM %s%s%s LIMIT %d) g", search, narrow, order.by(), limit)
 	}
-	return strings.Join(grounds, " UNION "), nil
+	return strings.Join(searches, " UNION "), nil
 }
 
 // toolColumn keeps a search that has a short index of its own from the tool's long one.
@@ -128,11 +120,11 @@ func toolColumn(f approval.CallFilter) string {
 	return "tool"
 }
 
-// grantGrounds is about how many grounds a reader's grants are spread over.
-const grantGrounds = 16
+// grantSearches is about how many searches a reader's grants are spread over.
+const grantSearches = 16
 
-// groundsFor returns "tables WHERE condition" for each way that a call gets into the view.
-func groundsFor(r Reader, f approval.CallFilter, args *params) []string {
+// searches returns "tables WHERE condition" for each way that a call gets into the view.
+func (q Queries) searches(r approval.Reader, f approval.CallFilter, args *params) []string {
 	tool := toolColumn(f)
 	ofTool := func(column string) string {
 		if f.Tool == "" {
@@ -152,15 +144,18 @@ func groundsFor(r Reader, f approval.CallFilter, args *params) []string {
 		}
 	}
 	others := func(state string) []string {
-		var grounds []string
-		for grants := range slices.Chunk(r.Authority.Grants, 1+len(r.Authority.Grants)/grantGrounds) {
-			grounds = append(grounds, "calls WHERE "+state+ofTool(tool)+" AND requester <> "+me+" AND via <> "+me+
-				" AND "+entitled(approval.Authority{Roles: r.Authority.Roles, Grants: grants}, tool, args))
+		if len(r.Authority.Grants) == 0 {
+			return nil
 		}
-		return grounds
+		state += ofTool(tool) + " AND requester <> " + me + " AND via <> " + me + " AND " + q.amongReviewers(r.Authority.Roles, args)
+		var searches []string
+		for grants := range slices.Chunk(r.Authority.Grants, 1+len(r.Authority.Grants)/grantSearches) {
+			searches = append(searches, "calls WHERE "+state+" AND "+granted(grants, tool, args))
+		}
+		return searches
 	}
 	const decided = "decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn')"
-	const letDown = "decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')"
+	const notCarriedOut = "decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')"
 	switch f.View {
 	case approval.ViewWaiting:
 		return append(own("decision = 'pending' AND verdict = 'confirm'"), others(`decision = 'pending' AND verdict = 'review'
@@ -169,32 +164,40 @@ func groundsFor(r Reader, f approval.CallFilter, args *params) []string {
 	case approval.ViewUnknown:
 		return others("outcome = 'unknown'")
 	case approval.ViewFailed:
-		return append(own(letDown+" AND verdict = 'confirm'"), others(letDown+" AND verdict = 'review'")...)
+		return append(own(notCarriedOut+" AND verdict = 'confirm'"), others(notCarriedOut+" AND verdict = 'review'")...)
 	case approval.ViewDecided:
 		return append(own(decided+" AND verdict = 'confirm'"), others(decided+" AND verdict = 'review'")...)
 	}
-	grounds := append(own("TRUE"), others("TRUE")...)
+	searches := append(own("TRUE"), others("TRUE")...)
 	if r.Reviews {
-		grounds = append(grounds, "call_reviewers JOIN calls USING (requested_at, id) WHERE reviewer = "+me+ofTool(opaque("tool")))
+		searches = append(searches, "call_reviewers JOIN calls USING (requested_at, id) WHERE reviewer = "+me+ofTool(opaque("tool")))
 	}
-	return grounds
+	return searches
 }
 
-// entitled says in SQL what authz.Policy.Reviewer says in Casbin.
-func entitled(a approval.Authority, toolColumn string, args *params) string {
-	grants := make([]string, len(a.Grants))
-	for i, g := range a.Grants {
-		grants[i] = fits(toolColumn, g.Tool, args) + " AND " + fits("agent", g.Agent, args)
+// granted and amongReviewers say in SQL what authz.Check says of a review.
+func granted(grants []approval.Grant, toolColumn string, args *params) string {
+	covers := make([]string, len(grants))
+	for i, g := range grants {
+		covers[i] = fits(toolColumn, g.Tool, args) + " AND " + fits("agent", g.Agent, args)
 		if g.UpTo != "" {
-			grants[i] += " AND countable <= " + args.add(countable(g.UpTo))
+			covers[i] += " AND countable <= " + args.add(countable(g.UpTo))
 		}
 	}
-	roles := []string{"reviewer_roles IS NULL"}
-	for _, role := range a.Roles {
-		roles = append(roles, fits("reviewer_roles", approval.Glob(`*"`+role+`"*`), args))
-	}
-	return "(" + strings.Join(grants, " OR ") + ") AND (" + strings.Join(roles, " OR ") + ")"
+	return "(" + strings.Join(covers, " OR ") + ")"
 }
+
+func (q Queries) amongReviewers(roles []string, args *params) string {
+	held := "SELECT value FROM " + q.textsOf(opaque(args.add(asJSON{roles})))
+	oneOf := func(list string) string {
+		return "EXISTS (SELECT 1 FROM " + q.textsOf(list) + " wanted WHERE wanted.value IN (" + held + "))"
+	}
+	return "(reviewer_roles IS NULL OR " + oneOf("reviewer_roles") + ") AND (also_reviewer_roles IS NULL OR NOT EXISTS (" +
+		"SELECT 1 FROM " + q.textsOf("also_reviewer_roles") + " lists WHERE NOT " + oneOf("lists.value") + "))"
+}
+
+// textsOf returns a table with the items of a JSON array in its column value.
+func (q Queries) textsOf(array string) string { return fmt.Sprintf(q.dialect.jsonItems, array) }
 
 func fits(column string, g approval.Glob, args *params) string {
 	if g == "*" {

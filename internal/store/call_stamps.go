@@ -8,9 +8,9 @@ import (
 )
 
 // CallStamps is Calls without the calls' content.
-func (q Queries) CallStamps(ctx context.Context, r Reader, f approval.CallFilter) (approval.StampPage, error) {
+func (q Queries) CallStamps(ctx context.Context, r approval.Reader, f approval.CallFilter) (approval.StampPage, error) {
 	var args params
-	ids, err := matchingIDs(r, f, f.Limit+1, &args)
+	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
 	if err != nil {
 		return approval.StampPage{}, err
 	}

@@ -15,7 +15,7 @@ const (
 		currency, minor_units, original_arguments, external, expires_at`
 	callState = `requester_roles, facts, amount, arguments, revision, verdict, rule, reason, total, approvals_needed,
 		reviewer_roles, config_sha256, reviews, decision, decided_at, outcome, attempts, deadline, started_at, finished_at,
-		settled_by, result`
+		settled_by, result, also_reviewer_roles, restored`
 	callColumns = callFixed + `, ` + callState
 )
 
@@ -29,7 +29,7 @@ func callStateFields(c *approval.Call) []any {
 	return []any{asJSON{&c.RequesterRoles}, verbatim{&c.Facts}, &c.Amount, &c.Arguments, &c.Revision, &c.Verdict, &c.Rule,
 		&c.Reason, asJSON{&c.Total}, &c.ApprovalsNeeded, asJSON{&c.ReviewerRoles}, &c.ConfigSHA256, asJSON{&c.Reviews},
 		&c.Decision, micros{&c.DecidedAt}, &c.Outcome, &c.Attempts, micros{&c.Deadline}, micros{&c.StartedAt},
-		micros{&c.FinishedAt}, &c.SettledBy, &c.Result}
+		micros{&c.FinishedAt}, &c.SettledBy, &c.Result, asJSON{&c.AlsoReviewerRoles}, &c.Restored}
 }
 
 // countable returns the amount for the column that limits are compared with.
@@ -97,9 +97,13 @@ func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 		tx.Publish(live.Inbox)
 	}
 	args := params{was.ID, was.Decision, was.Outcome, was.Revision, was.Attempts}
-	state := args.row(append(callStateFields(&c), countable(c.Amount), c.Fingerprint(c.Arguments))...)
-	err := tx.execOne(ctx, `
-		UPDATE calls SET (`+callState+`, countable, fingerprint) = `+state+`
+	columns, values := callState+`, countable`, append(callStateFields(&c), countable(c.Amount))
+	if c.Revision != was.Revision {
+		columns, values = columns+`, fingerprint`, append(values, c.Fingerprint(c.Arguments))
+	}
+	state := args.row(values...)
+	err := tx.execIf(ctx, `
+		UPDATE calls SET (`+columns+`) = `+state+`
 		WHERE id = $1 AND decision = $2 AND outcome = $3 AND revision = $4 AND attempts = $5`, args...)
 	if err != nil || len(c.Reviews) == len(was.Reviews) {
 		return err
@@ -128,25 +132,35 @@ func (q Queries) CountPending(ctx context.Context, requester string) (int, error
 	return n, err
 }
 
+// inDoubt is the calls, as twin, that may have run: $1 is the time.
+const inDoubt = `twin.outcome IN ('unknown', 'running') AND (twin.outcome = 'unknown' OR twin.attempts > 1 OR twin.deadline <= $1)`
+
 // TwinInDoubt returns the id of an identical call that may have run, or "".
 func (q Queries) TwinInDoubt(ctx context.Context, c approval.Call, now time.Time) (string, error) {
 	var id string
-	err := q.get(ctx, &id, `
-		SELECT coalesce(min(id), '') FROM calls
-		WHERE outcome IN ('unknown', 'running') AND fingerprint = $1 AND id <> $2
-			AND (outcome = 'unknown' OR attempts > 1 OR deadline <= $3)`,
-		c.Fingerprint(c.Arguments), c.ID, at(now))
+	err := q.get(ctx, &id, `SELECT coalesce(min(id), '') FROM calls twin WHERE `+inDoubt+` AND fingerprint = $2 AND id <> $3`,
+		at(now), c.Fingerprint(c.Arguments), c.ID)
 	return id, err
 }
 
-// HeldTwin returns the latest held call from outside that was first proposed
-// as c is now, unless it ended before the given time.
-func (q Queries) HeldTwin(ctx context.Context, c approval.Call, endedAfter time.Time) (approval.Call, error) {
+// TwinsInDoubt is TwinInDoubt for stored calls. It returns the twins by the ids of those that have one.
+func (q Queries) TwinsInDoubt(ctx context.Context, ids []string, now time.Time) (map[string]string, error) {
+	twins := map[string]string{}
+	err := each(ctx, q, func(pair *[2]string) []any { return []any{&pair[0], &pair[1]} },
+		func(pair [2]string) error { twins[pair[0]] = pair[1]; return nil }, `
+		SELECT id, coalesce((SELECT min(twin.id) FROM calls twin WHERE `+inDoubt+` AND twin.fingerprint = c.fingerprint AND twin.id <> c.id), '')
+		FROM calls c WHERE id IN (SELECT value FROM `+q.textsOf(opaque("$2"))+`)`, at(now), asJSON{ids})
+	return twins, err
+}
+
+// CallToJoin returns the latest call from outside that was first proposed as c is now,
+// and has not ended or, if it was held, ended after the given time.
+func (q Queries) CallToJoin(ctx context.Context, c approval.Call, heldEndedAfter time.Time) (approval.Call, error) {
 	return one(ctx, q, callFields, `
 		SELECT `+callColumns+` FROM calls
-		WHERE length(conversation_id) = 0 AND first_fingerprint = $1 AND via = $2 AND verdict IN ('confirm', 'review')
-			AND (finished_at IS NULL OR finished_at > $3)
-		ORDER BY requested_at DESC LIMIT 1`, c.Fingerprint(c.Arguments), c.Via, at(endedAfter))
+		WHERE length(conversation_id) = 0 AND first_fingerprint = $1 AND via = $2
+			AND (finished_at IS NULL OR verdict IN ('confirm', 'review') AND finished_at > $3)
+		ORDER BY requested_at DESC LIMIT 1`, c.Fingerprint(c.Arguments), c.Via, at(heldEndedAfter))
 }
 
 // Backlog is what waits for people.

@@ -108,10 +108,10 @@ func (q Queries) UnansweredStep(ctx context.Context, conversationID string) (int
 	return seq, err
 }
 
-// AnswerStep stores the results of a step's calls. It returns ErrNotFound if
+// AnswerStep stores the results of a step's calls. It returns ErrChanged if
 // the step already has them.
 func (tx *Tx) AnswerStep(ctx context.Context, conversationID string, step int, results []approval.ModelResult) error {
-	return tx.execOne(ctx, `UPDATE messages SET results = $3 WHERE conversation_id = $1 AND seq = $2 AND results IS NULL`,
+	return tx.execIf(ctx, `UPDATE messages SET results = $3 WHERE conversation_id = $1 AND seq = $2 AND results IS NULL`,
 		conversationID, step, asJSON{results})
 }
 

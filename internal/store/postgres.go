@@ -43,6 +43,7 @@ func (db *DB) openPostgres(ctx context.Context, rawURL string) error {
 		skipLocked: " FOR UPDATE SKIP LOCKED",
 		lockKey:    "SELECT pg_advisory_xact_lock($1)",
 		secondsAgo: "now() - interval '%d seconds'",
+		jsonItems:  "json_array_elements_text(%s::json)",
 		migrating:  db.lockPostgresSchema,
 	}}
 	if err := pool.PingContext(ctx); err != nil {

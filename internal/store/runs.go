@@ -11,7 +11,7 @@ import (
 const (
 	runFixed = `id, conversation_id, agent, requester, via, created_at, resumed_from, choice_mode, choice_tool`
 	runState = `status, text, error, model, setup, steps, open_step, expires_at, continued_by, input_tokens, output_tokens, choice_ignored,
-		cost, retries`
+		cost, retries, restored`
 	runColumns = runFixed + `, ` + runState
 )
 
@@ -22,7 +22,7 @@ func runFields(r *approval.Run) []any {
 
 func runStateFields(r *approval.Run) []any {
 	return []any{&r.Status, &r.Text, &r.Error, &r.Model, &r.Setup, &r.Steps, &r.OpenStep, micros{&r.ExpiresAt},
-		&r.ContinuedBy, &r.Usage.InputTokens, &r.Usage.OutputTokens, &r.ChoiceIgnored, &r.Usage.Cost, &r.Retries}
+		&r.ContinuedBy, &r.Usage.InputTokens, &r.Usage.OutputTokens, &r.ChoiceIgnored, &r.Usage.Cost, &r.Retries, &r.Restored}
 }
 
 // Run returns a run without its calls.
@@ -62,7 +62,7 @@ func (tx *Tx) UpdateRun(ctx context.Context, r approval.Run, was approval.RunSta
 	}
 	args := params{r.ID, was}
 	state := args.row(runStateFields(&r)...)
-	return tx.execOne(ctx, `UPDATE runs SET (`+runState+`) = `+state+` WHERE id = $1 AND status = $2`, args...)
+	return tx.execIf(ctx, `UPDATE runs SET (`+runState+`) = `+state+` WHERE id = $1 AND status = $2`, args...)
 }
 
 // Partial indexes are chosen by the text of their condition, so queries repeat it.

@@ -36,6 +36,7 @@ func (db *DB) openSQLite(dir string) error {
 		name:       "sqlite",
 		river:      riversqlite.New(writer.DB),
 		secondsAgo: "datetime('now', 'subsec', '-%d seconds')",
+		jsonItems:  "json_each(%s)",
 		migrating: func(ctx context.Context) (func() error, error) {
 			lock := flock.New(path + ".migrate")
 			_, err := lock.TryLockContext(ctx, 20*time.Millisecond)

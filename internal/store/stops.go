@@ -16,10 +16,10 @@ func (q Queries) Stops(ctx context.Context) ([]approval.Stop, error) {
 	return all(ctx, q, stopFields, `SELECT kind, name, actor, reason, at FROM stops ORDER BY at`)
 }
 
-// InsertStop places a stop. It returns ErrNotFound if one is there already.
+// InsertStop places a stop. It returns ErrChanged if one is there already.
 func (tx *Tx) InsertStop(ctx context.Context, s approval.Stop) error {
 	tx.Publish(live.Inbox)
-	return tx.execOne(ctx, `
+	return tx.execIf(ctx, `
 		INSERT INTO stops (kind, name, actor, reason, at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, stopFields(&s)...)
 }
 

@@ -17,11 +17,23 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
 
+	"countersign/internal/approval"
 	"countersign/internal/live"
 )
 
 // ErrNotFound means that a record does not exist.
 var ErrNotFound = errors.New("not found")
+
+// ErrChanged means that a conditional write found its record no longer as it was, or already there.
+var ErrChanged = errors.New("changed meanwhile")
+
+// Missing turns ErrNotFound into the refusal that also answers those who may not see a record.
+func Missing(err error, what string) error {
+	if errors.Is(err, ErrNotFound) {
+		return approval.ErrNoSuch(what)
+	}
+	return err
+}
 
 // Options say which database to open.
 type Options struct {
@@ -58,6 +70,7 @@ type dialect struct {
 	skipLocked string // the same, passing over rows that are locked
 	lockKey    string // takes a lock on a number until commit; empty where writers take turns anyway
 	secondsAgo string // a time in River's columns, %d seconds ago
+	jsonItems  string // a table of the items of the JSON array in the text %s
 	// migrating keeps other processes from migrating until release is called.
 	migrating func(context.Context) (release func() error, err error)
 	// serving keeps other servers away; nil where replicas may share the database.

@@ -107,3 +107,12 @@ func (tx *Tx) execOne(ctx context.Context, query string, args ...any) error {
 	}
 	return queryError(query, err)
 }
+
+// execIf is exec for a conditional write; if that changes no row it returns ErrChanged.
+func (tx *Tx) execIf(ctx context.Context, query string, args ...any) error {
+	err := tx.execOne(ctx, query, args...)
+	if errors.Is(err, ErrNotFound) {
+		return ErrChanged
+	}
+	return err
+}

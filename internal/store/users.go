@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"countersign/internal/approval"
 	"countersign/internal/live"
 )
 
@@ -15,6 +16,11 @@ type User struct {
 	Disabled  bool
 	EmailOff  bool // wants no notifications by email
 	CreatedAt time.Time
+}
+
+// Actor returns the user as one who could act, for asking what they may do.
+func (u User) Actor() approval.Actor {
+	return approval.Actor{Email: u.Email, Name: u.Name, Roles: u.Roles, Scopes: approval.Scopes()}
 }
 
 const userColumns = `email, name, roles, disabled, email_off, created_at`

@@ -14,9 +14,11 @@ import (
 	"countersign/internal/account"
 	"countersign/internal/approval"
 	"countersign/internal/audit"
-	"countersign/internal/config"
+	"countersign/internal/conversation"
 	"countersign/internal/engine"
 	"countersign/internal/httpdoor"
+	"countersign/internal/inbox"
+	"countersign/internal/policy"
 )
 
 // Prefix is where the API is mounted.
@@ -27,11 +29,13 @@ var description []byte
 
 // Deps are what the API stands on.
 type Deps struct {
-	Config   *config.Config
-	Engine   *engine.Engine
-	Accounts *account.Service
-	Audit    *audit.Log
-	Log      *slog.Logger
+	Policy        *policy.Current
+	Inbox         *inbox.Inbox
+	Conversations *conversation.Service
+	Engine        *engine.Engine
+	Accounts      *account.Service
+	Audit         *audit.Log
+	Log           *slog.Logger
 }
 
 type api struct{ Deps }

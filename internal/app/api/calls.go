@@ -19,7 +19,7 @@ func (a api) listCalls(r *request) error {
 	if err != nil {
 		return err
 	}
-	found, err := a.Engine.Calls(r.Context(), r.actor, filter)
+	found, err := a.Inbox.Calls(r.Context(), r.actor, filter)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (a api) listCalls(r *request) error {
 
 func (a api) callFilter(query url.Values) (f approval.CallFilter, err error) {
 	f = approval.CallFilter{
-		Agent: a.Config.AgentNamed(query.Get("agent")), Tool: a.Config.ToolNamed(query.Get("tool")),
+		Agent: a.Policy.Snapshot().Config.AgentNamed(query.Get("agent")), Tool: a.Policy.Snapshot().Config.ToolNamed(query.Get("tool")),
 		Requester: query.Get("requester"), After: query.Get("after"),
 	}
 	if limit := query.Get("limit"); limit != "" {

@@ -163,7 +163,7 @@ func TestNotesAndFactsAreForStaff(t *testing.T) {
 		http.Error(w, `{"risk":"fact-for-staff"}`, http.StatusOK)
 	})
 	run := d.Ask(apptest.Refund("5000"))
-	decision := engine.Decision{Action: approval.Approve, Reason: "reason-for-all", Note: "note-for-staff"}
+	decision := engine.NewReview{Action: approval.Approve, Reason: "reason-for-all", Note: "note-for-staff"}
 	ok(d.as("manager").Decide(t.Context(), run.Calls[0].ID, decision))(t)
 	next := d.Continuation(run.ID)
 	d.SetRoles("customer", "customer", "director") // a reviewer's role shows nothing more of one's own call

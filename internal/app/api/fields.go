@@ -19,7 +19,9 @@ func identifier(name string, into *string) field {
 
 func outcome(into *approval.Outcome) field { return tidied("outcome", into, word) }
 
-func (a api) agent(into *string) field { return tidied("agent", into, a.Config.AgentNamed) }
+func (a api) agent(into *string) field {
+	return tidied("agent", into, a.Policy.Snapshot().Config.AgentNamed)
+}
 
 func tidied[T ~string](name string, into *T, tidy func(string) string) field {
 	return field{name, func(value []byte) error {
@@ -74,7 +76,7 @@ func result(into *string) field {
 	}}
 }
 
-func decisions(into map[string]engine.Decision) field {
+func decisions(into map[string]engine.NewReview) field {
 	return field{"decisions", func(object []byte) error {
 		return shape{"decisions", approval.InvalidDecisions}.each(object, strings.TrimSpace, func(id string, value []byte) (err error) {
 			into[id], err = readDecision(value)
@@ -83,7 +85,7 @@ func decisions(into map[string]engine.Decision) field {
 	}}
 }
 
-func readDecision(value []byte) (d engine.Decision, err error) {
+func readDecision(value []byte) (d engine.NewReview, err error) {
 	switch string(value) {
 	case "true":
 		d.Action = approval.Approve

@@ -91,7 +91,7 @@ func (d door) pending() approval.Call {
 	var page approval.CallPage
 	apptest.Eventually(d.T, "a call is pending", func() bool {
 		var err error
-		page, err = d.Engine.Calls(d.T.Context(), d.Actor("auditor"), approval.CallFilter{Decision: approval.Pending})
+		page, err = d.Inbox.Calls(d.T.Context(), d.Actor("auditor"), approval.CallFilter{Decision: approval.Pending})
 		require.NoError(d.T, err)
 		return len(page.Calls) > 0
 	})
@@ -106,8 +106,8 @@ func wire(amount string) apptest.NewCall {
 	return apptest.NewCall{Agent: "billing", Tool: "send_wire", Arguments: approval.Arguments(`{"amount":` + amount + `}`)}
 }
 
-func approveAll() map[string]engine.Decision {
-	return map[string]engine.Decision{engine.Rest: apptest.Approve()}
+func approveAll() map[string]engine.NewReview {
+	return map[string]engine.NewReview{engine.Rest: apptest.Approve()}
 }
 
 func ids(calls []approval.Call) []string {

@@ -5,17 +5,18 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/conversation"
 	"countersign/internal/engine"
 )
 
 func (a api) startRun(r *request) error {
-	m := engine.Message{IdempotencyKey: r.idempotencyKey()}
+	m := conversation.Message{IdempotencyKey: r.idempotencyKey()}
 	err := r.read(a.agent(&m.Agent), text("message", &m.Text), identifier("conversation_id", &m.ConversationID),
 		toolChoice(&m.ToolChoice), text("on_behalf_of", &m.OnBehalfOf))
 	if err != nil {
 		return err
 	}
-	run, err := a.Engine.Send(r.Context(), r.actor, m)
+	run, err := a.Conversations.Send(r.Context(), r.actor, m)
 	if err != nil {
 		return err
 	}
@@ -30,7 +31,7 @@ func (a api) getRun(r *request) error {
 }
 
 func (a api) resumeRun(r *request) error {
-	given := map[string]engine.Decision{}
+	given := map[string]engine.NewReview{}
 	if err := r.read(decisions(given)); err != nil {
 		return err
 	}
@@ -45,14 +46,14 @@ func (a api) dismissRun(r *request) error {
 	if err := r.read(); err != nil {
 		return err
 	}
-	return r.reply(a.Engine.Dismiss(r.Context(), r.actor, r.id()))
+	return r.reply(a.Conversations.Dismiss(r.Context(), r.actor, r.id()))
 }
 
 func (a api) retryRun(r *request) error {
 	if err := r.read(); err != nil {
 		return err
 	}
-	run, err := a.Engine.Retry(r.Context(), r.actor, r.id())
+	run, err := a.Conversations.Retry(r.Context(), r.actor, r.id())
 	if err != nil {
 		return err
 	}
@@ -63,17 +64,17 @@ func (a api) cancelRun(r *request) error {
 	if err := r.read(); err != nil {
 		return err
 	}
-	return r.reply(a.Engine.Cancel(r.Context(), r.actor, r.id()))
+	return r.reply(a.Conversations.Cancel(r.Context(), r.actor, r.id()))
 }
 
-type conversation struct {
+type conversationView struct {
 	ID       string    `json:"id"`
 	Agent    string    `json:"agent"`
 	Messages []message `json:"messages"`
 	runs     []approval.Run
 }
 
-func (c conversation) WriteJSON(w io.Writer) error {
+func (c conversationView) WriteJSON(w io.Writer) error {
 	return approval.WriteWithList(w, c, "runs", c.runs, approval.Run.WriteJSON)
 }
 
@@ -85,11 +86,11 @@ type message struct {
 }
 
 func (a api) getConversation(r *request) error {
-	t, err := a.Engine.Conversation(r.Context(), r.actor, r.id())
+	t, err := a.Inbox.Conversation(r.Context(), r.actor, r.id())
 	if err != nil {
 		return err
 	}
-	c := conversation{ID: t.ID, Agent: t.Agent, Messages: []message{}, runs: t.Runs}
+	c := conversationView{ID: t.ID, Agent: t.Agent, Messages: []message{}, runs: t.Runs}
 	for _, e := range t.Entries {
 		if e.Text != "" {
 			c.Messages = append(c.Messages, message{e.Speaker, e.Text, e.RunID, e.At})

@@ -31,7 +31,7 @@ func TestRunIsPausedEditedAndResumed(t *testing.T) {
 	assert.Equal(t, "Refunds over 2000 need review.", held[0].Reason)
 	assert.Empty(t, d.Shop.Ledger())
 
-	edit := map[string]engine.Decision{held[0].ID: apptest.Edit(apptest.RefundOf("1800.10"))}
+	edit := map[string]engine.NewReview{held[0].ID: apptest.Edit(apptest.RefundOf("1800.10"))}
 	next := ok(manager.Resume(t.Context(), run.ID, edit))(t)
 	assert.Equal(t, approval.RunCompleted, next.Status)
 	assert.Equal(t, run.ID, next.ResumedFrom)

@@ -11,19 +11,19 @@ import (
 const longWait = time.Second
 
 func (a api) waitRun(r *request, id string) (approval.Run, error) {
-	run, err := a.Engine.WaitRun(r.Context(), r.actor, id, r.wait)
+	run, err := a.Inbox.WaitRun(r.Context(), r.actor, id, r.wait)
 	if err != nil {
 		return run, err
 	}
-	return afresh(a, r, run, id, a.Engine.Run)
+	return afresh(a, r, run, id, a.Inbox.Run)
 }
 
 func (a api) waitCall(r *request, id string) (approval.Call, error) {
-	c, err := a.Engine.WaitCall(r.Context(), r.actor, id, r.wait)
+	c, err := a.Inbox.WaitCall(r.Context(), r.actor, id, r.wait)
 	if err != nil {
 		return c, err
 	}
-	return afresh(a, r, c, id, a.Engine.Call)
+	return afresh(a, r, c, id, a.Inbox.Call)
 }
 
 // afresh reads a record again after a long wait, as the caller may see it now:

@@ -11,7 +11,7 @@ import (
 
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/audit"
-	"countersign/internal/config"
+	"countersign/internal/policy"
 )
 
 // Database returns a filled database for a benchmark. BULK_CALLS says how many
@@ -28,7 +28,7 @@ func Database(b *testing.B) dbtest.Database {
 		database.Dir = filepath.Join(dir, size)
 	}
 	db := database.Open(b)
-	log := audit.New(&config.Config{}, db, nil, dbtest.Log(b))
+	log := audit.New(policy.None(), db, dbtest.Log(b))
 	require.NoError(b, log.UseKey(b.Context(), database.Dir, ""))
 	var present int
 	raw := database.Raw(b)

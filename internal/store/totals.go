@@ -10,16 +10,19 @@ import (
 // counted are the calls that ran, may have run or still may.
 const counted = `outcome IN ('waiting', 'running', 'succeeded', 'unknown')`
 
-// Tallied is one call's part in a rolling total.
-type Tallied struct {
-	CallID string          `db:"id"`
+// The table tallies has a row for each call in each total. It keeps its name,
+// so that servers of the first release go on working during an upgrade.
+
+// CountedCall is one call's part in a rolling total.
+type CountedCall struct {
+	ID     string          `db:"id"`
 	Amount approval.Amount `db:"amount"`
 }
 
-// Tallied returns the calls that count towards a total, newest first. They
+// CallsInTotal returns the calls that count towards a total, newest first. They
 // were judged after since and, by time and then id, before until and untilID.
-func (q Queries) Tallied(ctx context.Context, key string, since, until time.Time, untilID string) ([]Tallied, error) {
-	var found []Tallied
+func (q Queries) CallsInTotal(ctx context.Context, key string, since, until time.Time, untilID string) ([]CountedCall, error) {
+	var found []CountedCall
 	err := q.list(ctx, &found, `
 		SELECT c.id, t.amount FROM tallies t JOIN calls c ON c.id = t.call_id
 		WHERE t.key = $1 AND t.judged_at > $2 AND (t.judged_at, t.call_id) < ($3, $4) AND c.`+counted+`
@@ -27,26 +30,28 @@ func (q Queries) Tallied(ctx context.Context, key string, since, until time.Time
 	return found, err
 }
 
-// SetTally files a call under the key that the expression per gives it.
-func (tx *Tx) SetTally(ctx context.Context, call Tallied, per, key string, judged time.Time) error {
+// AddToTotal files a call under the key that the expression per gives it. If it
+// is filed already it keeps its time, and any amount that it had.
+func (tx *Tx) AddToTotal(ctx context.Context, call CountedCall, per, key string, judged time.Time) error {
 	return tx.exec(ctx, `
-		INSERT INTO tallies (call_id, amount, per, key, judged_at) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (call_id, per) DO UPDATE SET key = excluded.key`, call.CallID, call.Amount, per, key, at(judged))
+		INSERT INTO tallies AS t (call_id, amount, per, key, judged_at) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (call_id, per) DO UPDATE SET key = excluded.key, amount = coalesce(nullif(t.amount, ''), excluded.amount)`,
+		call.ID, call.Amount, per, key, at(judged))
 }
 
-// ClearTallies takes a call out of all totals.
-func (tx *Tx) ClearTallies(ctx context.Context, callID string) error {
+// RemoveFromTotals takes a call out of all totals.
+func (tx *Tx) RemoveFromTotals(ctx context.Context, callID string) error {
 	return tx.exec(ctx, `DELETE FROM tallies WHERE call_id = $1`, callID)
 }
 
-// Untallied returns a tool's next counted calls after a given one that are not
-// filed under the expression per, oldest first.
-func (q Queries) Untallied(ctx context.Context, tool, per string, after approval.Call, limit int) ([]approval.Call, error) {
+// MissingFromTotal returns a tool's next counted calls after a given one, oldest first, that are
+// not filed under the expression per or, if the tool has an amount, are filed without one.
+func (q Queries) MissingFromTotal(ctx context.Context, tool, per string, hasAmount bool, after approval.Call, limit int) ([]approval.Call, error) {
 	return all(ctx, q, callFields, `
 		SELECT `+callColumns+` FROM calls
 		WHERE tool = $1 AND (requested_at, id) > ($2, $3) AND `+counted+`
-			AND NOT EXISTS (SELECT 1 FROM tallies WHERE call_id = calls.id AND per = $4)
-		ORDER BY requested_at, id LIMIT $5`, tool, at(after.RequestedAt), after.ID, per, limit)
+			AND NOT EXISTS (SELECT 1 FROM tallies t WHERE call_id = calls.id AND per = $4 AND (t.amount <> '' OR NOT $5))
+		ORDER BY requested_at, id LIMIT $6`, tool, at(after.RequestedAt), after.ID, per, hasAmount, limit)
 }
 
 // CallsAfter returns the next calls after a given one, oldest first.

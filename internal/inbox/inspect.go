@@ -1,4 +1,4 @@
-package engine
+package inbox
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"countersign/internal/approval"
+	"countersign/internal/authz"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -25,33 +27,31 @@ type Inspection struct {
 }
 
 // Inspect returns a call that the actor may see, with its surroundings.
-func (e *Engine) Inspect(ctx context.Context, a approval.Actor, id string) (Inspection, error) {
-	c, err := e.Call(ctx, a, id)
+func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspection, error) {
+	p := b.policy.Snapshot()
+	c, err := b.call(ctx, p, a, id)
 	if err != nil {
 		return Inspection{}, err
 	}
-	in := Inspection{Call: c, Staff: e.oversees(a, c)}
-	if c.Outcome == approval.Unknown {
-		_, refusal := e.mayReview(a, c)
-		in.CanSettle = refusal == nil
-	}
+	in := Inspection{Call: c, Staff: p.Roles.May(a, authz.Oversee, c)}
+	in.CanSettle = c.Outcome == approval.Unknown && p.Roles.May(a, authz.Review, c)
 	if c.Decision == approval.Pending {
-		in.CanDecide, in.Obstacle = e.obstacle(ctx, a, c)
+		in.CanDecide, in.Obstacle = b.obstacle(ctx, p, a, c)
 		if in.Obstacle != nil && approval.CodeOf(in.Obstacle) == "" {
 			return Inspection{}, in.Obstacle
 		}
 	}
 	isThis := func(other approval.Call) bool { return other.ID == c.ID }
-	recent, err := e.Calls(ctx, a, approval.CallFilter{Requester: c.Requester, Limit: recentCalls + 1})
+	recent, err := b.calls(ctx, p, a, approval.CallFilter{Requester: c.Requester, Limit: recentCalls + 1})
 	if err != nil {
 		return Inspection{}, err
 	}
 	in.Recent = slices.DeleteFunc(recent.Calls, isThis)
 	in.Recent = in.Recent[:min(len(in.Recent), recentCalls)]
-	if in.InTotal, err = e.callsOfTotal(ctx, a, c.Total); err != nil || c.ConversationID == "" {
+	if in.InTotal, err = b.callsOfTotal(ctx, p, a, c.Total); err != nil || c.ConversationID == "" {
 		return in, err
 	}
-	if in.Transcript, err = e.Conversation(ctx, a, c.ConversationID); err != nil && approval.CodeOf(err) != approval.NotFound {
+	if in.Transcript, err = b.transcript(ctx, p, a, c.ConversationID); err != nil && approval.CodeOf(err) != approval.NotFound {
 		return Inspection{}, err
 	}
 	for _, entry := range in.Transcript.Entries {
@@ -62,31 +62,38 @@ func (e *Engine) Inspect(ctx context.Context, a approval.Actor, id string) (Insp
 	return in, nil
 }
 
-func (e *Engine) obstacle(ctx context.Context, a approval.Actor, c approval.Call) (canDecide bool, err error) {
-	if _, err := e.mayDecide(a, c); err != nil {
+func (b *Inbox) obstacle(ctx context.Context, p *policy.Snapshot, a approval.Actor, c approval.Call) (canDecide bool, err error) {
+	if _, err := p.Roles.Check(a, authz.Decide, c); err != nil {
 		return false, err
 	}
-	if err := stillOpen(c, c.Revision, e.db.Now()); err != nil {
+	if err := c.StillOpen(c.Revision, b.db.Now()); err != nil {
 		return false, err
 	}
-	if _, err := e.availableTool(ctx, e.db.Queries, c); err != nil {
+	if _, err := p.ToolOf(c); err != nil {
+		return true, err
+	}
+	stops, err := b.db.Stops(ctx)
+	if err == nil {
+		err = approval.Stopped(stops, c)
+	}
+	if err != nil {
 		return true, err
 	}
 	if c.ApprovedBy(a.Email) {
-		return true, errApprovedTwice(a)
+		return true, approval.ErrApprovedTwice(a.Email)
 	}
 	return true, nil
 }
 
-func (e *Engine) callsOfTotal(ctx context.Context, a approval.Actor, total *approval.Total) ([]approval.Call, error) {
+func (b *Inbox) callsOfTotal(ctx context.Context, p *policy.Snapshot, a approval.Actor, total *approval.Total) ([]approval.Call, error) {
 	if total == nil {
 		return nil, nil
 	}
 	var calls []approval.Call
 	for _, id := range total.Calls {
-		switch c, err := e.db.Call(ctx, id); {
+		switch c, err := b.db.Call(ctx, id); {
 		case err == nil:
-			calls = append(calls, e.shown(a, c))
+			calls = append(calls, p.Roles.Shown(a, c))
 		case !errors.Is(err, store.ErrNotFound):
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-package engine
+package conversation
 
 import (
 	"context"
@@ -7,13 +7,13 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
-	"countersign/internal/store"
+	"countersign/internal/engine"
 )
 
 // withinBudget refuses new work for a requester once today's budget is spent.
 // The words are for a customer, so they name no amount.
-func (e *Engine) withinBudget(ctx context.Context, tx *store.Tx, agent, requester string) error {
-	budget := e.cfg.Agents[agent].Budget
+func withinBudget(ctx context.Context, tx *engine.Tx, agent, requester string) error {
+	budget := tx.Policy.Agent(agent).Budget
 	if budget == (config.Budget{}) {
 		return nil
 	}
@@ -30,11 +30,11 @@ func (e *Engine) withinBudget(ctx context.Context, tx *store.Tx, agent, requeste
 }
 
 // mayAfford never refuses a continuation: what a person decided is carried out and answered.
-func (t *thread) mayAfford(ctx context.Context, run approval.Run) error {
+func (l *locked) mayAfford(ctx context.Context, run approval.Run) error {
 	if run.ResumedFrom != "" {
 		return nil
 	}
-	return t.withinBudget(ctx, t.tx, run.Agent, run.Requester)
+	return withinBudget(ctx, l.tx, run.Agent, run.Requester)
 }
 
 func errOverBudget(whose string, now time.Time) error {

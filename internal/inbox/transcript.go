@@ -1,4 +1,4 @@
-package engine
+package inbox
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/authz"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -29,47 +31,48 @@ type Entry struct {
 }
 
 // Conversations returns the actor's own latest conversations.
-func (e *Engine) Conversations(ctx context.Context, a approval.Actor) ([]approval.Conversation, error) {
-	return e.db.Conversations(ctx, a.Email, conversationsListed)
+func (b *Inbox) Conversations(ctx context.Context, a approval.Actor) ([]approval.Conversation, error) {
+	return b.db.Conversations(ctx, a.Email, conversationsListed)
 }
 
 // Conversation returns what the actor may see of a conversation. For a
 // reviewer it ends with the continuation of the last call in their charge.
-func (e *Engine) Conversation(ctx context.Context, a approval.Actor, id string) (Transcript, error) {
-	conversation, err := e.db.Conversation(ctx, name(id))
-	if err != nil {
-		return Transcript{}, missing(err, "conversation")
-	}
-	return e.transcript(ctx, e.db.Queries, a, conversation)
+func (b *Inbox) Conversation(ctx context.Context, a approval.Actor, id string) (Transcript, error) {
+	return b.transcript(ctx, b.policy.Snapshot(), a, id)
 }
 
-func (e *Engine) transcript(ctx context.Context, q store.Queries, a approval.Actor, conversation approval.Conversation) (Transcript, error) {
+func (b *Inbox) transcript(ctx context.Context, p *policy.Snapshot, a approval.Actor, id string) (Transcript, error) {
+	conversation, err := b.db.Conversation(ctx, approval.Name(id))
+	if err != nil {
+		return Transcript{}, store.Missing(err, "conversation")
+	}
 	// Runs are read first, so that one that has stopped never lacks its messages or calls.
-	runs, err := q.Runs(ctx, conversation.ID)
+	runs, err := b.db.Runs(ctx, conversation.ID)
 	if err != nil {
 		return Transcript{}, err
 	}
-	messages, err := q.Messages(ctx, conversation.ID)
+	messages, err := b.db.Messages(ctx, conversation.ID)
 	if err != nil {
 		return Transcript{}, err
 	}
-	calls, err := q.ConversationCalls(ctx, conversation.ID)
+	calls, err := b.db.ConversationCalls(ctx, conversation.ID)
 	if err != nil {
 		return Transcript{}, err
 	}
-	if !conversation.BelongsTo(a.Email) && !e.audits(a) {
-		if runs = runs[:e.horizon(a, runs, calls)]; len(runs) == 0 {
-			return Transcript{}, notFound("conversation")
+	if !conversation.BelongsTo(a.Email) && !p.Roles.Audits(a) {
+		if runs = runs[:horizon(p, a, runs, calls)]; len(runs) == 0 {
+			return Transcript{}, approval.ErrNoSuch("conversation")
 		}
 	}
-	return assemble(conversation, runs, messages, e.allShown(a, calls)), nil
+	calls, err = b.shown(ctx, p, a, calls)
+	return assemble(conversation, runs, messages, calls), err
 }
 
 // horizon returns how many of the runs a reviewer may read.
-func (e *Engine) horizon(a approval.Actor, runs []approval.Run, calls []approval.Call) int {
+func horizon(p *policy.Snapshot, a approval.Actor, runs []approval.Run, calls []approval.Call) int {
 	overseen := map[string]bool{}
 	for _, c := range calls {
-		overseen[c.RunID] = overseen[c.RunID] || e.oversees(a, c)
+		overseen[c.RunID] = overseen[c.RunID] || p.Roles.May(a, authz.Oversee, c)
 	}
 	for i, run := range slices.Backward(runs) {
 		if overseen[run.ID] || overseen[run.ResumedFrom] {

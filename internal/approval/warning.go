@@ -1,0 +1,36 @@
+package approval
+
+import "strings"
+
+// A warning says that a call may repeat one that has run. It ends the call's
+// reason, so that whoever reads why a call waits reads it too.
+const (
+	twinWarning = "An identical call may already have run"
+
+	// RestoreWarning is for a call that the database may have forgotten the end of.
+	RestoreWarning = "The database was restored from a backup: this call may already have been decided and run."
+)
+
+// TwinWarning names an identical call whose outcome is in doubt.
+func TwinWarning(twinID string) string {
+	return twinWarning + " (" + twinID + "); its outcome is unknown."
+}
+
+// WithWarning returns the reason with the warning at its end, unless it has it.
+func WithWarning(reason, warning string) string {
+	if strings.Contains(reason, warning) {
+		return reason
+	}
+	return strings.TrimSpace(reason + " " + warning)
+}
+
+// SplitWarnings returns what a reason says before its warnings, and the warnings.
+func SplitWarnings(reason string) (plain, warnings string) {
+	at := len(reason)
+	for _, start := range []string{twinWarning, RestoreWarning} {
+		if i := strings.Index(reason, start); i >= 0 {
+			at = min(at, i)
+		}
+	}
+	return strings.TrimSpace(reason[:at]), reason[at:]
+}

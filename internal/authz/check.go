@@ -1,0 +1,114 @@
+package authz
+
+import (
+	"slices"
+
+	"countersign/internal/approval"
+)
+
+// Act is something that a person may want to do with one call.
+type Act int
+
+// The acts.
+const (
+	See     Act = iota // know of it: as its requester, or as staff
+	Oversee            // see it as staff, with its facts, total and notes
+	Own                // withdraw, claim or report it
+	Decide             // approve, edit or reject it, as requester or reviewer according to its verdict
+	Review             // act on someone else's call by a grant, as in settling it
+)
+
+// Check is the one answer to "may this person decide or see this call?". It
+// returns the grant that entitles them, which is empty where none is needed.
+func (r *Roles) Check(a approval.Actor, act Act, c approval.Call) (approval.Grant, error) {
+	own := c.BelongsTo(a.Email)
+	confirming := act == Decide && c.Verdict == approval.VerdictConfirm
+	switch {
+	case own && (act == See || act == Own || confirming):
+		return approval.Grant{}, nil
+	case act == See || act == Oversee:
+		if !r.oversees(a, c) {
+			return approval.Grant{}, approval.ErrNoSuch("call")
+		}
+		return approval.Grant{}, nil
+	case act == Own:
+		return approval.Grant{}, r.refusal(a, c, "Only the requester can do this.")
+	case confirming:
+		return approval.Grant{}, r.refusal(a, c, "Only the requester can confirm this call.")
+	case own:
+		return approval.Grant{}, r.refusal(a, c, "Nobody reviews their own request.")
+	}
+	grant, ok := r.grantFor(a.Roles, c)
+	if !ok {
+		return grant, r.refusal(a, c, "None of your roles may review this call.")
+	}
+	return grant, nil
+}
+
+// refusal gives the reason only to someone who may know of the call.
+func (r *Roles) refusal(a approval.Actor, c approval.Call, reason string) error {
+	if _, err := r.Check(a, See, c); err != nil {
+		return err
+	}
+	return approval.Errorf(approval.Forbidden, "%s", reason)
+}
+
+// May is Check for those who need only yes or no.
+func (r *Roles) May(a approval.Actor, act Act, c approval.Call) bool {
+	_, err := r.Check(a, act, c)
+	return err == nil
+}
+
+// Shown returns a call that the actor may see, without what is only for staff unless they oversee it.
+func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
+	hasNote := slices.ContainsFunc(c.Reviews, func(review approval.Review) bool { return review.Note != "" })
+	if staffOnly := c.Facts != nil || c.Total != nil || hasNote; !staffOnly || r.oversees(a, c) {
+		return c
+	}
+	return c.ForRequester()
+}
+
+// AllShown is Shown for each call.
+func (r *Roles) AllShown(a approval.Actor, calls []approval.Call) []approval.Call {
+	shown := make([]approval.Call, len(calls))
+	for i, c := range calls {
+		shown[i] = r.Shown(a, c)
+	}
+	return shown
+}
+
+func (r *Roles) oversees(a approval.Actor, c approval.Call) bool {
+	if a.Has(approval.ScopeDecide) && !c.BelongsTo(a.Email) {
+		if _, ok := r.grantFor(a.Roles, c); ok || c.ReviewedBy(a.Email) {
+			return true
+		}
+	}
+	return r.Audits(a)
+}
+
+// grantFor returns a grant that covers the call. If the call is narrowed to some
+// roles, those must be held or inherited too, and a role that does both is preferred.
+func (r *Roles) grantFor(roles []string, c approval.Call) (grant approval.Grant, ok bool) {
+	held, reviewers := r.held(roles), c.Requirement().Reviewers
+	if !satisfy(held, reviewers) {
+		return grant, false
+	}
+	for _, one := range held {
+		line := r.enforce(one, request{approve, c.Tool, c.Agent, c.Amount})
+		if line != nil && satisfy([]*role{one}, reviewers) {
+			return grantOf(one.name, line), true
+		}
+		if line != nil && !ok {
+			grant, ok = grantOf(one.name, line), true
+		}
+	}
+	return grant, ok
+}
+
+// RolesFor returns the configured roles that are each enough to review the call.
+func (r *Roles) RolesFor(c approval.Call) []string {
+	return slices.DeleteFunc(r.Names(), func(name string) bool {
+		_, ok := r.grantFor([]string{name}, c)
+		return !ok
+	})
+}

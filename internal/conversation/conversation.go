@@ -1,0 +1,59 @@
+// Package conversation keeps messages, runs and pauses. It hands a model's
+// calls to the engine, and reaches the model loop only by enqueueing a RunJob.
+package conversation
+
+import (
+	"context"
+
+	"github.com/riverqueue/river"
+
+	"countersign/internal/engine"
+	"countersign/internal/inbox"
+	"countersign/internal/jobs"
+	"countersign/internal/policy"
+	"countersign/internal/store"
+)
+
+// Service changes conversations. It is safe for concurrent use, also beside other servers.
+// Its methods start operations; all that is done under a lock is on locked.
+type Service struct {
+	policy *policy.Current
+	db     *store.DB
+	engine *engine.Engine
+	inbox  *inbox.Inbox
+}
+
+// New returns the service. The engine must have been given Lock.
+func New(current *policy.Current, db *store.DB, gate *engine.Engine, reads *inbox.Inbox) *Service {
+	return &Service{current, db, gate, reads}
+}
+
+// RunJob drives a run until it answers, fails or pauses. The model loop works it.
+type RunJob struct {
+	RunID string `json:"run"`
+}
+
+// Kind implements river.JobArgs.
+func (RunJob) Kind() string { return "run" }
+
+// InsertOpts implements river.JobArgsWithInsertOpts.
+func (RunJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueWork) }
+
+// queueJob looks for room for a run that has just been queued.
+type queueJob struct {
+	RunID string `json:"run"`
+}
+
+func (queueJob) Kind() string                 { return "queue" }
+func (queueJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueWork) }
+
+// AddWorkers adds the worker of queued runs.
+func (s *Service) AddWorkers(workers *river.Workers) {
+	jobs.Add(workers, func(ctx context.Context, job queueJob) error {
+		run, err := s.db.Run(ctx, job.RunID)
+		if err != nil {
+			return store.Missing(err, "run")
+		}
+		return s.StartQueued(ctx, run.Requester)
+	})
+}

@@ -1,0 +1,77 @@
+package conversation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"countersign/internal/approval"
+	"countersign/internal/engine"
+	"countersign/internal/policy"
+	"countersign/internal/store"
+)
+
+// tellModel adds to the history how a step's calls ended: as their results or,
+// if those already said that they were waiting, as a message of its own.
+func (l *locked) tellModel(ctx context.Context, step int, calls []approval.Call) error {
+	err := l.tx.AnswerStep(ctx, l.ID, step, resultsOf(l.tx.Policy, calls))
+	if !errors.Is(err, store.ErrChanged) {
+		return err
+	}
+	if err := l.answerForNow(ctx); err != nil {
+		return err
+	}
+	_, err = l.tx.AppendMessage(ctx, l.ID, approval.Message{RunID: calls[0].RunID, Speaker: approval.SpeakerGate, Text: updateOn(l.tx.Policy, calls)})
+	return err
+}
+
+// answerForNow gives the latest step its results as they stand, if it has
+// none: providers refuse any message that comes before them.
+func (l *locked) answerForNow(ctx context.Context) error {
+	step, err := l.tx.UnansweredStep(ctx, l.ID)
+	if err != nil || step == 0 {
+		return err
+	}
+	calls, err := l.tx.StepCalls(ctx, l.ID, step)
+	if err != nil {
+		return err
+	}
+	return l.tx.AnswerStep(ctx, l.ID, step, resultsOf(l.tx.Policy, calls))
+}
+
+// maxTold bounds what one step's results add to the model's history. The calls keep them whole.
+const maxTold = 3 << 20
+
+func resultsOf(p *policy.Snapshot, calls []approval.Call) []approval.ModelResult {
+	total := 0
+	for _, c := range calls {
+		total += len(c.Result)
+	}
+	results := make([]approval.ModelResult, len(calls))
+	for i, c := range calls {
+		if share := maxTold / len(calls); total > maxTold && len(c.Result) > share {
+			c.Result = approval.Prefix(c.Result, share) + approval.ShortenedNotice
+		}
+		results[i] = engine.ResultOf(p, c)
+	}
+	return results
+}
+
+// updateOn words how a step's held calls ended, long after the step.
+func updateOn(p *policy.Snapshot, calls []approval.Call) string {
+	held := slices.DeleteFunc(slices.Clone(calls), func(c approval.Call) bool { return !c.Held() })
+	var text strings.Builder
+	text.WriteString("Update from the approval system, not written by the user. These calls are no longer waiting:")
+	if len(held) > 1 { // a long result may have the later calls cut off
+		for _, c := range held {
+			fmt.Fprintf(&text, "\n- %s: %s, %s", c.Tool, c.Decision, c.Outcome)
+		}
+	}
+	for i, result := range resultsOf(p, held) {
+		c := held[i]
+		fmt.Fprintf(&text, "\n\n%s %s\nDecision: %s. Outcome: %s.\n%s", c.Tool, c.OriginalArguments, c.Decision, c.Outcome, result.Text)
+	}
+	return text.String()
+}

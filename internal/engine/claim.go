@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/tools"
+)
+
+const (
+	idempotentTries = 3
+	recordingGrace  = time.Second // between a tool's timeout and its call's deadline
+)
+
+// claim is what came of trying for a step's next call.
+type claim struct {
+	state claimState
+	call  approval.Call
+	tool  *tools.Tool // if it was claimed
+}
+
+type claimState int
+
+const (
+	nothingToRun     claimState = iota
+	claimed                     // the request is ours to send
+	runningElsewhere            // another attempt has not reached its deadline
+	toolStarting                // its MCP server has not connected yet
+	replicaBehind               // only the configuration in force may make the last check
+)
+
+// claimNext claims the step's next call, and ends those before it that may no longer run.
+func (s *step) claimNext(ctx context.Context) (claim, error) {
+	tx := s.tx
+	for c := s.next(); c != nil; c = s.next() {
+		switch standing, err := tx.standing(ctx); {
+		case err != nil || standing == Behind:
+			return claim{state: replicaBehind}, err
+		case c.Outcome == approval.Running && tx.Now.Before(c.Deadline):
+			return claim{state: runningElsewhere, call: *c}, nil
+		case c.Outcome == approval.Waiting && tx.Policy.Tools.Expected(c.Tool):
+			return claim{state: toolStarting}, nil
+		}
+		if tool, err := tx.claim(ctx, c, ""); tool != nil || err != nil {
+			return claim{claimed, *c, tool}, err
+		}
+	}
+	return claim{state: nothingToRun}, s.proceed(ctx)
+}
+
+// claim marks a call as running and returns its tool, or ends the call and
+// returns nil. A call that is already running has lost its last attempt.
+func (tx *Tx) claim(ctx context.Context, c *approval.Call, actor string) (*tools.Tool, error) {
+	tool, err := tx.lastCheck(ctx, *c)
+	refusal, refused := errors.AsType[*approval.Error](err)
+	switch {
+	case err != nil && (!refused || refusal.Code == approval.Unavailable):
+		return nil, err
+	case c.Outcome == approval.Running && (refused || !mayResend(*c, tool)):
+		return nil, tx.end(ctx, c, approval.Unknown, whyNoAnswer)
+	case refused:
+		return nil, tx.end(ctx, c, approval.NotRun, "It did not run. "+refusal.Message)
+	}
+	next := *c
+	next.Outcome, next.Attempts, next.Deadline = approval.Running, c.Attempts+1, tx.Now.Add(tool.Timeout+recordingGrace)
+	if c.Attempts == 0 {
+		next.StartedAt = tx.Now
+	}
+	return tool, tx.save(ctx, c, next, approval.Event{Type: approval.EventStarted, Actor: actor})
+}
+
+func mayResend(c approval.Call, tool *tools.Tool) bool {
+	return tool.Idempotent && c.Attempts < idempotentTries
+}

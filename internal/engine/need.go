@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/policy"
+	"countersign/internal/rules"
+)
+
+// need is what a call needs now, and why.
+type need struct {
+	approval.Requirement
+	rule, reason string
+	total        *approval.Total
+	ttl          time.Duration // 0 leaves it to the agent
+	twin         string        // an identical call that may already have run
+}
+
+// need is the one answer to "what does this call need, now?". The proposal, an
+// approval, an edit and the last check all ask it, and compare its requirement
+// with the stored one. The call has today's amount and requester's roles.
+func (tx *Tx) need(ctx context.Context, c approval.Call, w window) (need, error) {
+	totals, err := tx.totalsOf(ctx, c, w)
+	if err != nil {
+		return need{}, err
+	}
+	n := byRules(tx.Policy, c, totals)
+	// Sending a call again under its own key repeats nothing.
+	if n.Verdict == approval.VerdictBlock || c.Attempts > 0 {
+		return n, nil
+	}
+	switch {
+	case c.Restored && c.Verdict == approval.VerdictConfirm: // it was waiting for its requester, and still does
+		n.reason = approval.WithWarning(n.reason, approval.RestoreWarning)
+	case c.Restored:
+		n.warn(approval.RestoreWarning)
+	}
+	if n.twin, err = tx.TwinInDoubt(ctx, c, tx.Now); n.twin != "" {
+		n.warn(approval.TwinWarning(n.twin))
+	}
+	return n, err
+}
+
+// byRules is the part of need that takes no database.
+func byRules(p *policy.Snapshot, c approval.Call, t totals) need {
+	result := p.Rules.Evaluate(rules.InputOf(c), t.sums)
+	return need{
+		Requirement: p.Roles.Simplify(result.Requirement),
+		rule:        result.Rule, reason: approval.Clean(result.Reason), total: t.shown(result.Total), ttl: result.TTL,
+	}
+}
+
+// warn has a reviewer read the warning, whatever the rules would let through.
+func (n *need) warn(warning string) {
+	if n.Verdict != approval.VerdictReview {
+		n.Requirement, n.rule, n.reason, n.ttl = rules.OneReview(), "", "", 0
+	}
+	n.reason = approval.WithWarning(n.reason, warning)
+}
+
+// replace returns the call with this need in place of any that it had.
+func (n need) replace(c approval.Call) approval.Call {
+	c.Rule, c.Reason, c.Total = n.rule, n.reason, n.total
+	return c.Requiring(n.Requirement)
+}
+
+// raise returns a stored call with whatever more it needs today. It never needs less.
+func (tx *Tx) raise(c approval.Call, today need) approval.Call {
+	stored := tx.Policy.Roles.Simplify(c.Requirement())
+	both := tx.Policy.Roles.Simplify(stored.And(today.Requirement))
+	if both.StricterThan(stored) {
+		return today.replace(c).Requiring(both)
+	}
+	if today.twin != "" {
+		c.Reason = approval.WithWarning(c.Reason, approval.TwinWarning(today.twin))
+	}
+	return c
+}
+
+// refreshed returns a stored call with what the rules read of it today, and
+// whether that or the rules have changed since it was last judged.
+func (tx *Tx) refreshed(ctx context.Context, c approval.Call) (now approval.Call, changed bool, err error) {
+	now = c
+	now.Amount, now.ConfigSHA256 = tx.Policy.AmountOf(c), tx.Policy.Version
+	now.RequesterRoles, err = tx.requesterRoles(ctx, c)
+	return now, now.ConfigSHA256 != c.ConfigSHA256 || !slices.Equal(now.RequesterRoles, c.RequesterRoles), err
+}
+
+func errNowBlocked(today need) error {
+	return approval.Errorf(approval.IsBlocked, "%s", withReason("A rule now blocks this call.", today.reason))
+}

@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/policy"
+	"countersign/internal/rules"
+	"countersign/internal/store"
+)
+
+const (
+	// callsShown is how many of a total's calls are kept for the reviewer to see.
+	callsShown = 50
+	// batchSize is how many calls are read at a time when going through many.
+	batchSize = 200
+)
+
+// window says which other calls count in a call's totals.
+type window struct {
+	end      time.Time                      // a total reaches back from here
+	open     bool                           // also those after end, which had the total's lock first
+	unstored map[string][]store.CountedCall // by key: earlier calls of the step being proposed
+}
+
+// upToNow is the window of arguments that are new.
+func (tx *Tx) upToNow() window {
+	return window{end: tx.Now, open: true, unstored: map[string][]store.CountedCall{}}
+}
+
+// asJudged is the window of the call's latest revision. Later calls have
+// already been judged with this one in their totals.
+func asJudged(c approval.Call) window {
+	if edit, ok := c.LastReview(approval.Edit); ok {
+		return window{end: edit.At}
+	}
+	return window{end: c.RequestedAt}
+}
+
+// add counts a call that is not stored yet.
+func (w window) add(p *policy.Snapshot, c approval.Call) {
+	counted := store.CountedCall{ID: c.ID, Amount: c.Amount}
+	for _, total := range p.Rules.Totals(rules.InputOf(c)) {
+		if !slices.Contains(w.unstored[total.Key], counted) {
+			w.unstored[total.Key] = append(w.unstored[total.Key], counted)
+		}
+	}
+}
+
+// totals is the other calls in each of a call's totals.
+type totals struct {
+	end    time.Time
+	sums   []rules.Total
+	latest [][]string // the ids in each of sums, up to callsShown
+}
+
+func (tx *Tx) totalsOf(ctx context.Context, c approval.Call, w window) (totals, error) {
+	until := w.end
+	if w.open {
+		until = until.AddDate(100, 0, 0)
+	}
+	t := totals{end: w.end}
+	for _, total := range tx.Policy.Rules.Totals(rules.InputOf(c)) {
+		others, err := tx.CallsInTotal(ctx, total.Key, w.end.Add(-total.Within), until, c.ID)
+		if err != nil {
+			return t, err
+		}
+		ids := []string{}
+		for _, other := range slices.Concat(w.unstored[total.Key], others) {
+			if other.ID == c.ID {
+				continue
+			}
+			if total = total.Plus(other.Amount); len(ids) < callsShown {
+				ids = append(ids, other.ID)
+			}
+		}
+		t.sums, t.latest = append(t.sums, total), append(t.latest, ids)
+	}
+	return t, nil
+}
+
+// shown returns the total that a rule saw, as the call keeps it.
+func (t totals) shown(total *rules.Total) *approval.Total {
+	if total == nil {
+		return nil
+	}
+	shown := &approval.Total{
+		Per: total.Per, Value: total.Value, Since: t.end.Add(-total.Within),
+		Amount: approval.Amount(total.Amount.String()), Count: total.Count, Calls: []string{},
+	}
+	if i := slices.IndexFunc(t.sums, total.Same); i >= 0 && i < len(t.latest) {
+		shown.Calls = t.latest[i]
+	}
+	return shown
+}
+
+// lockTotals makes other calls of the same totals wait for the transaction, so
+// that two cannot slip under a limit together.
+func (tx *Tx) lockTotals(ctx context.Context, calls []approval.Call) error {
+	var keys []string
+	for _, c := range calls {
+		for _, total := range tx.Policy.Rules.Totals(rules.InputOf(c)) {
+			keys = append(keys, total.Key)
+		}
+	}
+	return tx.Lock(ctx, keys...)
+}
+
+// addToTotals files the call under its totals. An edit counts from when it was made,
+// or a call that had waited longer than a window could take any amount unseen.
+func addToTotals(ctx context.Context, tx *store.Tx, p *policy.Snapshot, c approval.Call) error {
+	for _, total := range p.Rules.Totals(rules.InputOf(c)) {
+		if err := tx.AddToTotal(ctx, store.CountedCall{ID: c.ID, Amount: c.Amount}, total.Per, total.Key, asJudged(c).end); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// completeTotals files the calls made since a time under the totals, and with
+// the amounts, that were not configured where and when they were made.
+func completeTotals(ctx context.Context, db *store.DB, p *policy.Snapshot, since time.Time) error {
+	if p.Rules.LongestWindow() == 0 {
+		return nil
+	}
+	called, err := db.ToolsCalled(ctx)
+	if err != nil {
+		return err
+	}
+	for _, tool := range called {
+		for _, total := range p.Rules.TotalsKept(tool) {
+			from := db.Now().Add(-total.Within)
+			if since.After(from) {
+				from = since
+			}
+			if err := completeTotal(ctx, db, p, tool, total.Per, from); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func completeTotal(ctx context.Context, db *store.DB, p *policy.Snapshot, tool, per string, from time.Time) error {
+	hasAmount := p.Config.Tools[tool].Amount != nil
+	for after := (approval.Call{RequestedAt: from}); ; {
+		calls, err := db.MissingFromTotal(ctx, tool, per, hasAmount, after, batchSize)
+		if err != nil || len(calls) == 0 {
+			return err
+		}
+		err = db.Tx(ctx, func(tx *store.Tx) error {
+			for _, c := range calls {
+				c.Amount = cmp.Or(c.Amount, p.AmountOf(c))
+				if err := addToTotals(ctx, tx, p, c); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		after = calls[len(calls)-1]
+	}
+}

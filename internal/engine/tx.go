@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"countersign/internal/approval"
+	"countersign/internal/policy"
+	"countersign/internal/store"
+)
+
+// Tx is one operation's transaction, and the configuration that it started
+// with. Locked code has nothing else, so it can reach around neither.
+type Tx struct {
+	*store.Tx
+	Policy *policy.Snapshot
+
+	replica          string
+	lockConversation func(context.Context, *Tx, string) (Conversation, error)
+}
+
+// Tx runs a change of the gate's own in one transaction.
+func (e *Engine) Tx(ctx context.Context, p *policy.Snapshot, change func(*Tx) error) error {
+	return e.db.Tx(ctx, func(tx *store.Tx) error { return change(&Tx{tx, p, e.Replica.id, e.lockConversation}) })
+}
+
+var errRolesChanged = errors.New("the actor's roles have changed")
+
+// Act is Tx for a person's change. Their roles are read last, when every lock is
+// held; if those are not the roles that change went by, it is undone and made again.
+func (e *Engine) Act(ctx context.Context, p *policy.Snapshot, a approval.Actor, scope approval.Scope, change func(*Tx, approval.Actor) error) error {
+	if err := a.Require(scope); err != nil {
+		return err
+	}
+	for {
+		err := e.Tx(ctx, p, func(tx *Tx) error {
+			refusal := change(tx, a)
+			if code := approval.CodeOf(refusal); refusal != nil && (code == "" || code == approval.Unavailable) {
+				return refusal
+			}
+			now, active, err := tx.person(ctx, a.Email)
+			switch {
+			case err != nil:
+				return err
+			case !active:
+				return approval.Errorf(approval.Unauthenticated, "This account is disabled.")
+			case !slices.Equal(now.Roles, a.Roles):
+				a.Roles = now.Roles
+				return errRolesChanged
+			}
+			return refusal
+		})
+		if !errors.Is(err, errRolesChanged) {
+			return err
+		}
+	}
+}
+
+// person returns an account as it is now, and whether it exists and is enabled.
+func (tx *Tx) person(ctx context.Context, email string) (store.User, bool, error) {
+	user, err := tx.User(ctx, email)
+	if errors.Is(err, store.ErrNotFound) {
+		return user, false, nil
+	}
+	return user, err == nil && !user.Disabled, err
+}
+
+// requesterRoles returns the roles that the rules see. Someone whom an
+// application names has none.
+func (tx *Tx) requesterRoles(ctx context.Context, c approval.Call) ([]string, error) {
+	if c.Via != "" {
+		return nil, nil
+	}
+	user, _, err := tx.person(ctx, c.Requester)
+	return user.Roles, err
+}
+
+// logRefusal records an attempt to decide that failed for lack of authority,
+// and passes the error on.
+func (e *Engine) logRefusal(ctx context.Context, a approval.Actor, subject string, refusal error) error {
+	if code := approval.CodeOf(refusal); code != approval.Forbidden && code != approval.NotFound {
+		return refusal
+	}
+	// Hanging up must not keep an attempt out of the log.
+	err := e.db.Tx(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		_, err := tx.Log(approval.Event{Type: approval.EventRefused, Actor: a.Email, Subject: approval.Name(subject), Detail: refusal.Error()})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return refusal
+}

@@ -1,0 +1,74 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/authz"
+	"countersign/internal/live"
+	"countersign/internal/policy"
+	"countersign/internal/store"
+)
+
+// The sizes of a page of calls.
+const (
+	defaultPage = 50
+	largestPage = 200
+)
+
+// Call returns a call that the actor may see.
+func (b *Inbox) Call(ctx context.Context, a approval.Actor, id string) (approval.Call, error) {
+	return b.call(ctx, b.policy.Snapshot(), a, id)
+}
+
+func (b *Inbox) call(ctx context.Context, p *policy.Snapshot, a approval.Actor, id string) (approval.Call, error) {
+	c, err := b.db.Call(ctx, approval.Name(id))
+	if err != nil {
+		return approval.Call{}, store.Missing(err, "call")
+	}
+	if _, err := p.Roles.Check(a, authz.See, c); err != nil {
+		return approval.Call{}, err
+	}
+	shown, err := b.shown(ctx, p, a, []approval.Call{c})
+	return shown[0], err
+}
+
+// WaitCall returns a call once it has a final outcome or can be claimed, or as
+// it is when the time is up or ctx ends.
+func (b *Inbox) WaitCall(ctx context.Context, a approval.Actor, id string, limit time.Duration) (approval.Call, error) {
+	return live.Wait(ctx, b.db.Hub, live.Call(id), limit, func(ctx context.Context) (approval.Call, bool, error) {
+		c, err := b.Call(ctx, a, id)
+		return c, c.Outcome.Final() || c.External && c.Ready(), err
+	})
+}
+
+// Calls returns one page of the calls that the actor may see.
+func (b *Inbox) Calls(ctx context.Context, a approval.Actor, f approval.CallFilter) (approval.CallPage, error) {
+	return b.calls(ctx, b.policy.Snapshot(), a, f)
+}
+
+func (b *Inbox) calls(ctx context.Context, p *policy.Snapshot, a approval.Actor, f approval.CallFilter) (approval.CallPage, error) {
+	page, err := b.db.Calls(ctx, p.Roles.Filter(a, f.View), tidy(f))
+	if err != nil {
+		return page, err
+	}
+	page.Calls, err = b.shown(ctx, p, a, page.Calls)
+	return page, err
+}
+
+// CountCalls counts what Calls would list, but no further than f.Limit.
+func (b *Inbox) CountCalls(ctx context.Context, a approval.Actor, f approval.CallFilter) (int, error) {
+	return b.db.CountCalls(ctx, b.policy.Snapshot().Roles.Filter(a, f.View), tidy(f))
+}
+
+// CallStamps tells cheaply what Calls would list, and which of those have changed.
+func (b *Inbox) CallStamps(ctx context.Context, a approval.Actor, f approval.CallFilter) (approval.StampPage, error) {
+	return b.db.CallStamps(ctx, b.policy.Snapshot().Roles.Filter(a, f.View), tidy(f))
+}
+
+func tidy(f approval.CallFilter) approval.CallFilter {
+	f.Limit, f.Requester = min(cmp.Or(max(f.Limit, 0), defaultPage), largestPage), approval.PersonID(f.Requester)
+	return f
+}

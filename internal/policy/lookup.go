@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"countersign/internal/approval"
+	"countersign/internal/config"
+	"countersign/internal/tools"
+)
+
+// Agent returns an agent's settings, which are empty if there is no such agent.
+func (s *Snapshot) Agent(name string) config.Agent { return s.Config.Agents[name] }
+
+// AgentsOf names the agents that the actor may use: those that chat, and those driven from outside.
+func (s *Snapshot) AgentsOf(a approval.Actor) (chat, outside []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Config.Agents)) {
+		switch {
+		case !s.Roles.MayUse(a.Roles, name):
+		case len(s.Agent(name).Models) > 0:
+			chat = append(chat, name)
+		default:
+			outside = append(outside, name)
+		}
+	}
+	return chat, outside
+}
+
+// ToolOf returns a stored call's tool, unless its agent no longer has it.
+func (s *Snapshot) ToolOf(c approval.Call) (*tools.Tool, error) {
+	tool, ok := s.Tools.Lookup(c.Agent, c.Tool)
+	if !ok || tool.External != c.External {
+		return nil, approval.Errorf(approval.ToolMissing, "The agent %q no longer has the tool %q.", c.Agent, c.Tool)
+	}
+	return tool, nil
+}
+
+// AmountOf returns the amount that a call has under this configuration, also
+// while its tool's MCP server is not connected.
+func (s *Snapshot) AmountOf(c approval.Call) approval.Amount {
+	return (&tools.Tool{Amount: s.Config.Tools[c.Tool].Amount}).AmountOf(c.Arguments)
+}
+
+// AgentTitle returns an agent's name in words, also once it is no longer configured.
+func (s *Snapshot) AgentTitle(name string) string { return cmp.Or(s.Agent(name).Title, name) }
+
+// ToolTitle returns a tool's name in words, also once it is no longer configured.
+func (s *Snapshot) ToolTitle(name string) string {
+	if tool, ok := s.Tools.Get(name); ok {
+		return tool.Title
+	}
+	return tools.Label(name)
+}
