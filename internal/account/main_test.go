@@ -16,8 +16,8 @@ import (
 	"countersign/internal/account"
 	"countersign/internal/approval"
 	"countersign/internal/apptest/dbtest"
-	"countersign/internal/authz"
 	"countersign/internal/config"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -92,9 +92,9 @@ func (f *fixture) replica(moreConfig string) *account.Service {
 	cfg, err := config.Parse([]byte(roles+moreConfig), func(string) (string, bool) { return "", false })
 	require.NoError(f.t, err)
 	log := slog.New(slog.NewTextHandler(&f.logged, nil))
-	policy, err := authz.New(cfg, log)
+	snapshot, err := policy.New(cfg, log)
 	require.NoError(f.t, err)
-	service, err := account.New(f.t.Context(), cfg, f.db, policy, log)
+	service, err := account.New(f.t.Context(), policy.NewCurrent(snapshot), f.db, log)
 	require.NoError(f.t, err)
 	return service
 }

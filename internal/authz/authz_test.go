@@ -46,7 +46,7 @@ func parse(t testing.TB, text string) *config.Config {
 	return cfg
 }
 
-func policy(t testing.TB, text string) *authz.Policy {
+func compile(t testing.TB, text string) *authz.Roles {
 	t.Helper()
 	p, err := authz.New(parse(t, text), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
@@ -57,8 +57,14 @@ func refund(amount approval.Amount, reviewers ...string) approval.Call {
 	return approval.Call{Tool: "refund", Agent: "support", Amount: amount, ReviewerRoles: reviewers}
 }
 
+// review asks whether someone with the roles may review another's call, and returns the role that entitles them.
+func review(p *authz.Roles, held []string, c approval.Call) (string, bool) {
+	grant, err := p.Check(approval.Actor{Email: "someone@example.com", Roles: held, Scopes: approval.Scopes()}, authz.Review, c)
+	return grant.Role, err == nil
+}
+
 func TestEachRoleHasOnlyItsOwnAndInheritedRights(t *testing.T) {
-	p := policy(t, tools+roles)
+	p := compile(t, tools+roles)
 	for role, want := range map[string][]string{
 		"customer": {"support"},
 		"app":      {"billing", "act"},
@@ -89,14 +95,14 @@ func TestEachRoleHasOnlyItsOwnAndInheritedRights(t *testing.T) {
 }
 
 func TestNoRolesMeansNoRights(t *testing.T) {
-	assert.False(t, policy(t, tools+roles).MayUse(nil, "support"))
-	empty := policy(t, "roles: {guest: {}}")
+	assert.False(t, compile(t, tools+roles).MayUse(nil, "support"))
+	empty := compile(t, "roles: {guest: {}}")
 	assert.False(t, empty.MayAdmin([]string{"guest"}))
 	assert.Empty(t, empty.RolesFor(refund("1")))
 }
 
 func TestLimitsAreInclusiveAndExact(t *testing.T) {
-	p := policy(t, tools+roles)
+	p := compile(t, tools+roles)
 	unlimited := []string{"director", "owner"}
 	for amount, limited := range map[approval.Amount][]string{
 		"0": {"manager", "treasury"}, "300": {"manager", "treasury"}, "2000.00": {"manager", "treasury"}, "2e3": {"manager", "treasury"},
@@ -108,14 +114,16 @@ func TestLimitsAreInclusiveAndExact(t *testing.T) {
 }
 
 func TestAGrantIsBoundToItsToolsAndAgents(t *testing.T) {
-	p := policy(t, tools+roles)
+	p := compile(t, tools+roles)
 	assert.Contains(t, p.RolesFor(approval.Call{Tool: "refund", Agent: "billing", Amount: "0.3"}), "clerk")
 	assert.NotContains(t, p.RolesFor(approval.Call{Tool: "refund", Agent: "support", Amount: "0.3"}), "clerk")
 	assert.NotContains(t, p.RolesFor(approval.Call{Tool: "refund_all", Agent: "billing", Amount: "0.3"}), "clerk")
 }
 
 func TestReviewersNarrowAndGrantNothing(t *testing.T) {
-	p := policy(t, tools+roles)
+	p := compile(t, tools+roles)
+	both := refund("5", "director")
+	both.AlsoReviewerRoles = [][]string{{"legal"}}
 	for _, c := range []struct {
 		held []string
 		call approval.Call
@@ -128,8 +136,11 @@ func TestReviewersNarrowAndGrantNothing(t *testing.T) {
 		{[]string{"legal", "manager"}, refund("5", "legal"), "manager"},
 		{[]string{"legal", "manager"}, refund("5000", "legal"), ""},
 		{[]string{"removed", "manager"}, refund("5", "removed"), ""},
+		{[]string{"director"}, both, ""},
+		{[]string{"legal", "manager"}, both, ""},
+		{[]string{"legal", "owner"}, both, "owner"},
 	} {
-		role, ok := p.Reviewer(c.held, c.call)
+		role, ok := review(p, c.held, c.call)
 		assert.Equal(t, c.want, role, c.held)
 		assert.Equal(t, c.want != "", ok, c.held)
 	}
@@ -140,7 +151,7 @@ func TestInheritanceHasNoDepthLimit(t *testing.T) {
 	for i := 1; i <= 30; i++ {
 		text += fmt.Sprintf("  r%d: {inherits: [r%d]}\n", i, i-1)
 	}
-	assert.True(t, policy(t, text).MayAudit([]string{"r30"}))
+	assert.True(t, compile(t, text).MayAudit([]string{"r30"}))
 }
 
 // covers is what a database filter makes of an Authority.
@@ -154,7 +165,7 @@ func covers(a approval.Authority, call approval.Call) bool {
 }
 
 func TestAuthorityAgreesWithEnforcementUnderConcurrentUse(t *testing.T) {
-	p := policy(t, tools+roles)
+	p := compile(t, tools+roles)
 	var wg sync.WaitGroup
 	for seed := range uint64(4) {
 		wg.Go(func() {
@@ -172,7 +183,7 @@ func TestAuthorityAgreesWithEnforcementUnderConcurrentUse(t *testing.T) {
 					Tool: pick("refund", "wire"), Agent: pick("support", "billing"), ReviewerRoles: some(),
 					Amount: approval.Amount(pick("", "-1", "0.3", "0.31", "2000", "10000")),
 				}
-				_, ok := p.Reviewer(held, call)
+				_, ok := review(p, held, call)
 				assert.Equal(t, ok, covers(p.Authority(held), call), "%v %+v", held, call)
 			}
 		})
@@ -204,8 +215,8 @@ func TestWarningsCoverListedMCPTools(t *testing.T) {
 }
 
 func BenchmarkReviewer(b *testing.B) {
-	p := policy(b, tools+roles)
+	p := compile(b, tools+roles)
 	for b.Loop() {
-		p.Reviewer([]string{"manager"}, refund("1800"))
+		review(p, []string{"manager"}, refund("1800"))
 	}
 }

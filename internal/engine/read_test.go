@@ -13,7 +13,6 @@ import (
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/authz"
 	"countersign/internal/engine"
-	"countersign/internal/store"
 )
 
 // The names differ only by what LIKE would take for a wildcard, or by case.
@@ -26,6 +25,7 @@ agents:
   billing: {tools: [pay_a, pay-a, Pay_b]}
   bil_ing: {tools: [pay_a, pay-a, Pay_b]}
 rules:
+  - {name: broken, tools: [pay-a], agents: [billing], when: args.missing, then: review, reviewers: [r-1]}
   - {name: narrow, tools: [pay-a], then: review, reviewers: [r_1]}
 roles: {r_1: {}, r-1: {}, r2: {}}`
 
@@ -56,16 +56,17 @@ func TestListsAgreeWithCasbin(t *testing.T) {
 				policy, err := authz.New(cfg, dbtest.Log(t))
 				require.NoError(rt, err)
 				roles := rapid.SliceOfN(rapid.SampledFrom([]string{"r_1", "r-1", "r2", "gone"}), 1, 2).Draw(rt, "roles")
+				someone := approval.Actor{Email: "someone@example.com", Roles: roles, Scopes: approval.Scopes()}
 				tool := rapid.SampledFrom([]string{"", "", "pay_a", "Pay_b"}).Draw(rt, "only tool")
 				requester := rapid.SampledFrom([]string{"", apptest.Email("customer")}).Draw(rt, "only requester")
 
 				var entitled, listed []string
 				for _, c := range calls {
-					if _, ok := policy.Reviewer(roles, c); ok && (tool == "" || tool == c.Tool) {
+					if policy.May(someone, authz.Review, c) && (tool == "" || tool == c.Tool) {
 						entitled = append(entitled, c.ID)
 					}
 				}
-				reader := store.Reader{Email: "someone@example.com", Authority: policy.Authority(roles)}
+				reader := policy.Filter(someone, approval.ViewWaiting)
 				for f, more := (approval.CallFilter{View: approval.ViewWaiting, Tool: tool, Requester: requester, Limit: 7}), true; more; more = f.After != "" {
 					page, err := s.DB.Calls(t.Context(), reader, f)
 					require.NoError(rt, err)

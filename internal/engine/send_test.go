@@ -83,7 +83,7 @@ func TestContinuationQueuesBehindTheRunAtWork(t *testing.T) {
 
 func TestMessagesThatAreRefused(t *testing.T) {
 	onBoth(t, "", func(t *testing.T, s *apptest.Stack) {
-		conversation := s.Ask(apptest.Refund("5000")).ConversationID
+		existing := s.Ask(apptest.Refund("5000")).ConversationID
 		for _, tc := range []struct {
 			sender string
 			conversation.Message
@@ -95,8 +95,8 @@ func TestMessagesThatAreRefused(t *testing.T) {
 			{"customer", conversation.Message{Agent: "nobody\x00", Text: "Hi"}, approval.NotFound},
 			{"customer", conversation.Message{Agent: "support", Text: "Hi", OnBehalfOf: "someone"}, approval.Forbidden},
 			{"auditor", conversation.Message{Agent: "support", Text: "Hi"}, approval.Forbidden},
-			{"customer2", conversation.Message{ConversationID: conversation, Text: "Hi"}, approval.NotFound},
-			{"manager", conversation.Message{ConversationID: conversation, Text: "Hi"}, approval.Forbidden},
+			{"customer2", conversation.Message{ConversationID: existing, Text: "Hi"}, approval.NotFound},
+			{"manager", conversation.Message{ConversationID: existing, Text: "Hi"}, approval.Forbidden},
 		} {
 			_, err := s.Conversations.Send(t.Context(), s.Actor(tc.sender), tc.Message)
 			refused(t, tc.code, err)

@@ -34,7 +34,7 @@ func TestTypeScriptClientReachesTheRealFilesystemServer(t *testing.T) {
 	s := world.Start(server.Options{}, strings.ReplaceAll(string(example), "examples/node_modules", examples+"/node_modules"), `gateway: {hold: 1s}`)
 	s.SetRoles("customer", "author")
 	s.SetRoles("manager", "editor")
-	apptest.Eventually(t, "the file server is connected", func() bool { return s.Tools.Servers()[0].Connected })
+	apptest.Eventually(t, "the file server is connected", func() bool { return s.Policy.Snapshot().Tools.Servers()[0].Connected })
 
 	env := append(os.Environ(), "COUNTERSIGN_MCP_URL="+s.URL+"/mcp/files", "COUNTERSIGN_TOKEN="+s.Token("customer", approval.ScopeUse))
 	run := func(status int, args ...string) string {

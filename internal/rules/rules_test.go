@@ -9,6 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
@@ -59,11 +60,15 @@ func refund(amount string) rules.Input {
 
 // after evaluates a call that follows others in each of its totals.
 func after(set *rules.Set, in rules.Input, amount string, count int) rules.Result {
-	others := map[rules.Tally]rules.Sum{}
-	for _, tally := range set.Tallies(in) {
-		others[tally] = rules.Sum{Amount: decimal.RequireFromString(amount), Count: count}
+	others := set.Totals(in)
+	for i := range others {
+		others[i].Amount, others[i].Count = decimal.RequireFromString(amount), count
 	}
 	return set.Evaluate(in, others)
+}
+
+func needs(verdict approval.Verdict, approvals int, reviewers ...[]string) approval.Requirement {
+	return approval.Requirement{Verdict: verdict, Approvals: approvals, Reviewers: reviewers}
 }
 
 func TestTheFirstMatchGivesTheVerdict(t *testing.T) {
@@ -75,11 +80,11 @@ func TestTheFirstMatchGivesTheVerdict(t *testing.T) {
 	billing := refund("1")
 	billing.Agent = "billing"
 
-	assert.Equal(t, rules.Result{Verdict: "block", Rule: "billing", Reason: `The rule "billing" does not allow this.`}, set.Evaluate(billing, nil))
-	assert.Equal(t, rules.Result{Verdict: "review", Rule: "huge", Reason: "Huge.", Approvals: 2, Reviewers: []string{"director"}, TTL: 72 * time.Hour}, set.Evaluate(refund("9001"), nil))
-	assert.Equal(t, rules.Result{Verdict: "confirm", Rule: "large", Reason: `The rule "large" asks for confirmation.`, Approvals: 1}, set.Evaluate(refund("2000.01"), nil))
-	assert.Equal(t, rules.Result{Verdict: "allow", Rule: "rest", Reason: `The rule "rest" allows this.`}, set.Evaluate(refund("2000"), nil))
-	assert.Equal(t, rules.Result{Verdict: "review", Reason: "No rule covers this request, so it needs review.", Approvals: 1}, set.Evaluate(call("email", "{}", ""), nil))
+	assert.Equal(t, rules.Result{Requirement: needs("block", 0), Rule: "billing", Reason: `The rule "billing" does not allow this.`}, set.Evaluate(billing, nil))
+	assert.Equal(t, rules.Result{Requirement: needs("review", 2, []string{"director"}), Rule: "huge", Reason: "Huge.", TTL: 72 * time.Hour}, set.Evaluate(refund("9001"), nil))
+	assert.Equal(t, rules.Result{Requirement: needs("confirm", 1), Rule: "large", Reason: `The rule "large" asks for confirmation.`}, set.Evaluate(refund("2000.01"), nil))
+	assert.Equal(t, rules.Result{Requirement: needs("allow", 0), Rule: "rest", Reason: `The rule "rest" allows this.`}, set.Evaluate(refund("2000"), nil))
+	assert.Equal(t, rules.Result{Requirement: needs("review", 1), Reason: "No rule covers this request, so it needs review."}, set.Evaluate(call("email", "{}", ""), nil))
 }
 
 func TestConditionsAreExactHoweverNumbersAreSpelt(t *testing.T) {
@@ -121,7 +126,7 @@ func TestAFailingRuleSaysWhyWithoutRevealingFacts(t *testing.T) {
 		`args.many.all(a, args.many.all(b, a + b == 2))`: "it takes too much work",
 	} {
 		result := compile(t, `name: r, tools: [refund], then: allow, when: '`+condition+`'`).Evaluate(in, nil)
-		assert.Equal(t, rules.Result{Verdict: "review", Rule: "r", Reason: `The rule "r" could not be evaluated: ` + cause + ".", Approvals: 1}, result, condition)
+		assert.Equal(t, rules.Result{Requirement: needs("review", 1), Rule: "r", Reason: `The rule "r" could not be evaluated: ` + cause + "."}, result, condition)
 	}
 }
 
@@ -168,7 +173,42 @@ func TestAFailingRuleGetsTheStrictestReview(t *testing.T) {
 	assert.Equal(t, approval.VerdictReview, result.Verdict)
 	assert.Equal(t, "broken", result.Rule)
 	assert.Equal(t, 3, result.Approvals)
-	assert.Equal(t, []string{"director"}, result.Reviewers)
+	assert.Equal(t, [][]string{{"director"}, {"legal"}}, result.Reviewers)
+}
+
+// Each rule's condition is one argument, so leaving the argument out breaks it.
+func TestAFailedConditionIsNeverEasierThanEitherAnswer(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		lines := make([]string, rapid.IntRange(1, 4).Draw(rt, "rules"))
+		for i := range lines {
+			then := rapid.SampledFrom([]string{
+				"allow", "confirm", "block", "review", "review, approvals: 2", "review, reviewers: [legal]", "review, reviewers: [director], ttl: 1h",
+				"review, reviewers: [director, legal], approvals: 3",
+			}).Draw(rt, "then")
+			lines[i] = fmt.Sprintf("name: r%d, tools: [refund], when: args.c%d, then: %s", i, i, then)
+		}
+		set := compile(t, lines...)
+		evaluate := func(conditions []string) rules.Result {
+			members := []string{`"order":"A1"`}
+			for i, value := range conditions {
+				if value != "missing" {
+					members = append(members, fmt.Sprintf(`"c%d":%s`, i, value))
+				}
+			}
+			return set.Evaluate(call("refund", "{"+strings.Join(members, ",")+"}", ""), nil)
+		}
+		conditions := rapid.SliceOfN(rapid.SampledFrom([]string{"true", "false", "missing"}), len(lines), len(lines)).Draw(rt, "conditions")
+		failed := evaluate(conditions)
+		for i := range conditions {
+			if conditions[i] == "missing" {
+				conditions[i] = rapid.SampledFrom([]string{"true", "false"}).Draw(rt, "answer")
+			}
+		}
+		if answered := evaluate(conditions); failed.Verdict != approval.VerdictBlock {
+			require.False(rt, answered.StricterThan(failed.Requirement), "answered: %+v\nfailed: %+v", answered, failed)
+			require.True(rt, answered.TTL == 0 || failed.TTL == answered.TTL, "nor does it get more time")
+		}
+	})
 }
 
 func TestTotalsIncludeThisCallExactly(t *testing.T) {
@@ -179,11 +219,11 @@ func TestTotalsIncludeThisCallExactly(t *testing.T) {
 
 	under := after(set, refund("0.2"), "0.1", 4)
 	assert.Equal(t, "rest", under.Rule)
-	assert.Equal(t, "ann@example.com", under.Tally.Value)
+	assert.Equal(t, "ann@example.com", under.Total.Value)
 
 	over := after(set, refund("0.2"), "0.10000000000000000001", 1)
 	assert.Equal(t, "split", over.Rule)
-	assert.Equal(t, rules.Tally{Per: "args.order", Value: "A1", Key: over.Tally.Key, Within: 24 * time.Hour}, *over.Tally)
+	assert.Equal(t, "args.order A1 24h0m0s", fmt.Sprint(over.Total.Per, " ", over.Total.Value, " ", over.Total.Within))
 	assert.Equal(t, "0.30000000000000000001", over.Total.Amount.String())
 	assert.Equal(t, 2, over.Total.Count)
 
@@ -205,9 +245,9 @@ func TestAMissingOrNegativeAmountFailsATotal(t *testing.T) {
 	assert.Equal(t, approval.VerdictReview, summed.Evaluate(email, nil).Verdict, "but not summed")
 }
 
-func TestCallsShareATallyExactlyWhenTheirValuesAreEqual(t *testing.T) {
+func TestCallsShareATotalExactlyWhenTheirValuesAreEqual(t *testing.T) {
 	set := compile(t, `name: r, tools: ["*"], total: {per: args.key, within: 1h}, when: count > 1, then: block`)
-	key := func(tool, value string) string { return set.Tallies(call(tool, `{"key":`+value+`}`, ""))[0].Key }
+	key := func(tool, value string) string { return set.Totals(call(tool, `{"key":`+value+`}`, ""))[0].Key }
 	seen := map[string]bool{key("email", "7"): true}
 	for _, same := range [][]string{
 		{`7`, `7.0`, `70e-1`}, {`"7"`, `"\u0037"`}, {`9007199254740993`}, {`9007199254740992`}, {`0.5`, `0.50`}, {`null`}, {`"null"`}, {`true`},
@@ -222,18 +262,18 @@ func TestCallsShareATallyExactlyWhenTheirValuesAreEqual(t *testing.T) {
 	}
 }
 
-func TestTalliesAreDistinctAndSpanAgents(t *testing.T) {
+func TestTotalsAreDistinctAndSpanAgents(t *testing.T) {
 	set := compile(t,
 		`name: a, tools: [refund], agents: [billing], total: {per: args.order, within: 1h}, when: total > 1, then: review`,
 		`name: b, tools: [refund], agents: [billing], total: {per: args.order, within: 1h}, when: total > 2, then: review`,
 		`name: c, tools: [refund], agents: [billing], total: {per: args.order, within: 2h}, when: total > 3, then: review`,
 		`name: d, tools: [email], total: {per: tool, within: 1h}, when: count > 3, then: review`,
 		`name: e, tools: [refund], total: {per: args.missing, within: 1h}, when: total < 4, then: allow`)
-	tallies := set.Tallies(refund("1"))
-	require.Len(t, tallies, 2)
-	assert.Equal(t, tallies[0].Key, tallies[1].Key)
-	assert.Len(t, set.Measures(), 4)
-	assert.Equal(t, rules.Measure{Tools: []string{"email"}, Per: "tool", Within: time.Hour}, set.Measures()[2])
+	totals := set.Totals(refund("1"))
+	require.Len(t, totals, 2)
+	assert.Equal(t, totals[0].Key, totals[1].Key)
+	assert.Len(t, set.TotalsKept("refund"), 3)
+	assert.Equal(t, []config.Total{{Per: "tool", Within: time.Hour}}, set.TotalsKept("email"))
 	assert.Contains(t, set.Evaluate(refund("1"), nil).Reason, "no such key: missing")
 }
 

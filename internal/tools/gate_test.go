@@ -39,7 +39,7 @@ mcp_servers: {files: {command: [node, %q, %q]}}
 tools: {files__write_file: {editable: [content]}}
 rules: [{name: read, tools: ["files__read_*"], then: allow}]
 agents: {support: {tools: ["files__*"]}}`, program, dir))
-		await(t, s.Tools, "files__write_file")
+		await(t, s.Policy.Snapshot().Tools, "files__write_file")
 		write := func(path, content string) string {
 			return toJSON(t, map[string]string{"path": path, "content": content})
 		}
@@ -92,7 +92,7 @@ func TestMCPToolThatNoRuleNamesIsHeldEvenIfItAppearsLater(t *testing.T) {
 		s := gateFor(t, p)
 		// Every tool of the peer calls itself read-only.
 		for i, name := range []string{"peer__grow", "peer__late"} {
-			await(t, s.Tools, name)
+			await(t, s.Policy.Snapshot().Tools, name)
 			paused := s.Ask(llmtest.Call{Name: name})
 			require.Equal(t, approval.RunPaused, paused.Status)
 			assert.Equal(t, approval.VerdictReview, paused.Calls[0].Verdict)
@@ -108,7 +108,7 @@ func TestMCPToolThatNoRuleNamesIsHeldEvenIfItAppearsLater(t *testing.T) {
 func TestCallToADyingMCPServerIsUnknownAndNeverResent(t *testing.T) {
 	eachTransport(t, func(t *testing.T, p peer) {
 		s := gateFor(t, p)
-		await(t, s.Tools, "peer__die")
+		await(t, s.Policy.Snapshot().Tools, "peer__die")
 		approve := func(tool string) approval.Call {
 			return s.Finished(s.Decide("director", s.Propose("customer", tool, `{}`).ID, apptest.Approve()).ID)
 		}
@@ -131,7 +131,7 @@ func TestMCPServerThatStartsLateGivesTheModelNamesThatItAccepts(t *testing.T) {
 
 	p.setDown(t, false)
 	const dotted = "peer__media.get"
-	await(t, s.Tools, dotted)
+	await(t, s.Policy.Snapshot().Tools, dotted)
 	paused := s.Ask(llmtest.Call{Name: llm.ToolName(dotted)})
 	require.Equal(t, approval.RunPaused, paused.Status)
 	assert.Equal(t, dotted, paused.Calls[0].Tool)
@@ -147,7 +147,7 @@ func TestApprovedCallWaitsForAnMCPServerThatIsStillStarting(t *testing.T) {
 	t.Parallel()
 	p := stdioPeer(t)
 	s := gateFor(t, p)
-	await(t, s.Tools, "peer__echo")
+	await(t, s.Policy.Snapshot().Tools, "peer__echo")
 	call := s.Propose("customer", "peer__echo", `{}`)
 	// Approved, but not started when the server ended.
 	raw := s.Database.Raw(t)
@@ -195,7 +195,7 @@ func TestAServerOnTheOfficialPythonSDKBehindTheGate(t *testing.T) {
 tools: {bank__pay: {editable: [cents]}}
 rules: [{name: small, tools: [bank__pay], when: args.cents < 100, then: allow}]
 agents: {support: {tools: ["bank__*"]}, billing: {tools: ["bank__*"]}}`)
-			await(t, s.Tools, "bank__pay")
+			await(t, s.Policy.Snapshot().Tools, "bank__pay")
 			paused := s.Ask(llmtest.Call{Name: "bank__pay", Arguments: `{"payee":"Zoë","cents":5000}`})
 			require.Equal(t, approval.RunPaused, paused.Status, paused.Error)
 			assert.NoFileExists(t, ledger)
