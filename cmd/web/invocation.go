@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 
 	"countersign/internal/config"
+	"countersign/internal/jobs"
 	"countersign/internal/llm/providers"
 	"countersign/internal/policy"
 	"countersign/internal/server"
@@ -67,7 +68,7 @@ func (in *invocation) withCore(ctx context.Context, command func(*server.Core) e
 
 // withDB runs a command that needs only the database.
 func (in *invocation) withDB(ctx context.Context, command func(*store.DB) error) error {
-	db, err := store.Open(ctx, store.Options{Dir: in.Data, URL: in.Database, Log: in.log})
+	db, err := store.Open(ctx, store.Options{Dir: in.Data, URL: in.Database, Queue: jobs.NewQueue(in.log), Log: in.log})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
+	"countersign/internal/jobs"
 	"countersign/internal/store"
 )
 
@@ -56,7 +57,7 @@ type InvitationJob struct {
 func (InvitationJob) Kind() string { return "invitation" }
 
 // InsertOpts implements river.JobArgsWithInsertOpts.
-func (InvitationJob) InsertOpts() river.InsertOpts { return store.Delivery(store.QueueEmail) }
+func (InvitationJob) InsertOpts() river.InsertOpts { return jobs.Delivery(jobs.QueueEmail) }
 
 func enqueueInvitation(ctx context.Context, tx *store.Tx, email string) error {
 	_, ticket := newSecret("")

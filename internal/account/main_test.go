@@ -17,6 +17,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/config"
+	"countersign/internal/jobs"
 	"countersign/internal/policy"
 	"countersign/internal/store"
 )
@@ -78,7 +79,7 @@ func open(t *testing.T, database dbtest.Database, moreConfig string) *fixture {
 	f, start := &fixture{t: t, database: database}, time.Now()
 	var err error
 	f.db, err = store.Open(t.Context(), store.Options{
-		Dir: database.Dir, URL: database.URL, Log: dbtest.Log(t),
+		Dir: database.Dir, URL: database.URL, Queue: jobs.NewQueue(dbtest.Log(t)), Log: dbtest.Log(t),
 		Now: func() time.Time { return start.Add(time.Duration(f.elapsed.Load())) },
 	})
 	require.NoError(t, err)

@@ -136,8 +136,7 @@ func healthy(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }
 
 func (a *App) ready(c echo.Context) error {
 	if err := a.Ready(c.Request().Context()); err != nil {
-		a.Log.Warn("not ready", "error", err)
-		return c.String(http.StatusServiceUnavailable, "not ready\n")
+		return c.String(http.StatusServiceUnavailable, "not ready: "+err.Error()+"\n")
 	}
 	return healthy(c)
 }

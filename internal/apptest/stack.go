@@ -1,6 +1,7 @@
 package apptest
 
 import (
+	"cmp"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -50,7 +51,7 @@ func New(t testing.TB, db dbtest.Database, overlays ...string) *Stack {
 }
 
 // Start starts a server in the world, and adds the Users unless there are some.
-// Of the options, only NewModel and Demo are read.
+// Of the options, only NewModel, Demo, Patience and Log are read.
 func (w *World) Start(options server.Options, overlays ...string) *Stack {
 	w.T.Helper()
 	if options.NewModel == nil {
@@ -80,7 +81,7 @@ func (s *Stack) start(addr string) {
 	listener, err := net.Listen("tcp", addr)
 	require.NoError(s.T, err)
 	options := s.options
-	options.Config, options.Log = s.Config(s.overlays...), dbtest.Log(s.T)
+	options.Config, options.Log = s.Config(s.overlays...), cmp.Or(options.Log, dbtest.Log(s.T))
 	options.DataDir, options.DatabaseURL = s.Database.Dir, s.Database.URL
 	options.Now = func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
 	started, err := server.Start(s.T.Context(), options, listener)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/audit/proof"
@@ -22,6 +23,8 @@ type Log struct {
 	key     atomic.Pointer[signingKey]
 	sealing sync.Mutex                       // taken before a sealing transaction begins
 	signed  atomic.Pointer[proof.Checkpoint] // the latest that this process has seen
+
+	caughtUp atomic.Pointer[time.Time] // when KeepSealed last left nothing to seal
 }
 
 // New returns the log. Sealing, packs and erasure also need UseKey.

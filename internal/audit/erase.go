@@ -25,6 +25,7 @@ type Erased struct {
 // Erase removes a requester's conversations and the content of their calls.
 // It keeps calls that have not ended, and the whole of their conversations.
 func (l *Log) Erase(ctx context.Context, requester string) (done Erased, err error) {
+	ctx = store.AllowLong(ctx)
 	requester = approval.PersonID(approval.Clean(requester))
 	if err := l.knows(ctx, requester); err != nil {
 		return done, err
@@ -40,8 +41,12 @@ func (l *Log) Erase(ctx context.Context, requester string) (done Erased, err err
 	for len(conversations)+len(calls) > 0 {
 		n := min(len(conversations), eraseBatch)
 		m := min(len(calls), eraseBatch-n)
-		e := erasure{key: l.key.Load(), requester: requester}
-		if err := l.db.Tx(ctx, func(tx *store.Tx) error { return e.run(ctx, tx, conversations[:n], calls[:m]) }); err != nil {
+		var e erasure
+		err := l.db.Tx(ctx, func(tx *store.Tx) error {
+			e = erasure{key: l.key.Load(), requester: requester}
+			return e.run(ctx, tx, conversations[:n], calls[:m])
+		})
+		if err != nil {
 			return done, err
 		}
 		done.Conversations, done.Calls = done.Conversations+e.Conversations, done.Calls+e.Calls

@@ -28,10 +28,12 @@ func (l *Log) KeepSealed(ctx context.Context) {
 	tick := time.NewTicker(sealEvery)
 	defer tick.Stop()
 	var reported string
+	l.caughtUp.Store(new(time.Now()))
 	for ctx.Err() == nil {
 		switch err := l.Seal(ctx); {
 		case err == nil:
 			reported = ""
+			l.caughtUp.Store(new(time.Now()))
 		case ctx.Err() == nil && err.Error() != reported:
 			reported = err.Error()
 			l.log.Error("audit events are not being sealed", "error", err)
@@ -46,6 +48,14 @@ func (l *Log) KeepSealed(ctx context.Context) {
 	if err := l.Seal(ctx); err != nil {
 		l.log.Error("the last audit events were not sealed", "error", err)
 	}
+}
+
+// SealLag returns how long ago KeepSealed last found every event sealed; normally under a second.
+func (l *Log) SealLag() time.Duration {
+	if at := l.caughtUp.Load(); at != nil {
+		return time.Since(*at)
+	}
+	return 0
 }
 
 // Seal seals every event committed so far.

@@ -53,7 +53,7 @@ func (s *Service) RecordResponse(ctx context.Context, asked approval.Run, r Resp
 		if len(calls) == 0 {
 			return l.setStatus(ctx, run, approval.RunCompleted)
 		}
-		return l.openStep(ctx, run, seq, calls)
+		return l.openStep(ctx, run, seq, slices.Clone(calls)) // the transaction may start again
 	})
 }
 

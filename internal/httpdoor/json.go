@@ -23,6 +23,9 @@ func Bearer(r *http.Request) (string, error) {
 // RequestID returns the id under which the request is logged.
 func RequestID(w http.ResponseWriter) string { return w.Header().Get("X-Request-Id") }
 
+// NoDatabase does not say that nothing was changed: the answer to a commit may have been lost.
+const NoDatabase = "The database is not available. A change that you asked for may or may not have been made, so check before you ask again."
+
 // Explain returns what to tell the caller of an error. A fault's own words go only to logFault.
 func Explain(ctx context.Context, err error, requestID string, logFault func()) *approval.Error {
 	if refusal, ok := errors.AsType[*approval.Error](err); ok {
@@ -32,6 +35,9 @@ func Explain(ctx context.Context, err error, requestID string, logFault func()) 
 		return approval.Errorf(approval.Unavailable, "The server is stopping. Send the request again.")
 	}
 	logFault()
+	if errors.Is(err, approval.ErrNoDatabase) {
+		return approval.Errorf(approval.Unavailable, NoDatabase)
+	}
 	return approval.Errorf(internal, "The fault is ours. The server's log has it under the request id %s.", requestID)
 }
 

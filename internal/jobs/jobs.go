@@ -1,4 +1,5 @@
-// Package jobs runs the work that follows a commit, on River.
+// Package jobs runs the work that follows a commit, on River. It alone knows
+// River's driver and tables, which are outside River's promise of compatibility.
 package jobs
 
 import (
@@ -6,16 +7,19 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"countersign/internal/approval"
 	"countersign/internal/store"
 )
 
-// The queues of the gate's own jobs.
+// The queues. Each has its own workers, so that a slow model, tool or mail
+// server never holds up a deadline.
 const (
-	QueueWork      = store.QueueWork
-	QueueDeadlines = store.QueueDeadlines
-	QueueNotify    = store.QueueNotify
+	QueueWork      = "work"
+	QueueDeadlines = "deadlines"
+	QueueNotify    = "notify"
+	QueueEmail     = "email" // worked only where email is configured
 )
 
 // The gate's jobs fail only while the database does, and are never given up.
@@ -24,32 +28,46 @@ const (
 	longestRetry  = 30 * time.Second
 )
 
+// DeliveryAttempts is how often a notification is tried before it is given up.
+const DeliveryAttempts = 10
+
+// deliveryWaits are the pauses between those attempts, about a day in all.
+var deliveryWaits = [DeliveryAttempts - 1]time.Duration{
+	5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, 30 * time.Minute,
+	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
+}
+
 // UntilDone returns the options of a job that is tried until it succeeds.
 func UntilDone(queue string) river.InsertOpts {
 	return river.InsertOpts{Queue: queue, MaxAttempts: attemptsOfJob}
 }
 
+// Delivery returns the options of a job that sends a notification.
+func Delivery(queue string) river.InsertOpts {
+	return river.InsertOpts{Queue: queue, MaxAttempts: DeliveryAttempts}
+}
+
+// retries says when a failed job is tried again, by the database's clock.
+type retries struct{ db *store.DB }
+
+func (r retries) NextRetry(job *rivertype.JobRow) time.Time {
+	wait := deliveryWaits[min(max(job.Attempt, 1), len(deliveryWaits))-1]
+	if job.MaxAttempts >= attemptsOfJob {
+		wait = min(time.Duration(job.Attempt)*time.Second, longestRetry)
+	}
+	return r.db.QueueTime().Add(wait)
+}
+
 // Snooze is the error of a job that is to be worked again later, and has not failed.
 func Snooze(d time.Duration) error { return river.JobSnooze(d) }
 
-// Add has jobs of one kind worked by do, and tried again soon after a failure.
+// Add has jobs of one kind worked by do.
 func Add[T river.JobArgs](workers *river.Workers, do func(context.Context, T) error) {
-	river.AddWorker(workers, &worker[T]{do: do})
-}
-
-type worker[T river.JobArgs] struct {
-	river.WorkerDefaults[T]
-	do func(context.Context, T) error
-}
-
-func (w *worker[T]) Work(ctx context.Context, job *river.Job[T]) error {
-	err := w.do(ctx, job.Args)
-	if approval.CodeOf(err) == approval.NotFound {
-		return nil // its record was erased
-	}
-	return err
-}
-
-func (w *worker[T]) NextRetry(job *river.Job[T]) time.Time {
-	return time.Now().Add(min(time.Duration(job.Attempt)*time.Second, longestRetry))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
+		err := do(ctx, job.Args)
+		if approval.CodeOf(err) == approval.NotFound {
+			return nil // its record was erased
+		}
+		return err
+	}))
 }

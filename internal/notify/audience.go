@@ -8,6 +8,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/authz"
 	"countersign/internal/engine"
+	"countersign/internal/jobs"
 	"countersign/internal/store"
 )
 
@@ -53,7 +54,7 @@ type reminderJob struct {
 }
 
 func (reminderJob) Kind() string                 { return "reminder" }
-func (reminderJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: store.QueueNotify} }
+func (reminderJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: jobs.QueueNotify} }
 
 func (n *notifier) remind(ctx context.Context, job reminderJob) error {
 	c, err := n.call(ctx, job.CallID)

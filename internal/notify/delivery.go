@@ -15,7 +15,6 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
-	"countersign/internal/store"
 )
 
 const (
@@ -24,12 +23,6 @@ const (
 	maxError    = 500
 	maxAnswer   = 64 << 10
 )
-
-// waits are the pauses between the attempts at a delivery, about a day in all.
-var waits = [store.DeliveryAttempts - 1]time.Duration{
-	5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, 30 * time.Minute,
-	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
-}
 
 // delivery works the jobs that send something to another system.
 type delivery[T river.JobArgs] struct {
@@ -52,10 +45,6 @@ func (d *delivery[T]) Work(ctx context.Context, job *river.Job[T]) error {
 	}
 	d.log.WarnContext(ctx, "notification not delivered", "kind", job.Kind, "job_id", job.ID, "attempt", job.Attempt, "error", err)
 	return err
-}
-
-func (d *delivery[T]) NextRetry(job *river.Job[T]) time.Time {
-	return time.Now().Add(waits[min(job.Attempt, len(waits))-1])
 }
 
 // post sends JSON, and follows no redirect. Its error names only the host,

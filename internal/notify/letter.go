@@ -27,7 +27,7 @@ type letterJob struct {
 }
 
 func (letterJob) Kind() string                 { return "email" }
-func (letterJob) InsertOpts() river.InsertOpts { return store.Delivery(store.QueueEmail) }
+func (letterJob) InsertOpts() river.InsertOpts { return jobs.Delivery(jobs.QueueEmail) }
 
 func mailbox(email string) string { return "mailbox " + email }
 

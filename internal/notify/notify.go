@@ -59,7 +59,7 @@ func newChannels(cfg config.Notify) (c channels, err error) {
 func Queues(cfg config.Notify) (queues []string, err error) {
 	c, err := newChannels(cfg)
 	if c.mailer != nil {
-		queues = append(queues, store.QueueEmail)
+		queues = append(queues, jobs.QueueEmail)
 	}
 	if cfg.Slack != nil {
 		queues = append(queues, slackQueue)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"countersign/internal/store"
+	"countersign/internal/jobs"
 )
 
 const slackQueue = "slack"
@@ -21,7 +21,7 @@ type slackJob struct {
 }
 
 func (slackJob) Kind() string                 { return "slack" }
-func (slackJob) InsertOpts() river.InsertOpts { return store.Delivery(slackQueue) }
+func (slackJob) InsertOpts() river.InsertOpts { return jobs.Delivery(slackQueue) }
 
 func (n *notifier) postToSlack(ctx context.Context, job *river.Job[slackJob]) error {
 	if n.policy.Config.Notify.Slack == nil {

@@ -16,7 +16,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/config"
 	"countersign/internal/engine"
-	"countersign/internal/store"
+	"countersign/internal/jobs"
 )
 
 // webhookJob delivers one event to one receiver.
@@ -29,7 +29,7 @@ type webhookJob struct {
 func (webhookJob) Kind() string { return "webhook" }
 
 func (j webhookJob) InsertOpts() river.InsertOpts {
-	return store.Delivery(webhookQueue(j.Receiver))
+	return jobs.Delivery(webhookQueue(j.Receiver))
 }
 
 func webhookQueue(receiver string) string { return "webhook_" + receiver }

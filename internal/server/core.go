@@ -14,6 +14,7 @@ import (
 	"countersign/internal/conversation"
 	"countersign/internal/engine"
 	"countersign/internal/inbox"
+	"countersign/internal/jobs"
 	"countersign/internal/llm"
 	"countersign/internal/policy"
 	"countersign/internal/store"
@@ -26,6 +27,7 @@ type Options struct {
 	DatabaseURL string // empty for SQLite
 	Log         *slog.Logger
 	Now         func() time.Time // time.Now if nil
+	Patience    time.Duration    // with the database; tests shorten it
 
 	// The rest is only for serving.
 	AuditKey string // empty for the file in DataDir
@@ -38,6 +40,7 @@ type Options struct {
 type Core struct {
 	Policy        *policy.Current
 	DB            *store.DB
+	Jobs          *jobs.Queue
 	Inbox         *inbox.Inbox
 	Engine        *engine.Engine
 	Conversations *conversation.Service
@@ -51,11 +54,14 @@ func Open(ctx context.Context, opts Options) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.Open(ctx, store.Options{Dir: opts.DataDir, URL: opts.DatabaseURL, Log: opts.Log, Now: opts.Now})
+	queue := jobs.NewQueue(opts.Log)
+	db, err := store.Open(ctx, store.Options{
+		Dir: opts.DataDir, URL: opts.DatabaseURL, Queue: queue, Log: opts.Log, Now: opts.Now, Patience: opts.Patience,
+	})
 	if err != nil {
 		return nil, err
 	}
-	c := &Core{Policy: policy.NewCurrent(snapshot), DB: db}
+	c := &Core{Policy: policy.NewCurrent(snapshot), DB: db, Jobs: queue}
 	if c.Accounts, err = account.New(ctx, c.Policy, db, opts.Log); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -10,7 +10,7 @@ import (
 func (s *Server) doors(opts Options) (*app.App, error) {
 	return app.New(app.Deps{
 		Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Accounts: s.Accounts, Audit: s.Audit,
-		Hub: s.DB.Hub, Log: s.log, Ready: s.DB.Ping, Demo: opts.Demo,
+		Hub: s.DB.Hub, Log: s.log, Ready: s.health.Ready, Demo: opts.Demo,
 		API: api.New(api.Deps{
 			Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Accounts: s.Accounts, Audit: s.Audit, Log: s.log,
 		}),

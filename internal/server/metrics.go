@@ -21,7 +21,7 @@ type metrics struct {
 	requests *prometheus.CounterVec
 }
 
-func newMetrics(db *store.DB, current *policy.Current, version string) *metrics {
+func newMetrics(db *store.DB, current *policy.Current, h *health, version string) *metrics {
 	m := &metrics{
 		registry: prometheus.NewRegistry(),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -32,7 +32,7 @@ func newMetrics(db *store.DB, current *policy.Current, version string) *metrics 
 		Name: "countersign_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},
 	})
 	build.Set(1)
-	m.registry.MustRegister(m.requests, build, newBacklog(db), newCosts(db, current),
+	m.registry.MustRegister(m.requests, build, newBacklog(db), newCosts(db, current), newHealthMetrics(h),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }

@@ -25,6 +25,7 @@ type Server struct {
 	Failed chan error // receives if a listener breaks
 
 	log     *slog.Logger
+	health  *health
 	metrics *metrics
 	stops   []func() error
 }
@@ -39,7 +40,8 @@ func Start(ctx context.Context, opts Options, listener net.Listener) (*Server, e
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	s := &Server{Core: core, URL: url, Failed: make(chan error, 1), log: opts.Log, metrics: newMetrics(core.DB, core.Policy, opts.Version)}
+	s := &Server{Core: core, URL: url, Failed: make(chan error, 1), log: opts.Log, health: newHealth(core, opts.Log)}
+	s.metrics = newMetrics(core.DB, core.Policy, s.health, opts.Version)
 	s.onStop(core.Close)
 	if err := s.start(ctx, opts, listener); err != nil {
 		return nil, errors.Join(err, listener.Close(), s.Stop())

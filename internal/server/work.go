@@ -27,11 +27,12 @@ func (s *Server) work(ctx context.Context, opts Options) error {
 	if n := cfg.Notify; (n.Email != nil || n.Slack != nil) && cfg.BaseURL == s.URL {
 		s.log.Warn("links in notifications lead to the listening address; set base_url if people reach the server at another", "url", s.URL)
 	}
-	stop, err := s.DB.Work(ctx, s.workers(opts), queues...)
+	stop, err := s.Jobs.Work(ctx, s.workers(opts), queues...)
 	if err != nil {
 		return err
 	}
-	s.onStop(func() error { return stop(context.Background()) })
+	s.onStop(stop)
+	s.onStop(s.health.watch())
 	return nil
 }
 

@@ -110,11 +110,10 @@ func (tx *Tx) DeleteReferences(ctx context.Context, recordIDs []string) error {
 // Scrub empties SQLite's write-ahead log, which still has what was deleted. It
 // reports false if a reader kept it from that. PostgreSQL has autovacuum.
 func (db *DB) Scrub(ctx context.Context) (bool, error) {
-	if db.dialect.name != "sqlite" {
+	if !db.IsSQLite() {
 		return true, nil
 	}
-	const query = `PRAGMA wal_checkpoint(TRUNCATE)`
-	var busy, pages, moved int
-	err := db.writer.QueryRowContext(ctx, query).Scan(&busy, &pages, &moved)
-	return busy == 0, queryError(query, err)
+	var pages, moved int
+	busy, err := one(AllowLong(ctx), db.on(db.writer), func(busy *int) []any { return []any{busy, &pages, &moved} }, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	return busy == 0, err
 }

@@ -47,7 +47,7 @@ func walk[T any](ctx context.Context, q Queries, fields func(*T) []any, record f
 			query, args := next(last)
 			var page []T
 			size := 0
-			err := each(ctx, q, fields, func(v T) error {
+			err := each(AllowLong(ctx), q, fields, func(v T) error {
 				page = append(page, v)
 				if size += len(record(v).Body); size > pageBytes {
 					return errPageFull

@@ -78,6 +78,7 @@ func before(cursor string, to int64) (position, error) {
 
 // SearchCalls returns one page.
 func (q Queries) SearchCalls(ctx context.Context, s Search) (found Found, err error) {
+	ctx = AllowLong(ctx)
 	from, to := period(s.LogFilter)
 	start, err := before(s.After, to)
 	if err != nil {
@@ -191,7 +192,7 @@ func (q Queries) LatestOfType(ctx context.Context, kind approval.EventType, f ap
 	if err != nil {
 		id = 0 // ahead of every event of that time
 	}
-	records, err := all(ctx, q, recordFields, `
+	records, err := all(AllowLong(ctx), q, recordFields, `
 		SELECT `+recordColumns+` FROM audit_events e`+withContent+`
 		WHERE e.decision = '' AND e.type = $1 AND (e.at, e.id) < ($2, $3) AND e.at >= $4
 		ORDER BY e.at DESC, e.id DESC LIMIT `+strconv.Itoa(limit+1), kind, start.at, id, from)

@@ -72,6 +72,6 @@ func (s Snapshot) disclosed(f approval.LogFilter, args *params) string {
 // CountErasures returns how many erasures the log holds.
 func (q Queries) CountErasures(ctx context.Context) (int, error) {
 	var n int
-	err := q.get(ctx, &n, `SELECT count(*) FROM audit_events WHERE decision = '' AND type = $1`, approval.EventErased)
+	err := q.get(AllowLong(ctx), &n, `SELECT count(*) FROM audit_events WHERE decision = '' AND type = $1`, approval.EventErased)
 	return n, err
 }

@@ -56,7 +56,7 @@ func (q Queries) Call(ctx context.Context, id string) (approval.Call, error) {
 
 // LockCall returns a call from outside, and keeps everyone else from changing it.
 func (tx *Tx) LockCall(ctx context.Context, id string) (approval.Call, error) {
-	return one(ctx, tx.Queries, callFields, `SELECT `+callColumns+` FROM calls WHERE id = $1`+tx.dialect.forUpdate, id)
+	return lockOne(ctx, tx, callFields, `SELECT `+callColumns+` FROM calls WHERE id = $1`, id)
 }
 
 // Partial indexes are chosen by the text of their condition, so queries repeat it.

@@ -30,8 +30,7 @@ func (q Queries) Conversations(ctx context.Context, requester string, limit int)
 // LockConversation returns a conversation, and keeps everyone else from
 // changing it, its runs or its calls.
 func (tx *Tx) LockConversation(ctx context.Context, id string) (approval.Conversation, error) {
-	return one(ctx, tx.Queries, conversationFields,
-		`SELECT `+conversationColumns+` FROM conversations WHERE id = $1`+tx.dialect.forUpdate, id)
+	return lockOne(ctx, tx, conversationFields, `SELECT `+conversationColumns+` FROM conversations WHERE id = $1`, id)
 }
 
 // InsertConversation adds a conversation.

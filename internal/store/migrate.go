@@ -7,28 +7,25 @@ import (
 	"io/fs"
 
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river/rivermigrate"
 
 	"countersign/migrations"
 )
 
-// migrate applies our migrations and River's under one lock, so that servers
+// migrate applies our migrations and the queue's under one lock, so that servers
 // and commands can start at the same moment.
 func (db *DB) migrate(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(allow(ctx, wholeDatabase), wholeDatabase)
+	defer cancel()
 	release, err := db.dialect.migrating(ctx)
 	if err != nil {
 		return fmt.Errorf("lock the schema: %w", err)
 	}
 	defer func() { err = errors.Join(err, release()) }()
 
-	if err := db.migrateOwn(ctx); err != nil {
+	if err := db.migrateOwn(ctx); err != nil || db.Queue == nil {
 		return err
 	}
-	migrator, err := rivermigrate.New(db.dialect.river, &rivermigrate.Config{Logger: warningsOf(db.log)})
-	if err == nil {
-		_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
-	}
-	if err != nil {
+	if err := db.Attach(ctx, db); err != nil {
 		return fmt.Errorf("job tables: %w", err)
 	}
 	return nil
@@ -40,10 +37,10 @@ func (db *DB) migrateOwn(ctx context.Context) error {
 		return err
 	}
 	flavour := goose.DialectPostgres
-	if db.dialect.name == "sqlite" {
+	if db.IsSQLite() {
 		flavour = goose.DialectSQLite3
 	}
-	provider, err := goose.NewProvider(flavour, db.writer.DB, files, goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(flavour, db.background.DB.DB, files, goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}

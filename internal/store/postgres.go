@@ -4,131 +4,131 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"net/url"
-	"os"
-	"strings"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
-
-	"countersign/internal/live"
+	"github.com/lib/pq/pqerror"
 )
 
+// Requests and jobs share one pool, which neither transactions nor reads can fill alone.
 const (
-	postgresConnections = 16
-	liveChannel         = "countersign_live"
+	sharedConnections     = 12
+	postgresWriters       = 10
+	postgresReaders       = 8
+	backgroundConnections = 3 // the queue's own statements, and live updates
+	upkeepConnections     = 2
 )
 
 func (db *DB) openPostgres(ctx context.Context, rawURL string) error {
-	dsn, err := postgresDSN(rawURL)
+	target, err := parsePostgresURL(rawURL)
 	if err != nil {
 		return err
 	}
-	connector, err := pq.NewConnector(dsn)
-	if err != nil {
+	plain := connector{target: target, log: db.log, patience: db.patience}
+	if err := refusePooler(ctx, plain); err != nil {
+		if e, ok := errors.AsType[*pq.Error](err); ok && e.Code == pqerror.UndefinedObject {
+			return fmt.Errorf("%w; take that parameter out of --database", err)
+		}
 		return err
 	}
-	pool := sqlx.NewDb(sql.OpenDB(preparing{connector}), "postgres")
-	pool.SetMaxOpenConns(postgresConnections)
-	pool.SetMaxIdleConns(postgresConnections)
-	db.closers = append(db.closers, pool.Close)
-	db.writer = pool
-	db.Queries = Queries{pool, dialect{
-		name:       "postgres",
-		river:      riverdatabasesql.New(pool.DB),
-		forUpdate:  " FOR NO KEY UPDATE",
-		skipLocked: " FOR UPDATE SKIP LOCKED",
-		lockKey:    "SELECT pg_advisory_xact_lock($1)",
-		secondsAgo: "now() - interval '%d seconds'",
-		jsonItems:  "json_array_elements_text(%s::json)",
-		migrating:  db.lockPostgresSchema,
-	}}
-	if err := pool.PingContext(ctx); err != nil {
+	// PostgreSQL itself must end the session of a server that froze inside a
+	// transaction, or while a result was on its way. These are set after
+	// connecting, since poolers refuse them as startup parameters.
+	plain.setup = fmt.Sprintf(`SET idle_in_transaction_session_timeout = %[1]d; SET tcp_user_timeout = %[1]d; SET lock_timeout = %[2]d`,
+		(db.patience / 2).Milliseconds(), (db.patience * 9 / 10).Milliseconds())
+	sliced := plain
+	sliced.afterBegin = fmt.Sprintf(`; SET LOCAL lock_timeout = %d`, lockSlice.Milliseconds())
+	quick := sliced
+	quick.patience /= 2
+
+	db.writer = db.postgresPool(sliced, sharedConnections)
+	db.background = db.postgresPool(plain, backgroundConnections)
+	db.upkeep = db.postgresPool(quick, upkeepConnections)
+	db.dialect = &dialect{name: "postgres", jsonItems: "json_array_elements_text(%s::json)", migrating: db.lockPostgresSchema}
+	db.admit(db.writer, postgresReaders, postgresWriters)
+	if err := db.followClock(ctx); err != nil {
 		return err
 	}
-	db.relay(dsn)
+	db.relay(plain)
 	return nil
 }
 
-func postgresDSN(rawURL string) (string, error) {
-	u, err := url.Parse(strings.TrimSpace(rawURL))
-	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" {
-		// The parser's own error would repeat the password.
-		return "", errors.New("--database must look like postgres://user:password@host:5432/name, with special characters escaped")
+func (db *DB) postgresPool(c connector, size int) pool {
+	return db.newPool(sqlx.NewDb(sql.OpenDB(c), "postgres"), size, c.patience)
+}
+
+var errPooler = errors.New("--database leads to a pooler in transaction mode, such as PgBouncer with pool_mode = transaction. " +
+	"Countersign needs sessions of its own: connect to PostgreSQL directly, or put the pooler in session mode")
+
+// refusePooler asks two connections which backends serve them. A pooler that
+// lends backends by the transaction gives both the same, or changes one's.
+func refusePooler(ctx context.Context, c connector) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*c.patience) // a database may have to wake up first
+	defer cancel()
+	probes := sql.OpenDB(c)
+	defer func() { err = errors.Join(err, probes.Close()) }()
+	var conns [2]*sql.Conn
+	for i := range conns {
+		if conns[i], err = probes.Conn(ctx); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, conns[i].Close()) }()
 	}
-	query := u.Query()
-	if !query.Has("sslmode") && os.Getenv("PGSSLMODE") == "" {
-		query.Set("sslmode", "prefer") // as psql does
+	var backends [2]int
+	for _, i := range []int{0, 0, 1, 1, 0, 1} {
+		var pid int
+		// With its semicolon the statement is not prepared, which such a pooler may refuse.
+		if err := conns[i].QueryRowContext(ctx, `SELECT pg_backend_pid();`).Scan(&pid); err != nil {
+			return err
+		}
+		if pid == backends[1-i] || backends[i] != 0 && pid != backends[i] {
+			return errPooler
+		}
+		backends[i] = pid
 	}
-	if !query.Has("connect_timeout") {
-		query.Set("connect_timeout", "10")
-	}
-	u.RawQuery = query.Encode()
-	return u.String(), nil
+	return nil
 }
 
 // lockPostgresSchema holds a transaction open for its lock, while the
-// migrations run on other connections.
+// migrations run on other connections. It keeps asking, before and after it has
+// the lock, so that only the silence of a frozen process ends the transaction.
 func (db *DB) lockPostgresSchema(ctx context.Context) (func() error, error) {
-	tx, err := db.writer.BeginTx(ctx, nil)
+	ctx = allow(ctx, db.patience)
+	tx, err := db.upkeep.BeginTxx(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := tx.ExecContext(ctx, db.dialect.lockKey, lockKey("schema")); err != nil {
-		return nil, errors.Join(err, tx.Rollback())
+	q := Queries{q: tx, patience: db.patience}
+	ask := func() (locked bool, err error) {
+		err = q.get(ctx, &locked, `SELECT pg_try_advisory_xact_lock($1)`, lockKey("schema"))
+		return locked, err
 	}
-	return tx.Commit, nil
-}
-
-// relay joins the hub to those of the other processes on this database. It
-// notifies after the commit, because a NOTIFY inside a transaction makes all
-// such commits wait for each other. Waiters also poll, so a lost one only delays.
-func (db *DB) relay(dsn string) {
-	relay := live.NewRelay(db.Hub)
-	listener := pq.NewListener(dsn, 100*time.Millisecond, 2*time.Second, func(_ pq.ListenerEventType, err error) {
+	pause := db.patience / 100
+	for locked, err := ask(); !locked; locked, err = ask() {
 		if err != nil {
-			db.log.Warn("live updates from other servers are interrupted", "error", err)
+			return nil, errors.Join(err, tx.Rollback())
+		}
+		time.Sleep(pause)
+	}
+	released := make(chan struct{})
+	var keeping sync.WaitGroup
+	var lost error
+	keeping.Go(func() {
+		for lost == nil {
+			select {
+			case <-released:
+				return
+			case <-time.After(pause):
+				_, lost = ask()
+			}
 		}
 	})
-	ctx, stop := context.WithCancel(context.Background())
-	var wg sync.WaitGroup
-	wg.Go(func() { db.notify(ctx, relay) })
-	wg.Go(func() { db.listen(ctx, relay, listener) })
-	db.closers = append(db.closers, func() error {
-		stop()
-		err := listener.Close()
-		wg.Wait()
-		return err
-	})
-}
-
-func (db *DB) notify(ctx context.Context, relay *live.Relay) {
-	for last := false; !last; {
-		last = ctx.Err() != nil
-		payloads, err := relay.Next(ctx)
-		if len(payloads) > 0 {
-			sendCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-			_, err = db.writer.ExecContext(sendCtx, `SELECT pg_notify($1, p) FROM unnest($2::text[]) p`, liveChannel, pq.Array(payloads))
-			cancel()
-		}
-		if err != nil {
-			db.log.Warn("could not send live updates to other servers", "error", err)
-		}
-	}
-}
-
-func (db *DB) listen(ctx context.Context, relay *live.Relay, listener *pq.Listener) {
-	if err := listener.Listen(liveChannel); err != nil && ctx.Err() == nil {
-		db.log.Error("cannot listen for live updates from other servers", "error", err)
-	}
-	for n := range listener.Notify {
-		if n == nil { // reconnected
-			db.Hub.WakeAll()
-		} else if err := relay.Receive(n.Extra); err != nil {
-			db.log.Warn("ignored a live update", "error", err)
-		}
-	}
+	return func() error {
+		close(released)
+		keeping.Wait()
+		return errors.Join(lost, tx.Rollback())
+	}, nil
 }

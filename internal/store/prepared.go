@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"net"
 	"regexp"
 	"strings"
 )
@@ -39,6 +38,14 @@ type driverStmt interface {
 }
 
 func (p preparing) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := p.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (p preparing) connect(ctx context.Context) (*preparingConn, error) {
 	conn, err := p.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err
@@ -107,15 +114,10 @@ func (c *preparingConn) CheckNamedValue(v *driver.NamedValue) error {
 }
 
 // Close finalizes the statements first: SQLite keeps its file open for them.
-// A connection that was already lost has nothing left to close.
 func (c *preparingConn) Close() error {
 	var errs []error
 	for _, stmt := range c.prepared {
 		errs = append(errs, stmt.Close())
 	}
-	err := errors.Join(append(errs, c.driverConn.Close())...)
-	if _, broken := errors.AsType[*net.OpError](err); broken || errors.Is(err, driver.ErrBadConn) {
-		return nil
-	}
-	return err
+	return errors.Join(append(errs, c.driverConn.Close())...)
 }

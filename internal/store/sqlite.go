@@ -10,7 +10,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/jmoiron/sqlx"
-	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"modernc.org/sqlite"
 )
 
@@ -21,8 +20,8 @@ const sqliteReaders = 4
 
 // openSQLite opens one writer, so that transactions take turns instead of
 // failing as busy, and a pool of readers that never wait for it.
-func (db *DB) openSQLite(dir string) error {
-	path := filepath.Join(dir, SQLiteFile)
+func (db *DB) openSQLite() error {
+	path := filepath.Join(db.dir, SQLiteFile)
 	writer, err := db.sqlitePool(path, 1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)")
 	if err != nil {
 		return err
@@ -31,51 +30,52 @@ func (db *DB) openSQLite(dir string) error {
 	if err != nil {
 		return err
 	}
-	db.writer = writer
-	db.Queries = Queries{readers, dialect{
-		name:       "sqlite",
-		river:      riversqlite.New(writer.DB),
-		secondsAgo: "datetime('now', 'subsec', '-%d seconds')",
-		jsonItems:  "json_each(%s)",
+	db.writer, db.upkeep, db.background = writer, writer, writer
+	db.dialect = &dialect{
+		name:      "sqlite",
+		jsonItems: "json_each(%s)",
 		migrating: func(ctx context.Context) (func() error, error) {
 			lock := flock.New(path + ".migrate")
 			_, err := lock.TryLockContext(ctx, 20*time.Millisecond)
 			return lock.Unlock, err
 		},
-		serving: func() (func() error, error) { return lockServer(path) },
-	}}
+	}
+	db.admit(readers, sqliteReaders, 1)
 	return nil
 }
 
-func (db *DB) sqlitePool(path string, size int, settings string) (*sqlx.DB, error) {
+func (db *DB) sqlitePool(path string, size int, settings string) (pool, error) {
 	file := url.URL{Path: filepath.ToSlash(path)}
-	connector, err := sqlite.NewConnector("file:" + file.EscapedPath() +
-		"?_pragma=busy_timeout(10000)&_pragma=case_sensitive_like(1)&" + settings)
+	connector, err := sqlite.NewConnector(fmt.Sprintf("file:%s?_pragma=busy_timeout(%d)&_pragma=case_sensitive_like(1)&%s",
+		file.EscapedPath(), db.patience.Milliseconds(), settings))
 	if err != nil {
-		return nil, err
+		return pool{}, err
 	}
-	pool := sqlx.NewDb(sql.OpenDB(preparing{connector}), "sqlite")
-	pool.SetMaxOpenConns(size)
-	pool.SetMaxIdleConns(size)
-	db.closers = append(db.closers, pool.Close)
-	return pool, nil
+	return db.newPool(sqlx.NewDb(sql.OpenDB(preparing{connector}), "sqlite"), size, db.patience), nil
 }
 
-func lockServer(path string) (func() error, error) {
+// Serve makes this process a server of the database. On SQLite there can be only one.
+func (db *DB) Serve(context.Context) error {
+	if !db.IsSQLite() {
+		return nil
+	}
+	path := filepath.Join(db.dir, SQLiteFile)
 	lock := flock.New(path + ".server")
 	locked, err := lock.TryLock()
 	if err != nil {
-		return nil, fmt.Errorf("lock the database: %w", err)
+		return fmt.Errorf("lock the database: %w", err)
 	}
 	if !locked {
-		return nil, fmt.Errorf("another server is using %s; stop it, or use PostgreSQL (--database) to run several", path)
+		return fmt.Errorf("another server is using %s; stop it, or use PostgreSQL (--database) to run several", path)
 	}
-	return lock.Unlock, nil
+	db.closers = append(db.closers, lock.Unlock)
+	db.watchCommands()
+	return nil
 }
 
 // Backup writes a consistent copy of a live SQLite database to a new or empty file.
 func (db *DB) Backup(ctx context.Context, path string) error {
-	if _, err := db.writer.ExecContext(ctx, `VACUUM INTO $1`, path); err != nil {
+	if _, err := db.on(db.writer).affect(allow(ctx, wholeDatabase), `VACUUM INTO $1`, path); err != nil {
 		return fmt.Errorf("copy the database: %w", err)
 	}
 	return nil

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"sync"
 	"time"
 )
 
@@ -11,24 +10,14 @@ const watchInterval = time.Second
 // watchCommands wakes the hub after another process has written to the SQLite
 // file, as `user disable` does. The server's own commits leave data_version as it is.
 func (db *DB) watchCommands() {
-	ctx, stop := context.WithCancel(context.Background())
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		var known int64
-		for {
-			var version int64
-			if err := db.writer.GetContext(context.WithoutCancel(ctx), &version, `PRAGMA data_version`); err != nil {
-				db.log.Warn("cannot watch for changes made by commands", "error", err)
-			} else if version != known {
-				known = version
-				db.Hub.WakeAll()
-			}
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(watchInterval):
-			}
+	var known int64
+	db.every(watchInterval, func(ctx context.Context) {
+		var version int64
+		if err := db.on(db.writer).get(ctx, &version, `PRAGMA data_version`); err != nil && ctx.Err() == nil {
+			db.log.Warn("cannot watch for changes made by commands", "error", err)
+		} else if version != known {
+			known = version
+			db.Hub.WakeAll()
 		}
 	})
-	db.closers = append(db.closers, func() error { stop(); wg.Wait(); return nil })
 }

@@ -3,19 +3,18 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"slices"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
-	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver"
 
 	"countersign/internal/approval"
 	"countersign/internal/live"
@@ -37,52 +36,50 @@ func Missing(err error, what string) error {
 
 // Options say which database to open.
 type Options struct {
-	Dir string // holds the SQLite file; created if missing
-	URL string // postgres://; empty for SQLite
-	Log *slog.Logger
-	Now func() time.Time // time.Now if nil
+	Dir      string // holds the SQLite file; created if missing
+	URL      string // postgres://; empty for SQLite
+	Queue    Queue  // without one, no job can be added
+	Log      *slog.Logger
+	Now      func() time.Time // for tests and the demo, in place of time.Now
+	Patience time.Duration    // with an ordinary statement; 10 s if zero
 }
 
 // DB is an open, migrated database. Its Queries read outside any transaction.
 type DB struct {
 	Queries
+	Queue
 	Hub *live.Hub
 
-	writer  *sqlx.DB
+	writer, upkeep, background pool // one and the same on SQLite
+	writing                    *line
+	locks                      *lockLines
+	failedWrite                atomic.Pointer[failedWrite]
+
+	dir     string
 	log     *slog.Logger
 	now     func() time.Time
-	jobs    *river.Client[*sql.Tx] // only inserts
-	wake    *jobSignal
+	offset  atomic.Int64 // of the database's clock from this machine's
 	closers []func() error
-}
-
-// Queries are the reads, which work inside and outside a transaction.
-type Queries struct {
-	q       sqlx.ExtContext
-	dialect dialect
 }
 
 // dialect is what the two databases do differently.
 type dialect struct {
-	name       string // goose's, and the folder of migrations
-	river      riverdriver.Driver[*sql.Tx]
-	forUpdate  string // ends a SELECT that locks its rows
-	skipLocked string // the same, passing over rows that are locked
-	lockKey    string // takes a lock on a number until commit; empty where writers take turns anyway
-	secondsAgo string // a time in River's columns, %d seconds ago
-	jsonItems  string // a table of the items of the JSON array in the text %s
+	name      string // goose's, and the folder of migrations
+	jsonItems string // a table of the items of the JSON array in the text %s
 	// migrating keeps other processes from migrating until release is called.
 	migrating func(context.Context) (release func() error, err error)
-	// serving keeps other servers away; nil where replicas may share the database.
-	serving func() (release func() error, err error)
 }
+
+// IsSQLite reports whether the database is SQLite, and not PostgreSQL.
+func (q Queries) IsSQLite() bool { return q.dialect.name == "sqlite" }
 
 // Open connects to the database and brings its schema up to date.
 func Open(ctx context.Context, opts Options) (*DB, error) {
 	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data directory: %w", err)
 	}
-	db := &DB{Hub: live.NewHub(), log: opts.Log, now: opts.Now, wake: newJobSignal()}
+	db := &DB{Queue: opts.Queue, Hub: live.NewHub(), dir: opts.Dir, log: opts.Log, now: opts.Now}
+	db.patience = cmp.Or(opts.Patience, defaultPatience)
 	if db.now == nil {
 		db.now = time.Now
 	}
@@ -94,7 +91,7 @@ func Open(ctx context.Context, opts Options) (*DB, error) {
 
 func (db *DB) open(ctx context.Context, opts Options) (err error) {
 	if opts.URL == "" {
-		err = db.openSQLite(opts.Dir)
+		err = db.openSQLite()
 	} else {
 		err = db.openPostgres(ctx, opts.URL)
 	}
@@ -104,8 +101,49 @@ func (db *DB) open(ctx context.Context, opts Options) (err error) {
 	if err := db.migrate(ctx); err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
 	}
-	db.jobs, err = db.newJobClient(&river.Config{})
-	return err
+	return nil
+}
+
+// pool is connections, and how long a statement on them may take.
+type pool struct {
+	*sqlx.DB
+	patience time.Duration
+}
+
+func (db *DB) newPool(conns *sqlx.DB, size int, patience time.Duration) pool {
+	conns.SetMaxOpenConns(size)
+	conns.SetMaxIdleConns(size)
+	db.closers = append(db.closers, conns.Close)
+	return pool{conns, patience}
+}
+
+// admit sets how many reads and transactions go on at once. The rest wait in
+// lines of ours, since database/sql serves its waiters in no order.
+func (db *DB) admit(readers pool, reads, transactions int) {
+	db.q, db.line = readers.DB, newLine("a connection", reads, db.patience)
+	db.writing = newLine("a connection", transactions, db.patience)
+	db.locks = &lockLines{patience: db.patience, byLock: map[string]*lockLine{}}
+}
+
+// on returns queries that go straight to a pool.
+func (db *DB) on(p pool) Queries { return Queries{q: p.DB, dialect: db.dialect, patience: p.patience} }
+
+// every repeats a task until the database is closed.
+func (db *DB) every(interval time.Duration, task func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var wg sync.WaitGroup
+	wg.Go(func() { repeat(ctx, interval, task) })
+	db.closers = append(db.closers, func() error { stop(); wg.Wait(); return nil })
+}
+
+func repeat(ctx context.Context, interval time.Duration, task func(context.Context)) {
+	for ctx.Err() == nil {
+		task(ctx)
+		select {
+		case <-ctx.Done():
+		case <-time.After(interval):
+		}
+	}
 }
 
 // Close releases the connections and locks.
@@ -116,67 +154,4 @@ func (db *DB) Close() error {
 	}
 	db.closers = nil
 	return errors.Join(errs...)
-}
-
-// Now returns the time, in the precision that the database keeps.
-func (db *DB) Now() time.Time { return db.now().UTC().Truncate(time.Microsecond) }
-
-// Ping checks that the database answers.
-func (db *DB) Ping(ctx context.Context) error {
-	var n int
-	return db.get(ctx, &n, `SELECT count(*) FROM settings`)
-}
-
-// get scans one row into dest, with sqlx's mapping for structs.
-func (q Queries) get(ctx context.Context, dest any, query string, args ...any) error {
-	return queryError(query, sqlx.GetContext(ctx, q.q, dest, query, args...))
-}
-
-// list scans all rows into the slice at dest.
-func (q Queries) list(ctx context.Context, dest any, query string, args ...any) error {
-	return queryError(query, sqlx.SelectContext(ctx, q.q, dest, query, args...))
-}
-
-// each scans the rows one by one into the places that fields gives for a T.
-// The connection is busy meanwhile, so visit must not use the database.
-func each[T any](ctx context.Context, q Queries, fields func(*T) []any, visit func(T) error, query string, args ...any) error {
-	rows, err := q.q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return queryError(query, err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var v T
-		if err := rows.Scan(fields(&v)...); err != nil {
-			return queryError(query, err)
-		}
-		if err := visit(v); err != nil {
-			return err
-		}
-	}
-	return queryError(query, rows.Err())
-}
-
-// all collects the rows of each.
-func all[T any](ctx context.Context, q Queries, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	var found []T
-	err := each(ctx, q, fields, func(v T) error { found = append(found, v); return nil }, query, args...)
-	return found, err
-}
-
-// one is all for a single row.
-func one[T any](ctx context.Context, q Queries, fields func(*T) []any, query string, args ...any) (T, error) {
-	var v T
-	err := q.q.QueryRowxContext(ctx, query, args...).Scan(fields(&v)...)
-	return v, queryError(query, err)
-}
-
-func queryError(query string, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, sql.ErrNoRows):
-		return ErrNotFound
-	}
-	return fmt.Errorf("query %.48q: %w", strings.Join(strings.Fields(query), " "), err)
 }

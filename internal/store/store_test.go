@@ -10,6 +10,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
+	"countersign/internal/jobs"
 	"countersign/internal/live"
 	"countersign/internal/store"
 )
@@ -22,11 +23,11 @@ func TestConcurrentStartsMigrateOnce(t *testing.T) {
 		var starts errgroup.Group
 		for range 4 {
 			starts.Go(func() error {
-				db, err := store.Open(t.Context(), store.Options{Dir: d.Dir, URL: d.URL, Log: dbtest.Log(t)})
+				db, err := store.Open(t.Context(), store.Options{Dir: d.Dir, URL: d.URL, Queue: jobs.NewQueue(dbtest.Log(t)), Log: dbtest.Log(t)})
 				if err != nil {
 					return err
 				}
-				return errors.Join(db.Ping(t.Context()), db.Close())
+				return errors.Join(db.Probe(t.Context()), db.Close())
 			})
 		}
 		require.NoError(t, starts.Wait())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"countersign/internal/jobs"
 	"countersign/internal/store"
 )
 
@@ -75,7 +76,7 @@ func NeedPostgres(t testing.TB) {
 // Open opens and migrates the database until the test ends.
 func (d Database) Open(t testing.TB) *store.DB {
 	t.Helper()
-	db, err := store.Open(t.Context(), store.Options{Dir: d.Dir, URL: d.URL, Log: Log(t)})
+	db, err := store.Open(t.Context(), store.Options{Dir: d.Dir, URL: d.URL, Queue: jobs.NewQueue(Log(t)), Log: Log(t)})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db

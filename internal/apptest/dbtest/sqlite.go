@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"countersign/internal/jobs"
 	"countersign/internal/store"
 )
 
@@ -22,7 +23,8 @@ var migratedFile = sync.OnceValues(func() (file []byte, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	db, err := store.Open(context.Background(), store.Options{Dir: dir, Log: slog.New(slog.DiscardHandler)})
+	log := slog.New(slog.DiscardHandler)
+	db, err := store.Open(context.Background(), store.Options{Dir: dir, Queue: jobs.NewQueue(log), Log: log})
 	if err != nil {
 		return nil, err
 	}

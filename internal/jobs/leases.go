@@ -1,0 +1,70 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"countersign/internal/store"
+)
+
+// A running job is leased: its server renews the lease while it works, and any
+// server requeues a job whose lease ran out. River's own rescue goes by a
+// job's longest possible duration, which for a run is many minutes.
+const (
+	leaseSeconds = 15
+	leaseRenewal = 3 * time.Second
+)
+
+// recoverFromCrash spares the only server of a SQLite database the wait for
+// leases: whatever is still marked as running was left by a crash.
+func (q *Queue) recoverFromCrash(ctx context.Context) error {
+	if !q.db.IsSQLite() {
+		return nil
+	}
+	return q.db.Tx(ctx, func(tx *store.Tx) error {
+		if err := tx.ExecOnQueue(ctx, `DELETE FROM river_leader`); err != nil {
+			return err
+		}
+		return tx.ExecOnQueue(ctx, `UPDATE river_job SET state = 'available' WHERE state = 'running'`)
+	})
+}
+
+func (q *Queue) keepLeases(ctx context.Context) {
+	ticker := time.NewTicker(leaseRenewal)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if err := q.db.Upkeep(ctx, func(tx *store.Tx) error { return q.renewLeases(ctx, tx) }); err != nil && ctx.Err() == nil {
+			q.log.Warn("could not renew the leases of running jobs", "error", err)
+		}
+	}
+}
+
+func (q *Queue) renewLeases(ctx context.Context, tx *store.Tx) error {
+	ids := []string{"0"}
+	for _, id := range q.activity.runningIDs() {
+		ids = append(ids, strconv.FormatInt(id, 10))
+	}
+	// Rows that are locked are being finished; waiting for them could deadlock.
+	secondsAgo, skipLocked := `now() - interval '%d seconds'`, ` FOR UPDATE SKIP LOCKED`
+	if tx.IsSQLite() {
+		secondsAgo, skipLocked = `datetime('now', 'subsec', '-%d seconds')`, ``
+	}
+	older := func(seconds int, also string) string {
+		return `id IN (SELECT id FROM river_job WHERE state = 'running' AND attempted_at < ` +
+			fmt.Sprintf(secondsAgo, seconds) + also + skipLocked + `)`
+	}
+	err := tx.ExecOnQueue(ctx, `UPDATE river_job SET attempted_at = `+fmt.Sprintf(secondsAgo, 0)+
+		` WHERE `+older(1, ` AND id IN (`+strings.Join(ids, ",")+`)`))
+	if err != nil {
+		return err
+	}
+	return tx.ExecOnQueue(ctx, `UPDATE river_job SET state = 'available' WHERE `+older(leaseSeconds, ""))
+}
