@@ -50,3 +50,6 @@ func (e *events) send(name string, payloads ...[]byte) error {
 
 // reload tells the browser to ask for its page again.
 func (e *events) reload() error { return e.send("reload", nil) }
+
+// Reload answers a request for an event stream by having the browser ask for its page again.
+func (c *Context) Reload() error { return startEvents(c).reload() }

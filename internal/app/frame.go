@@ -3,97 +3,89 @@ package app
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"strconv"
+	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/a-h/templ"
 
 	"countersign/internal/approval"
-	"countersign/internal/tools"
+	"countersign/internal/inbox"
+	"countersign/internal/live"
+	"countersign/internal/policy"
 	"countersign/web/templates"
 )
 
-// maxCount is the largest count that is shown exactly.
-const maxCount = 99
+const (
+	// maxCount is the largest count that is shown exactly.
+	maxCount = 99
+	// CountsLag lets every open inbox get its rows before any page gets its counts.
+	CountsLag = 150 * time.Millisecond
+)
 
 // home leads to the user's main page.
-func (a *App) home(c echo.Context) error {
-	actor := actorOf(c)
-	if a.reviews(actor) {
-		return redirect(c, "/inbox")
+func home(c *Context) error {
+	if c.Policy.Roles.MayApproveAny(c.Actor.Roles) {
+		return c.GoTo("/inbox")
 	}
-	if links := a.navigation(actor, false); len(links) > 0 {
-		return redirect(c, "/"+string(links[0].Section))
+	if links := navigation(c.Policy, c.Actor, false); len(links) > 0 {
+		return c.GoTo("/" + string(links[0].Section))
 	}
-	return redirect(c, "/account")
+	return c.GoTo("/account")
 }
 
-func (a *App) frame(ctx context.Context, actor approval.Actor) (templates.Frame, error) {
-	waiting, err := a.countCalls(ctx, actor, approval.ViewWaiting)
+func (c *Context) frame() (templates.Frame, error) {
+	frame, err := c.site.liveFrame(c.Ctx(), c.Policy, c.Actor)
+	frame.User, frame.Links = cmp.Or(c.Actor.Name, c.Actor.Email), navigation(c.Policy, c.Actor, frame.Waiting != "")
+	return frame, err
+}
+
+// liveFrame reads the parts of the frame that change while a page is open.
+func (s *Site) liveFrame(ctx context.Context, p *policy.Snapshot, actor approval.Actor) (templates.Frame, error) {
+	waiting, err := CountCalls(ctx, s.deps.Inbox, actor, approval.ViewWaiting)
 	if err != nil {
 		return templates.Frame{}, err
 	}
-	stops, err := a.Inbox.Stops(ctx, actor)
-	if err != nil {
-		return templates.Frame{}, err
-	}
-	return templates.Frame{
-		User:    cmp.Or(actor.Name, actor.Email),
-		Links:   a.navigation(actor, waiting != ""),
-		Waiting: waiting,
-		Stops:   a.stopBanners(stops),
-	}, nil
+	stops, err := s.deps.Inbox.Stops(ctx, actor)
+	return templates.Frame{Waiting: waiting, Stops: StopBanners(p, stops)}, err
+}
+
+// FrameFeed keeps the inbox's count and the stop banners current.
+func (c *Context) FrameFeed() Feed {
+	return Feed{Topics: []live.Topic{live.Inbox}, Lag: CountsLag, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
+		frame, err := c.site.liveFrame(ctx, p, c.Actor)
+		return []templ.Component{templates.WaitingCount(frame.Waiting), templates.StopBanners(frame.Stops)}, err
+	}}
 }
 
 // navigation lists what the user may use.
-func (a *App) navigation(actor approval.Actor, callsWait bool) []templates.NavLink {
+func navigation(p *policy.Snapshot, actor approval.Actor, callsWait bool) []templates.NavLink {
 	var links []templates.NavLink
 	add := func(may bool, section templates.Section, label string) {
 		if may {
 			links = append(links, templates.NavLink{Section: section, Label: label})
 		}
 	}
-	chat, _ := a.agentsOf(actor)
+	chat, _ := p.AgentsOf(actor)
 	add(len(chat) > 0, templates.SectionChat, "Chat")
-	add(callsWait || a.hasInbox(actor), templates.SectionInbox, "Inbox")
-	add(a.Policy.Snapshot().Roles.MayAudit(actor.Roles), templates.SectionAudit, "Audit")
-	add(a.Policy.Snapshot().Roles.MayAdmin(actor.Roles), templates.SectionAdmin, "Admin")
-	add(a.placesStops(actor), templates.SectionStops, "Stops")
+	add(callsWait || HasInbox(p, actor), templates.SectionInbox, "Inbox")
+	add(p.Roles.MayAudit(actor.Roles), templates.SectionAudit, "Audit")
+	add(p.Roles.MayAdmin(actor.Roles), templates.SectionAdmin, "Admin")
+	add(p.Roles.MayStopAny(actor.Roles), templates.SectionStops, "Stops")
 	return links
 }
 
-func (a *App) reviews(actor approval.Actor) bool {
-	return len(a.Policy.Snapshot().Roles.Authority(actor.Roles).Grants) > 0
-}
-
-func (a *App) placesStops(actor approval.Actor) bool {
-	return a.reviews(actor) || a.Policy.Snapshot().Roles.MayAdmin(actor.Roles)
-}
-
-// hasInbox is true for reviewers, and for those whose agents have no chat in which to confirm a call.
-func (a *App) hasInbox(actor approval.Actor) bool {
-	_, outside := a.agentsOf(actor)
-	return a.reviews(actor) || len(outside) > 0
-}
-
-// agentsOf names the agents that the user may use: those that chat, and those driven from outside.
-func (a *App) agentsOf(actor approval.Actor) (chat, outside []string) {
-	for _, name := range slices.Sorted(maps.Keys(a.Policy.Snapshot().Config.Agents)) {
-		switch {
-		case !a.Policy.Snapshot().Roles.MayUse(actor.Roles, name):
-		case len(a.Policy.Snapshot().Config.Agents[name].Models) > 0:
-			chat = append(chat, name)
-		default:
-			outside = append(outside, name)
-		}
+// HasInbox is true for reviewers, and for those whose agents have no chat in which to confirm a call.
+func HasInbox(p *policy.Snapshot, actor approval.Actor) bool {
+	if p.Roles.MayApproveAny(actor.Roles) {
+		return true
 	}
-	return chat, outside
+	_, outside := p.AgentsOf(actor)
+	return len(outside) > 0
 }
 
-// countCalls returns a view's size for display: empty for none, and capped.
-func (a *App) countCalls(ctx context.Context, actor approval.Actor, view approval.View) (string, error) {
-	n, err := a.Inbox.CountCalls(ctx, actor, approval.CallFilter{View: view, Limit: maxCount + 1})
+// CountCalls returns a view's size for display: empty for none, and capped.
+func CountCalls(ctx context.Context, calls *inbox.Inbox, actor approval.Actor, view approval.View) (string, error) {
+	n, err := calls.CountCalls(ctx, actor, approval.CallFilter{View: view, Limit: maxCount + 1})
 	switch {
 	case n == 0:
 		return "", err
@@ -103,29 +95,19 @@ func (a *App) countCalls(ctx context.Context, actor approval.Actor, view approva
 	return strconv.Itoa(n), err
 }
 
-func (a *App) stopBanners(stops []approval.Stop) []templates.StopBanner {
+// StopBanners puts stops into words.
+func StopBanners(p *policy.Snapshot, stops []approval.Stop) []templates.StopBanner {
 	banners := make([]templates.StopBanner, len(stops))
 	for i, s := range stops {
-		banners[i] = templates.StopBanner{What: a.stoppedTitle(s.Kind, s.Name), By: s.By, Reason: s.Reason}
+		banners[i] = templates.StopBanner{What: StoppedTitle(p, s.Kind, s.Name), By: s.By, Reason: s.Reason}
 	}
 	return banners
 }
 
-func (a *App) stoppedTitle(kind approval.StopKind, name string) string {
+// StoppedTitle names a tool or an agent at the start of a sentence.
+func StoppedTitle(p *policy.Snapshot, kind approval.StopKind, name string) string {
 	if kind == approval.StopAgent {
-		return "The agent “" + a.agentTitle(name) + "”"
+		return "The agent “" + p.AgentTitle(name) + "”"
 	}
-	return "“" + a.toolTitle(name) + "”"
-}
-
-// toolTitle returns a tool's name in words, also once it is no longer configured.
-func (a *App) toolTitle(name string) string {
-	if tool, ok := a.Policy.Snapshot().Tools.Get(name); ok && tool.Title != "" {
-		return tool.Title
-	}
-	return tools.Label(name)
-}
-
-func (a *App) agentTitle(name string) string {
-	return cmp.Or(a.Policy.Snapshot().Config.Agents[name].Title, name)
+	return "“" + p.ToolTitle(name) + "”"
 }

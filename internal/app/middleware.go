@@ -20,7 +20,7 @@ import (
 
 const contentPolicy = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'self'; frame-ancestors 'none'"
 
-func (a *App) secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
+func (s *Site) secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		h := c.Response().Header()
 		h.Set("Content-Security-Policy", contentPolicy)
@@ -30,7 +30,7 @@ func (a *App) secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 		h.Set("Cross-Origin-Opener-Policy", "same-origin")
 		h.Set("Permissions-Policy", "camera=(), microphone=(), geolocation=()")
 		h.Set("Cache-Control", "no-store")
-		if a.https() {
+		if s.https() {
 			h.Set("Strict-Transport-Security", "max-age=31536000")
 		}
 		return next(c)
@@ -40,7 +40,7 @@ func (a *App) secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 var recordID = regexp.MustCompile(`\b(call|run|conv)_[0-9a-f]{32}\b`)
 
 // logRequest names the route and the record rather than the URL, which may hold a secret.
-func (a *App) logRequest(next echo.HandlerFunc) echo.HandlerFunc {
+func (s *Site) logRequest(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		start := time.Now()
 		c.Response().Header().Set(echo.HeaderXRequestID, rand.Text())
@@ -51,11 +51,11 @@ func (a *App) logRequest(next echo.HandlerFunc) echo.HandlerFunc {
 		if c.Response().Status >= http.StatusBadRequest {
 			level = slog.LevelInfo
 		}
-		if !a.Log.Enabled(c.Request().Context(), level) {
+		if !s.deps.Log.Enabled(c.Request().Context(), level) {
 			return nil
 		}
 		id := recordID.FindString(c.Request().URL.Path + " " + c.Response().Header().Get(echo.HeaderLocation))
-		a.Log.Log(c.Request().Context(), level, "request", "request", requestID(c), "method", c.Request().Method,
+		s.deps.Log.Log(c.Request().Context(), level, "request", "request", requestID(c), "method", c.Request().Method,
 			"route", c.Path(), "id", id, "status", c.Response().Status, "took", time.Since(start), "client", c.RealIP())
 		return nil
 	}
@@ -83,44 +83,49 @@ func guarded(work func() error) func() error {
 	}
 }
 
-func refuseCrossOrigin(baseURL string) (echo.MiddlewareFunc, error) {
+func originProtection(baseURL string) (*http.CrossOriginProtection, error) {
 	protection := http.NewCrossOriginProtection()
-	if baseURL != "" {
-		// A proxy may send us another Host than the browser asked for.
-		base, err := url.Parse(baseURL)
-		if err == nil {
-			err = protection.AddTrustedOrigin(base.Scheme + "://" + base.Host)
-		}
-		if err != nil {
-			return nil, err
-		}
+	if baseURL == "" {
+		return protection, nil
 	}
-	return func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
-			if protection.Check(c.Request()) != nil {
-				return approval.Errorf(approval.Forbidden, "This form was sent from another site, so nothing was done.")
-			}
-			return next(c)
-		}
-	}, nil
+	// A proxy may send us another Host than the browser asked for.
+	base, err := url.Parse(baseURL)
+	if err != nil {
+		return nil, err
+	}
+	return protection, protection.AddTrustedOrigin(base.Scheme + "://" + base.Host)
 }
 
+func refuseCrossOrigin(c *Context) error {
+	if c.site.sameOrigin.Check(c.Request()) != nil {
+		return approval.Errorf(approval.Forbidden, "This form was sent from another site, so nothing was done.")
+	}
+	return nil
+}
+
+// maxPublicForm is small, since anyone can have the server hold that much.
+const maxPublicForm = 16 << 10
+
 // readForm refuses a form that cannot be read whole, which would otherwise look empty.
-func readForm(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
+func readForm(limit int64) Handler {
+	size := fmt.Sprintf("%d KiB", limit>>10)
+	if limit >= 1<<20 {
+		size = fmt.Sprintf("%d MiB", limit>>20)
+	}
+	return func(c *Context) error {
 		r := c.Request()
 		if r.Method != http.MethodPost {
-			return next(c)
+			return nil
 		}
-		r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, approval.MaxBody)
+		r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, limit)
 		err := r.ParseForm()
-		if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > approval.MaxBody {
-			return approval.Errorf(approval.TooLarge, "The form is larger than 1 MiB. Go back and shorten it.")
+		if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > limit {
+			return approval.Errorf(approval.TooLarge, "The form is larger than %s. Go back and shorten it.", size)
 		}
 		if err != nil {
 			return approval.Errorf(approval.BadRequest, "The form could not be read. Go back and send it again.")
 		}
-		return next(c)
+		return nil
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
+	"countersign/internal/apptest/pagetest"
 	"countersign/internal/config"
 	"countersign/internal/llm/llmtest"
 	"countersign/internal/server"
@@ -130,9 +131,9 @@ func otherAnswers() (entitled, refused map[string]int) {
 
 func TestEveryRouteAsEveryRole(t *testing.T) {
 	t.Parallel()
-	_, oidc := identityProvider(t)
-	s := apptest.NewWorld(t, dbtest.SQLite(t), config.OpenAICompatible).Start(server.Options{Demo: sampleAccounts()}, oidc)
-	site, err := app.New(app.Deps{Config: s.Core.Config, Accounts: s.Accounts, Log: dbtest.Log(t), Demo: sampleAccounts()})
+	_, oidc := pagetest.IdentityProvider(t)
+	s := apptest.NewWorld(t, dbtest.SQLite(t), config.OpenAICompatible).Start(server.Options{Demo: pagetest.SampleAccounts()}, oidc)
+	site, err := s.Doors(server.Options{Demo: pagetest.SampleAccounts()})
 	require.NoError(t, err)
 	w, rules := routeWorld{s, s.Database.Raw(t)}, routeRules()
 
@@ -155,11 +156,11 @@ func TestEveryRouteAsEveryRole(t *testing.T) {
 
 func (w routeWorld) checkPublic(t *testing.T, route app.Route) {
 	for _, name := range strings.Fields(anyUser) {
-		assert.Less(t, w.try(signedIn(t, w.Stack, name), route, attempt{}).StatusCode, http.StatusInternalServerError, name)
+		assert.Less(t, w.try(pagetest.SignedIn(t, w.Stack, name), route, attempt{}).StatusCode, http.StatusInternalServerError, name)
 	}
-	c := anonymous(t, w.Stack)
+	c := pagetest.Anonymous(t, w.Stack)
 	assert.Less(t, w.try(c, route, attempt{}).StatusCode, http.StatusInternalServerError)
-	assert.False(t, c.isSignedIn())
+	assert.False(t, c.IsSignedIn())
 }
 
 func (w routeWorld) checkGuarded(t *testing.T, route app.Route, rule routeRule) {
@@ -173,15 +174,15 @@ func (w routeWorld) checkGuarded(t *testing.T, route app.Route, rule routeRule) 
 	key, entitled, target := route.Method+" "+route.Path, strings.Fields(rule.who), prepare()
 	before := w.changes()
 
-	assert.Regexp(t, `^/login(\?next=|$)`, w.try(anonymous(t, w.Stack), route, target).Header.Get("Location"), "signed out")
+	assert.Regexp(t, `^/login(\?next=|$)`, w.try(pagetest.Anonymous(t, w.Stack), route, target).Header.Get("Location"), "signed out")
 	for _, name := range strings.Fields(anyUser) {
 		if !slices.Contains(entitled, name) {
-			status := w.try(signedIn(t, w.Stack, name), route, target).StatusCode
+			status := w.try(pagetest.SignedIn(t, w.Stack, name), route, target).StatusCode
 			assert.Contains(t, []int{http.StatusForbidden, http.StatusNotFound, refusedGet[key]}, status, name)
 		}
 	}
 	if route.Method == http.MethodPost {
-		status := w.try(signedIn(t, w.Stack, entitled[0]), route, target, "Sec-Fetch-Site", "cross-site").StatusCode
+		status := w.try(pagetest.SignedIn(t, w.Stack, entitled[0]), route, target, "Sec-Fetch-Site", "cross-site").StatusCode
 		assert.Equal(t, http.StatusForbidden, status, "from another site")
 	}
 	require.Equal(t, before, w.changes(), "a refused request changed something")
@@ -190,7 +191,7 @@ func (w routeWorld) checkGuarded(t *testing.T, route app.Route, rule routeRule) 
 		if i > 0 && route.Method == http.MethodPost {
 			target = prepare()
 		}
-		answer := w.try(signedIn(t, w.Stack, name), route, target)
+		answer := w.try(pagetest.SignedIn(t, w.Stack, name), route, target)
 		assert.Contains(t, []int{http.StatusOK, http.StatusSeeOther, entitledGet[key]}, answer.StatusCode, name)
 		assert.NotContains(t, answer.Header.Get("Location"), "/login", name)
 		w.rest()
@@ -209,19 +210,19 @@ type routeAnswer struct {
 }
 
 // try does not read the body, which may be an endless stream.
-func (w routeWorld) try(c *client, route app.Route, a attempt, header ...string) routeAnswer {
+func (w routeWorld) try(c *pagetest.Client, route app.Route, a attempt, header ...string) routeAnswer {
 	path := strings.Replace(route.Path, ":id", a.id, 1)
-	r := c.request(route.Method, path+"?"+a.form, nil)
+	r := c.Request(route.Method, path+"?"+a.form, nil)
 	if route.Method == http.MethodPost {
 		form, err := url.ParseQuery(a.form)
-		require.NoError(c.t, err)
-		r = c.request(route.Method, path, form)
+		require.NoError(c.T, err)
+		r = c.Request(route.Method, path, form)
 	}
 	for pair := range slices.Chunk(header, 2) {
 		r.Header.Set(pair[0], pair[1])
 	}
-	response, err := c.http.Do(r)
-	require.NoError(c.t, err)
+	response, err := c.HTTP.Do(r)
+	require.NoError(c.T, err)
 	defer response.Body.Close()
 	return routeAnswer{response.StatusCode, response.Header}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/gorilla/sessions"
-	"github.com/labstack/echo/v4"
 
 	"countersign/internal/account"
 	"countersign/internal/approval"
@@ -21,7 +20,6 @@ const (
 
 	flashLifetime = time.Minute
 	maxFlash      = 1500 // bytes that fit a cookie once signed and encoded
-	actorKey      = "actor"
 )
 
 func newCookieStore(key []byte, secure bool) *sessions.CookieStore {
@@ -31,21 +29,21 @@ func newCookieStore(key []byte, secure bool) *sessions.CookieStore {
 	return store
 }
 
-// setCookie stores a signed value in the browser. A negative lifetime removes it.
-func (a *App) setCookie(c echo.Context, name, value string, lifetime time.Duration) error {
-	cookie := sessions.NewSession(a.cookies, name)
-	options := *a.cookies.Options
+// SetSignedCookie stores a signed value in the browser. A negative lifetime removes it.
+func (c *Context) SetSignedCookie(name, value string, lifetime time.Duration) error {
+	cookie := sessions.NewSession(c.site.cookies, name)
+	options := *c.site.cookies.Options
 	options.MaxAge = int(lifetime.Seconds())
 	cookie.Options, cookie.Values["value"] = &options, value
-	if err := a.cookies.Save(c.Request(), c.Response(), cookie); err != nil {
+	if err := c.site.cookies.Save(c.Request(), c.Response(), cookie); err != nil {
 		return fmt.Errorf("set cookie %s: %w", name, err)
 	}
 	return nil
 }
 
-// cookie returns what setCookie stored, or "" if that is missing or not ours.
-func (a *App) cookie(c echo.Context, name string) string {
-	cookie, err := a.cookies.New(c.Request(), name)
+// SignedCookie returns what SetSignedCookie stored, or "" if that is missing or not ours.
+func (c *Context) SignedCookie(name string) string {
+	cookie, err := c.site.cookies.New(c.Request(), name)
 	if err != nil {
 		return ""
 	}
@@ -53,67 +51,66 @@ func (a *App) cookie(c echo.Context, name string) string {
 	return value
 }
 
-// startSession signs the browser in with a secret from Accounts.
-func (a *App) startSession(c echo.Context, secret string) error {
-	return a.setCookie(c, sessionCookie, secret, account.SessionLifetime)
+// StartSession signs the browser in with a secret from Accounts.
+func (c *Context) StartSession(secret string) error {
+	return c.SetSignedCookie(sessionCookie, secret, account.SessionLifetime)
 }
 
-// endSession makes the browser forget its secret. Revoking it is up to Accounts.
-func (a *App) endSession(c echo.Context) error {
-	return a.setCookie(c, sessionCookie, "", -time.Second)
+// EndSession makes the browser forget its secret. Revoking it is up to Accounts.
+func (c *Context) EndSession() error {
+	return c.SetSignedCookie(sessionCookie, "", -time.Second)
 }
 
-// sessionSecret returns the browser's secret, or "".
-func (a *App) sessionSecret(c echo.Context) string { return a.cookie(c, sessionCookie) }
+// SessionSecret returns the browser's secret, or "".
+func (c *Context) SessionSecret() string { return c.SignedCookie(sessionCookie) }
 
-// actorOf returns the signed-in user, who is the zero Actor on a public route.
-func actorOf(c echo.Context) approval.Actor {
-	actor, _ := c.Get(actorKey).(approval.Actor)
-	return actor
-}
-
-func (a *App) requireSession(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		actor, err := a.Accounts.Session(c.Request().Context(), a.sessionSecret(c))
-		if approval.CodeOf(err) == approval.Unauthenticated {
-			return toSignIn(c)
-		}
-		if err != nil {
-			return err
-		}
-		c.Set(actorKey, actor)
-		return next(c)
+func requireSession(c *Context) error {
+	actor, err := c.site.deps.Accounts.Session(c.Ctx(), c.SessionSecret())
+	if approval.CodeOf(err) == approval.Unauthenticated {
+		return toSignIn(c)
 	}
+	if err == nil {
+		c.Actor = actor
+	}
+	return err
 }
 
 // toSignIn leads through sign-in and back to the page that the user was on.
-func toSignIn(c echo.Context) error {
+func toSignIn(c *Context) error {
 	r := c.Request()
 	if r.Header.Get("Accept") == eventStream {
-		return startEvents(c).reload()
+		return c.Reload()
 	}
 	back := r.URL.RequestURI()
-	if r.Method == http.MethodPost || fromHTMX(c) {
+	if r.Method == http.MethodPost || c.FromHTMX() {
 		back = "/"
 		if from, err := url.Parse(r.Referer()); err == nil && from.Host == r.Host {
 			back = from.RequestURI()
 		}
 	}
 	if back == "/" {
-		return redirect(c, "/login")
+		return c.GoTo("/login")
 	}
-	return redirect(c, "/login?next="+url.QueryEscape(back))
+	return c.GoTo("/login?next=" + url.QueryEscape(back))
 }
 
-// flash leaves a message for the next full page.
-func (a *App) flash(c echo.Context, tone templates.Tone, text string) error {
-	return a.setCookie(c, flashCookie, string(tone)+" "+approval.Prefix(text, maxFlash), flashLifetime)
+// Flash leaves a message for the next full page.
+func (c *Context) Flash(tone templates.Tone, text string) error {
+	return c.SetSignedCookie(flashCookie, string(tone)+" "+approval.Prefix(text, maxFlash), flashLifetime)
 }
 
-func (a *App) takeFlash(c echo.Context) (templates.Message, error) {
-	tone, text, found := strings.Cut(a.cookie(c, flashCookie), " ")
+// Done leads on to a page that says what was done.
+func (c *Context) Done(path, text string) error {
+	if err := c.Flash(templates.Good, text); err != nil {
+		return err
+	}
+	return c.GoTo(path)
+}
+
+func (c *Context) takeFlash() (templates.Message, error) {
+	tone, text, found := strings.Cut(c.SignedCookie(flashCookie), " ")
 	if !found {
 		return templates.Message{}, nil
 	}
-	return templates.Message{Tone: templates.Tone(tone), Text: text}, a.setCookie(c, flashCookie, "", -time.Second)
+	return templates.Message{Tone: templates.Tone(tone), Text: text}, c.SetSignedCookie(flashCookie, "", -time.Second)
 }

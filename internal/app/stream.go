@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"github.com/a-h/templ"
-	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"countersign/internal/approval"
 	"countersign/internal/live"
+	"countersign/internal/policy"
 )
 
 const (
@@ -30,13 +30,14 @@ const (
 	eventStream       = "text/event-stream"
 )
 
-// A feed keeps some parts of a page current. Each part is one element with an id.
-// A feed that knows that nothing has changed may return no parts.
-type feed struct {
-	topics []live.Topic
-	parts  func(context.Context) ([]templ.Component, error)
-	nudge  <-chan struct{} // wakes it as its topics do; may be nil
-	lag    time.Duration   // lets more urgent feeds of the same topic go first
+// A Feed keeps some parts of a page current. Each part is one element with an id.
+// A feed that knows that nothing has changed may return no parts. Each
+// update is given the configuration of that moment.
+type Feed struct {
+	Topics []live.Topic
+	Parts  func(context.Context, *policy.Snapshot) ([]templ.Component, error)
+	Nudge  <-chan struct{} // wakes it as its topics do; may be nil
+	Lag    time.Duration   // lets more urgent feeds of the same topic go first
 }
 
 // streams counts the open event streams, and shares the processors among them.
@@ -74,22 +75,22 @@ func (s *streams) release(email string) {
 // errHangUp ends a stream with nothing to report. The page connects again if it can.
 var errHangUp = errors.New("the stream is over")
 
-// stream sends every part of the feeds, and then each part again when it changes.
-func (a *App) stream(c echo.Context, feeds ...feed) error {
-	actor := actorOf(c)
-	if err := a.streams.admit(actor.Email); err != nil {
+// Follow sends every part of the feeds, and then each part again when it changes.
+func (c *Context) Follow(feeds ...Feed) error {
+	actor := c.Actor
+	if err := c.site.streams.admit(actor.Email); err != nil {
 		return err
 	}
-	defer a.streams.release(actor.Email)
+	defer c.site.streams.release(actor.Email)
 	out := startEvents(c)
 	if c.Request().Method == http.MethodHead {
 		return nil
 	}
-	w := watcher{out, a.sessionSecret(c), actor.Roles}
-	group, ctx := errgroup.WithContext(c.Request().Context())
-	group.Go(guarded(func() error { return a.watchSession(ctx, w) }))
+	w := watcher{out, c.SessionSecret(), actor.Roles}
+	group, ctx := errgroup.WithContext(c.Ctx())
+	group.Go(guarded(func() error { return c.site.watchSession(ctx, w) }))
 	for _, f := range feeds {
-		group.Go(guarded(func() error { return a.follow(ctx, w, f) }))
+		group.Go(guarded(func() error { return c.site.follow(ctx, w, f) }))
 	}
 	err := group.Wait()
 	if approval.CodeOf(err) != "" {
@@ -109,8 +110,8 @@ type watcher struct {
 }
 
 // checkWatcher fails once the session is over or its roles have changed.
-func (a *App) checkWatcher(ctx context.Context, w watcher) error {
-	actor, err := a.Accounts.CheckSession(ctx, w.secret)
+func (s *Site) checkWatcher(ctx context.Context, w watcher) error {
+	actor, err := s.deps.Accounts.CheckSession(ctx, w.secret)
 	if err == nil && !slices.Equal(actor.Roles, w.roles) {
 		return errHangUp
 	}
@@ -118,12 +119,12 @@ func (a *App) checkWatcher(ctx context.Context, w watcher) error {
 }
 
 // watchSession sends the heartbeat, and ends even a quiet stream when its user loses access.
-func (a *App) watchSession(ctx context.Context, w watcher) error {
-	changes := a.Hub.Subscribe(live.Users)
+func (s *Site) watchSession(ctx context.Context, w watcher) error {
+	changes := s.deps.Hub.Subscribe(live.Users)
 	defer changes.Close()
 	tick := time.NewTicker(heartbeat)
 	defer tick.Stop()
-	err := a.checkWatcher(ctx, w)
+	err := s.checkWatcher(ctx, w)
 	if err == nil {
 		err = w.send("beat", nil)
 	}
@@ -131,10 +132,10 @@ func (a *App) watchSession(ctx context.Context, w watcher) error {
 		select {
 		case <-ctx.Done():
 			err = errHangUp
-		case <-a.closing:
+		case <-s.closing:
 			err = errHangUp
 		case <-changes.C:
-			err = a.checkWatcher(ctx, w)
+			err = s.checkWatcher(ctx, w)
 		case <-tick.C:
 			err = w.send("beat", nil)
 		}
@@ -142,12 +143,12 @@ func (a *App) watchSession(ctx context.Context, w watcher) error {
 	return err
 }
 
-func (a *App) follow(ctx context.Context, w watcher, f feed) error {
-	changes := a.Hub.Subscribe(f.topics...)
+func (s *Site) follow(ctx context.Context, w watcher, f Feed) error {
+	changes := s.deps.Hub.Subscribe(f.Topics...)
 	defer changes.Close()
 	sent := sentParts{seed: maphash.MakeSeed(), hashes: map[int]uint64{}}
 	for {
-		changed, err := a.changedParts(ctx, w, f, sent)
+		changed, err := s.changedParts(ctx, w, f, sent)
 		if err != nil {
 			return err
 		}
@@ -159,9 +160,9 @@ func (a *App) follow(ctx context.Context, w watcher, f feed) error {
 		case <-ctx.Done():
 			return errHangUp
 		case <-changes.C:
-		case <-f.nudge:
+		case <-f.Nudge:
 		}
-		time.Sleep(max(f.lag, time.Until(rested)))
+		time.Sleep(max(f.Lag, time.Until(rested)))
 	}
 }
 
@@ -171,12 +172,12 @@ type sentParts struct {
 	hashes map[int]uint64
 }
 
-func (a *App) changedParts(ctx context.Context, w watcher, f feed, sent sentParts) (changed [][]byte, err error) {
-	if a.streams.turns.Acquire(ctx, 1) != nil {
+func (s *Site) changedParts(ctx context.Context, w watcher, f Feed, sent sentParts) (changed [][]byte, err error) {
+	if s.streams.turns.Acquire(ctx, 1) != nil {
 		return nil, errHangUp
 	}
-	defer a.streams.turns.Release(1)
-	parts, err := f.parts(ctx)
+	defer s.streams.turns.Release(1)
+	parts, err := f.Parts(ctx, s.deps.Policy.Snapshot())
 	if err != nil {
 		return nil, err
 	}
@@ -194,5 +195,5 @@ func (a *App) changedParts(ctx context.Context, w watcher, f feed, sent sentPart
 		return nil, nil
 	}
 	// Asked last, so that nothing that happened after a loss of access is sent.
-	return changed, a.checkWatcher(ctx, w)
+	return changed, s.checkWatcher(ctx, w)
 }

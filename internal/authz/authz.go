@@ -70,6 +70,9 @@ func (r *Roles) MayApproveTool(roles []string, tool string) bool {
 	return r.allows(roles, request{action: oversee, tool: tool})
 }
 
+// MayStopAny reports whether there is any stop that the roles may place.
+func (r *Roles) MayStopAny(roles []string) bool { return r.MayApproveAny(roles) || r.MayAdmin(roles) }
+
 // MayStop reports whether the roles may place and lift the stop.
 func (r *Roles) MayStop(roles []string, kind approval.StopKind, target string) bool {
 	switch kind {

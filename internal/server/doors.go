@@ -2,18 +2,32 @@ package server
 
 import (
 	"countersign/internal/app"
+	"countersign/internal/app/account"
+	"countersign/internal/app/admin"
 	"countersign/internal/app/api"
+	"countersign/internal/app/audit"
+	"countersign/internal/app/chat"
+	"countersign/internal/app/inbox"
 	"countersign/internal/gateway"
 )
 
-// doors returns the pages, with the JSON API and the MCP gateway beside them.
-func (s *Server) doors(opts Options) (*app.App, error) {
-	return app.New(app.Deps{
-		Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Accounts: s.Accounts, Audit: s.Audit,
-		Hub: s.DB.Hub, Log: s.log, Ready: s.health.Ready, Demo: opts.Demo,
+// Doors returns the pages, with the JSON API and the MCP gateway beside them.
+func (s *Server) Doors(opts Options) (*app.Site, error) {
+	site, err := app.New(app.Deps{
+		Policy: s.Policy, Inbox: s.Inbox, Accounts: s.Accounts, Hub: s.DB.Hub, Log: s.log,
+		Ready: s.health.Ready,
 		API: api.New(api.Deps{
 			Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Accounts: s.Accounts, Audit: s.Audit, Log: s.log,
 		}),
 		Gateway: &gateway.Gateway{Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Accounts: s.Accounts, Log: s.log, Version: opts.Version},
 	})
+	if err != nil {
+		return nil, err
+	}
+	chat.Pages{Inbox: s.Inbox, Conversations: s.Conversations, Hub: s.DB.Hub, Demo: opts.Demo}.Register(site)
+	inbox.Pages{Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations}.Register(site)
+	audit.Pages{Audit: s.Audit}.Register(site)
+	admin.Pages{Accounts: s.Accounts}.Register(site)
+	account.Pages{Accounts: s.Accounts, Demo: opts.Demo}.Register(site)
+	return site, nil
 }

@@ -61,7 +61,7 @@ func (s *Server) start(ctx context.Context, opts Options, listener net.Listener)
 	}
 	s.onStop(func() error { return s.Engine.Replica.Leave(context.WithoutCancel(ctx)) })
 	s.Policy.Snapshot().Tools.Start(ctx)
-	site, err := s.doors(opts)
+	site, err := s.Doors(opts)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ const scroller = () => (getComputedStyle(messages).overflowY === "auto" ? messag
 let following = true;
 
 function follow() {
-  if (following && document.getElementById("thread")) scroller().scrollTop = scroller().scrollHeight;
+  if (following && document.getElementById("conversation")) scroller().scrollTop = scroller().scrollHeight;
 }
 
 document.addEventListener("live:part", () => {

@@ -10,7 +10,7 @@ type ChatView struct {
 	Title         string
 	Agent         string
 	Agents        []Tab // to choose from, for a new conversation
-	Thread        *ThreadView
+	Conversation  *ConversationView
 	Draft         Entry
 	StopURL       string // set while the model is being asked
 	Composer      ComposerView
@@ -28,8 +28,8 @@ type ConversationRow struct {
 	Current bool
 }
 
-// ThreadView is what has been said and done in a conversation.
-type ThreadView struct {
+// ConversationView is what has been said and done in a conversation.
+type ConversationView struct {
 	URL      string
 	Entries  []Entry
 	Working  string // what the agent is doing; empty once it has stopped

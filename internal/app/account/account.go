@@ -1,0 +1,95 @@
+// Package account is the pages for signing in, and for one's own password, notifications and tokens.
+package account
+
+import (
+	"net/http"
+
+	"countersign/internal/account"
+	"countersign/internal/app"
+	"countersign/internal/approval"
+	"countersign/web/templates"
+)
+
+const accountStyles = "account.css"
+
+// Pages serves sign-in and the user's own account.
+type Pages struct {
+	Accounts *account.Service
+	Demo     *app.Demo // nil outside the demo
+}
+
+// Register adds the routes.
+func (h Pages) Register(site *app.Site) {
+	public := site.Public()
+	public.GET("/login", h.signInPage)
+	public.POST("/login", h.signIn)
+	public.POST("/logout", h.signOut)
+	public.GET(account.LinkPath, h.welcomePage)
+	public.POST(account.LinkPath, h.welcome)
+	sso := public.Guarded(h.requireSSO)
+	sso.GET(ssoPath, h.beginSSO)
+	sso.GET(ssoCallbackPath, h.finishSSO)
+	if h.Demo != nil {
+		public.POST("/login/demo", h.signInToDemo)
+	}
+
+	user := site.SignedIn()
+	user.GET("/account", h.accountPage)
+	user.POST("/account/password", h.changePassword)
+	user.POST("/account/notifications", h.setNotifications)
+	user.POST("/account/tokens", h.createOwnToken)
+	user.POST("/account/tokens/:id/revoke", h.revokeOwnToken)
+}
+
+func (h Pages) accountPage(c *app.Context) error {
+	return h.showAccount(c, http.StatusOK, templates.AccountView{})
+}
+
+func (h Pages) showAccount(c *app.Context, status int, v templates.AccountView) (err error) {
+	ctx, actor := c.Ctx(), c.Actor
+	if v.User, err = h.Accounts.User(ctx, actor, actor.Email); err != nil {
+		return err
+	}
+	if v.Tokens, err = h.Accounts.Tokens(ctx, actor, actor.Email); err != nil {
+		return err
+	}
+	if v.Form == nil {
+		v.Form = &templates.TokenForm{Scopes: []approval.Scope{approval.ScopeUse}, Lifetime: "90d"}
+	}
+	if v.Secret == "" {
+		if v.MCP, err = mcpSettings(c, "YOUR_TOKEN"); err != nil {
+			return err
+		}
+	}
+	v.SendsEmail, v.MinPassword = c.Policy.Config.Notify.Email != nil, account.MinPassword
+	page := templates.Page{Title: "Your account", Section: templates.SectionAccount, Styles: []string{accountStyles}}
+	return c.Page(status, page, templates.Account(v))
+}
+
+func (h Pages) changePassword(c *app.Context) error {
+	var secret string
+	password, err := newPassword(c)
+	if err == nil {
+		secret, err = h.Accounts.ChangePassword(c.Ctx(), c.Actor, c.Posted("current"), password, c.RealIP())
+	}
+	if refusal, status := app.RefusalOf(err); refusal != nil {
+		return h.showAccount(c, status, templates.AccountView{Refused: app.Refused(refusal)})
+	} else if err != nil {
+		return err
+	}
+	if err := c.StartSession(secret); err != nil {
+		return err
+	}
+	return c.Done("/account", "Your password is changed, and your other browsers are signed out. Your tokens still work.")
+}
+
+func (h Pages) setNotifications(c *app.Context) error {
+	off := c.Posted("email") != "on"
+	if err := h.Accounts.SetEmailOff(c.Ctx(), c.Actor, off); err != nil {
+		return err
+	}
+	if off {
+		return c.Done("/account", "Email notifications are off.")
+	}
+	return c.Done("/account", "Email notifications are on.")
+}

@@ -1,0 +1,166 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"countersign/internal/app"
+	"countersign/internal/app/view"
+	"countersign/internal/approval"
+	"countersign/internal/audit"
+	"countersign/web/templates"
+)
+
+const (
+	mostDailyBars = 62 // a longer period has a bar for each week
+	enoughReviews = 10 // to say that a rule only ever gets a yes
+)
+
+func (h Pages) overviewPage(c *app.Context) error {
+	var o audit.Overview
+	f, err := readFilterForm(c, func(q audit.Query) (err error) {
+		o, err = h.Audit.Overview(c.Ctx(), c.Actor, q.Filter)
+		return err
+	}, "from", "to")
+	if err != nil {
+		return err
+	}
+	v := templates.OverviewView{Problem: f.problem()}
+	if f.refusal == nil {
+		f.values = periodOf(o.First, o.Last)
+		v.Stats, v.Calls, v.Waits, v.Rules = statsOf(o), callsChart(o), waitRows(o), ruleRows(o)
+		v.Empty = o.Total.Of(approval.Decisions()...) == 0
+	}
+	v.Period = f.period()
+	today := h.Audit.Today()
+	for _, days := range []int{7, 30, 90, 365} {
+		first := today.AddDate(0, 0, 1-days)
+		v.Presets = append(v.Presets, templates.Tab{
+			Label: view.Count(days, "day"), URL: withQuery(c.Path(), periodOf(first, today)), Current: o.First.Equal(first) && o.Last.Equal(today),
+		})
+	}
+	return h.render(c, f.status(), "Overview", templates.AuditOverview(v))
+}
+
+func periodOf(first, last time.Time) url.Values {
+	return url.Values{"from": {first.Format(time.DateOnly)}, "to": {last.Format(time.DateOnly)}}
+}
+
+// percent never rounds a part to none or to all.
+func percent(part, whole int) string {
+	if whole == 0 {
+		return "–"
+	}
+	n := (200*part + whole) / (2 * whole)
+	if part > 0 && part < whole {
+		n = min(max(n, 1), 99)
+	}
+	return fmt.Sprintf("%d%%", n)
+}
+
+func statsOf(o audit.Overview) []templates.Stat {
+	t, figure := o.Total, templates.Figure
+	all, reviewed := t.Of(approval.Decisions()...), t.Reviewed()
+	held := all - t.Of(approval.Allowed, approval.Blocked, approval.Invalid)
+	median, seen := "–", 0
+	for i, w := range o.Waits {
+		if seen += w.Calls; reviewed > 0 && 2*seen >= reviewed {
+			median = waitLabel(o.Waits, i)
+			break
+		}
+	}
+	return []templates.Stat{
+		{Label: "Calls", Value: figure(all), Hint: figure(t[approval.Blocked]) + " blocked"},
+		{Label: "Held for a person", Value: figure(held), Hint: fmt.Sprintf("%s of calls; %s pending", percent(held, all), figure(t[approval.Pending]))},
+		{Label: "Approved unchanged", Value: percent(t[approval.Approved], reviewed), Hint: "of " + figure(reviewed) + " that a person decided"},
+		{Label: "Median time to decide", Value: median, Hint: figure(t[approval.Expired]) + " expired undecided"},
+	}
+}
+
+func waitLabel(waits []audit.Wait, i int) string {
+	short := func(d time.Duration) string {
+		switch {
+		case d < time.Minute:
+			return fmt.Sprintf("%.0f s", d.Seconds())
+		case d < time.Hour:
+			return fmt.Sprintf("%.0f min", d.Minutes())
+		}
+		return fmt.Sprintf("%.0f h", d.Hours())
+	}
+	switch {
+	case i == 0:
+		return "Under " + short(waits[i].Under)
+	case waits[i].Under == 0:
+		return "Over " + short(waits[i-1].Under)
+	}
+	from, to := short(waits[i-1].Under), short(waits[i].Under)
+	if _, unit, _ := strings.Cut(to, " "); strings.HasSuffix(from, unit) {
+		return strings.TrimSuffix(from, " "+unit) + "–" + to
+	}
+	return strings.ReplaceAll(from, " ", "\u00a0") + " – " + strings.ReplaceAll(to, " ", "\u00a0")
+}
+
+func waitRows(o audit.Overview) []templates.BarRow {
+	most := slices.MaxFunc(o.Waits, func(a, b audit.Wait) int { return cmp.Compare(a.Calls, b.Calls) }).Calls
+	if most == 0 {
+		return nil
+	}
+	rows := make([]templates.BarRow, len(o.Waits))
+	for i, w := range o.Waits {
+		rows[i] = templates.BarRow{Label: waitLabel(o.Waits, i), Value: templates.Figure(w.Calls), Whole: most, Parts: []templates.Part{{Calls: w.Calls}}}
+	}
+	return rows
+}
+
+func partsOf(counts audit.Counts, decisions ...approval.Decision) (parts []templates.Part) {
+	for _, d := range decisions {
+		if counts[d] > 0 {
+			parts = append(parts, templates.Part{Decision: d, Calls: counts[d]})
+		}
+	}
+	return parts
+}
+
+// ruleRows puts the busiest rule first.
+func ruleRows(o audit.Overview) (rows []templates.BarRow) {
+	for _, rule := range slices.Sorted(maps.Keys(o.Rules)) {
+		counts := o.Rules[rule]
+		if reviewed := counts.Reviewed(); reviewed > 0 {
+			rows = append(rows, templates.BarRow{
+				Label: cmp.Or(rule, "No rule matched"), Value: percent(counts[approval.Approved], reviewed), Whole: reviewed,
+				Parts:     partsOf(counts, approval.Approved, approval.Edited, approval.Rejected),
+				AlwaysYes: reviewed >= enoughReviews && counts[approval.Approved] == reviewed,
+			})
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b templates.BarRow) int { return cmp.Compare(b.Whole, a.Whole) })
+	return rows
+}
+
+func callsChart(o audit.Overview) templates.ColumnChart {
+	chart, step := templates.ColumnChart{Unit: "day"}, 1
+	if len(o.Days) > mostDailyBars {
+		chart.Unit, step = "week", 7
+	}
+	first := o.First
+	for days := range slices.Chunk(o.Days, step) {
+		counts := audit.Counts{}
+		for _, day := range days {
+			for decision, n := range day {
+				counts[decision] += n
+			}
+		}
+		chart.Columns = append(chart.Columns, templates.Column{First: first, Parts: partsOf(counts, approval.Decisions()...)})
+		first = first.AddDate(0, 0, step)
+	}
+	for _, part := range partsOf(o.Total, approval.Decisions()...) {
+		part.URL = withQuery("/audit", periodOf(o.First, o.Last), "decision", string(part.Decision))
+		chart.Totals = append(chart.Totals, part)
+	}
+	return chart
+}

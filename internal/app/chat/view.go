@@ -1,0 +1,122 @@
+package chat
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"countersign/internal/app/view"
+	"countersign/internal/approval"
+	"countersign/internal/config"
+	"countersign/internal/inbox"
+	"countersign/internal/policy"
+	"countersign/web/templates"
+)
+
+// cardResult is how much of a failure a status card quotes. The call's page has it all.
+const cardResult = 400
+
+func conversationView(p *policy.Snapshot, t inbox.Transcript) templates.ConversationView {
+	v := templates.ConversationView{URL: view.ChatPath(t.ID)}
+	for _, e := range t.Entries {
+		entry := templates.Entry{ID: "entry-" + strconv.Itoa(e.Seq), Text: strings.TrimSpace(e.Text)}
+		if e.Speaker != approval.SpeakerUser {
+			entry.Agent, v.Latest = p.AgentTitle(t.Agent), entry.Text
+		}
+		for _, call := range e.Calls {
+			card := cardView(p, call, e.Calls)
+			entry.Cards = append(entry.Cards, card)
+			v.Latest += " " + card.Title + ": " + card.Standing.Text
+		}
+		v.Entries = append(v.Entries, entry)
+	}
+	switch working, found := runAtWork(t); {
+	case found && working.Status == approval.RunQueued:
+		v.Working = p.AgentTitle(t.Agent) + " will answer when one of your other chats is done"
+	case found:
+		v.Working = p.AgentTitle(t.Agent) + " is working"
+	case len(t.Runs) > 0 && t.Runs[len(t.Runs)-1].Status == approval.RunFailed:
+		last := t.Runs[len(t.Runs)-1]
+		v.Failure, v.RetryURL = failureOf(last), runPath(last.ID)+"/retry"
+	}
+	return v
+}
+
+func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
+
+// runAtWork returns the run that any others of the conversation wait for.
+func runAtWork(t inbox.Transcript) (approval.Run, bool) {
+	for _, run := range t.Runs {
+		if run.Status.AtWork() {
+			return run, true
+		}
+	}
+	return approval.Run{}, false
+}
+
+func failureOf(run approval.Run) templates.Message {
+	if run.Error == approval.WhyCancelled {
+		return templates.Message{Tone: templates.Info, Text: "You stopped this answer."}
+	}
+	return templates.Message{Tone: templates.Bad, Text: cmp.Or(run.Error, "The agent could not answer.")}
+}
+
+// stopURL is empty unless the conversation waits for the model.
+func stopURL(t inbox.Transcript) string {
+	if run, found := runAtWork(t); found && run.Cancellable() {
+		return runPath(run.ID) + "/cancel"
+	}
+	return ""
+}
+
+// cardView shows one call of a step.
+func cardView(p *policy.Snapshot, c approval.Call, step []approval.Call) templates.CardView {
+	v := templates.CardView{
+		CallRow: view.Row(p, c), Standing: view.Standing(c, false), Revision: c.Revision,
+		Routine: c.Decision == approval.Allowed && (c.Outcome == approval.Succeeded || !c.Outcome.Final()),
+	}
+	if !v.Routine && c.Decision != approval.Invalid {
+		v.Arguments = view.Arguments(p, c)
+	}
+	for _, r := range c.Reviews {
+		if r.Revision == c.Revision {
+			v.Answer = cmp.Or(r.Reason, v.Answer)
+		}
+	}
+	switch {
+	case c.Decision == approval.Pending:
+		v.Reason = c.Reason
+		offerChoices(&v, c, step)
+	case c.Decision == approval.Blocked:
+		v.Reason = c.Reason
+	case c.Decision.Permits() && (c.Outcome == approval.Failed || c.Outcome == approval.NotRun):
+		if v.Result = approval.Prefix(c.Result, cardResult); v.Result != c.Result {
+			v.Result += "…"
+		}
+	}
+	return v
+}
+
+func offerChoices(v *templates.CardView, c approval.Call, step []approval.Call) {
+	if c.Verdict == approval.VerdictConfirm {
+		v.ConfirmURL = view.CallPath(c.ID) + "/decision?from=chat"
+		return
+	}
+	v.WithdrawURL, v.Withdraw = view.CallPath(c.ID)+"/withdraw?from=chat", "Withdraw"
+	// The held calls of a step are withdrawn together.
+	waiting := slices.DeleteFunc(slices.Clone(step), func(c approval.Call) bool { return !c.Held() || c.Outcome != approval.Waiting })
+	if len(waiting) > 1 {
+		v.Withdraw = "Withdraw all " + strconv.Itoa(len(waiting))
+	}
+}
+
+// composerWarning is empty unless a new message would withdraw a request.
+func composerWarning(p *policy.Snapshot, t inbox.Transcript) string {
+	paused := slices.ContainsFunc(t.Runs, func(r approval.Run) bool { return r.Status == approval.RunPaused })
+	if !paused || p.Agent(t.Agent).OnNewMessage == config.Keep {
+		return ""
+	}
+	return "Sending a message withdraws the request that is waiting. To keep it, start a new chat instead."
+}

@@ -1,0 +1,62 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"countersign/internal/approval"
+	"countersign/internal/policy"
+)
+
+const contextKey = "context"
+
+// Context is one request for a page.
+type Context struct {
+	echo.Context
+	Actor  approval.Actor   // the zero Actor on a public route
+	Policy *policy.Snapshot // taken once, so that a page is drawn under one configuration
+	site   *Site
+}
+
+// contextOf gives a request's handler and its error page the same Context.
+func (s *Site) contextOf(e echo.Context) *Context {
+	c, ok := e.Get(contextKey).(*Context)
+	if !ok {
+		c = &Context{Context: e, Policy: s.deps.Policy.Snapshot(), site: s}
+		e.Set(contextKey, c)
+	}
+	return c
+}
+
+// Ctx ends when the request does.
+func (c *Context) Ctx() context.Context { return c.Request().Context() }
+
+// Posted returns a form's field. It ignores the URL's query, where a password must never work.
+func (c *Context) Posted(name string) string { return c.Request().PostFormValue(name) }
+
+// FromHTMX reports whether the page's script asked, rather than the browser itself.
+func (c *Context) FromHTMX() bool { return c.Request().Header.Get("HX-Request") == "true" }
+
+// SiteURL is where people reach this server: base_url, or else the address that the browser used.
+func (c *Context) SiteURL() string { return cmp.Or(c.site.baseURL, "http://"+c.Request().Host) }
+
+// maxNext keeps the page to return to small enough for a cookie.
+const maxNext = 1000
+
+// LocalPath returns next if it is a page of this site, and otherwise "/".
+// Browsers read a backslash as a slash; Parse refuses the control characters that they drop.
+func LocalPath(next string) string {
+	u, err := url.Parse(next)
+	if err != nil || len(next) > maxNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") {
+		return "/"
+	}
+	// Writing the URL out again may undo escapes, so the decoded path must be safe too.
+	if strings.HasPrefix(u.Path, "//") || strings.Contains(u.Path, `\`) {
+		return "/"
+	}
+	return u.RequestURI()
+}

@@ -1,0 +1,94 @@
+package inbox
+
+import (
+	"cmp"
+	"net/url"
+
+	"countersign/internal/app"
+	"countersign/internal/app/view"
+	"countersign/internal/approval"
+	"countersign/internal/authz"
+	"countersign/internal/inbox"
+	"countersign/internal/money"
+	"countersign/web/templates"
+)
+
+// callActions offers what the reader can do. If the call has been edited since
+// the revision that they saw, they must ask for the new one before deciding.
+func (r reader) callActions(in inbox.Inspection, seen int) templates.ActionsView {
+	c, path := in.Call, view.CallPath(in.Call.ID)
+	v := templates.ActionsView{Revision: seen}
+	switch {
+	case in.CanDecide:
+		v.DecideURL, v.Reject = r.url(path+"/decision"), "Reject"
+		if c.Verdict == approval.VerdictConfirm {
+			v.Reject = "Decline"
+		}
+		if edit, ok := c.LastReview(approval.Edit); ok && seen != c.Revision {
+			v.Changed = edit.Reviewer + " has just changed this call. Read the new version before you decide."
+		}
+		if in.Obstacle == nil {
+			v.Approve = approveLabel(c, c.Amount)
+		}
+		if _, editable := editFormOf(r.policy, c); editable && in.Obstacle == nil {
+			v.EditURL = r.url(path + "/edit")
+		}
+	case in.CanSettle:
+		v.SettleURL, v.Hint = r.url(path+"/settle"), "Look in the tool’s own system first. Nothing is sent again."
+	case r.policy.Roles.May(r.actor, authz.Own, c) && withdrawable(c):
+		v.WithdrawURL = r.url(path + "/withdraw")
+		return v
+	case r.View == approval.ViewWaiting && c.Held() && app.HasInbox(r.policy, r.actor):
+		v.NextURL = r.from("").url("/inbox")
+	}
+	if in.Obstacle != nil {
+		v.Hint = in.Obstacle.Error()
+	}
+	return v
+}
+
+func withdrawable(c approval.Call) bool {
+	return c.Decision == approval.Pending || c.RunID == "" && c.External && c.Ready()
+}
+
+// approveLabel puts the amount on the button, so that the last thing read is what is at stake.
+func approveLabel(c approval.Call, amount approval.Amount) string {
+	verb := "Approve"
+	if c.Verdict == approval.VerdictConfirm {
+		verb = "Confirm"
+	}
+	if amount == "" || c.Currency == "" {
+		return verb
+	}
+	return verb + " " + money.Of(c).Format(amount)
+}
+
+// wordsFor returns the reason and the note, as typed.
+func wordsFor(in inbox.Inspection, typed url.Values, refusal *approval.Error) templates.Words {
+	field := func(name, label string) templates.Input {
+		return templates.Input{Name: name, Label: label, Value: typed.Get(name), Error: errorAt(refusal, name)}
+	}
+	switch {
+	case in.CanSettle:
+		return templates.Words{Reason: field("reason", "How do you know what happened?")}
+	case in.Call.Verdict == approval.VerdictConfirm:
+		return templates.Words{Reason: field("reason", "Reason (optional)")}
+	}
+	return templates.Words{Reason: field("reason", "Reason (the requester sees it)"), Note: field("note", "Staff-only note")}
+}
+
+// errorAt returns the refusal's message if it is about that one of the words.
+func errorAt(refusal *approval.Error, field string) string {
+	if refusal == nil || refusal.Field != field || refusal.Code == approval.InvalidArguments {
+		return ""
+	}
+	return refusal.Message
+}
+
+// errorElsewhere returns the refusal's message if errorAt has no place for it.
+func errorElsewhere(refusal *approval.Error) string {
+	if refusal == nil || cmp.Or(errorAt(refusal, "reason"), errorAt(refusal, "note")) != "" {
+		return ""
+	}
+	return refusal.Message
+}

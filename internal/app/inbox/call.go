@@ -1,0 +1,144 @@
+package inbox
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"countersign/internal/app/view"
+	"countersign/internal/approval"
+	"countersign/internal/authz"
+	"countersign/internal/inbox"
+	"countersign/internal/money"
+	"countersign/internal/policy"
+	"countersign/web/templates"
+)
+
+func (r reader) callRow(c approval.Call) templates.CallRow {
+	row := view.Row(r.policy, c)
+	row.URL = r.url(row.URL)
+	if r.View == approval.ViewDecided && !c.DecidedAt.IsZero() {
+		row.At = c.DecidedAt
+	}
+	return row
+}
+
+func (r reader) callRows(calls []approval.Call) []templates.CallRow {
+	rows := make([]templates.CallRow, len(calls))
+	for i, c := range calls {
+		rows[i] = r.callRow(c)
+	}
+	return rows
+}
+
+func (r reader) callView(in inbox.Inspection) templates.CallView {
+	c := in.Call
+	v := templates.CallView{
+		CallRow: r.callRow(c), Heading: callHeading(c), Arguments: view.Arguments(r.policy, c), Exact: string(c.Arguments),
+		Agent: r.policy.AgentTitle(c.Agent), Context: c.Context, Metadata: view.Metadata(c),
+		Held: c.Held(), Rule: c.Rule, Reason: c.Reason, Reviewers: approvalsInWords(c),
+		Facts: view.Fields(approval.Arguments(c.Facts)), Total: r.totalView(in), Reviews: reviewsOf(c),
+		Siblings: r.callRows(in.Siblings), Recent: r.callRows(in.Recent), Transcript: transcriptOf(r.policy, in.Transcript),
+	}
+	v.At, v.Source = c.RequestedAt, "Written by the AI"
+	if c.Revision > 1 {
+		v.Source += ", then edited"
+	}
+	v.Recent = slices.DeleteFunc(v.Recent, func(row templates.CallRow) bool { return slices.Contains(v.Siblings, row) })
+	if c.Decision != approval.Pending {
+		v.Standing = view.Standing(c, true)
+	}
+	if c.Decision.Permits() || c.Decision == approval.Invalid {
+		v.Result = c.Result
+	}
+	if tool, ok := r.policy.Tools.Get(c.Tool); ok {
+		v.Description = tool.Description
+		if r.policy.Roles.MayStop(r.actor.Roles, approval.StopTool, c.Tool) {
+			v.StopURL = "/stops?target=" + url.QueryEscape(stopTarget(approval.StopTool, c.Tool))
+		}
+	}
+	if c.ConversationID != "" && r.policy.Roles.May(r.actor, authz.Own, c) {
+		v.ChatURL = view.ChatPath(c.ConversationID)
+	}
+	return v
+}
+
+func callHeading(c approval.Call) string {
+	switch {
+	case c.Decision == approval.Pending || c.Ready():
+		return "What will happen"
+	case c.StartedAt.IsZero():
+		return "What was asked"
+	}
+	return "What was sent"
+}
+
+// approvalsInWords is empty where any one reviewer will do.
+func approvalsInWords(c approval.Call) string {
+	if c.Decision != approval.Pending || c.ApprovalsNeeded < 2 && len(c.ReviewerRoles) == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("Needs %d", c.ApprovalsNeeded)
+	if len(c.Approvals()) > 0 {
+		text = fmt.Sprintf("Approved by %s. Needs %d more", view.Approvers(c), c.ApprovalsNeeded-len(c.Approvals()))
+	}
+	if len(c.ReviewerRoles) > 0 {
+		text += ", from the role " + strings.Join(c.ReviewerRoles, " or ")
+	}
+	return text + "."
+}
+
+func (r reader) totalView(in inbox.Inspection) *templates.TotalView {
+	total := in.Call.Total
+	if total == nil {
+		return nil
+	}
+	return &templates.TotalView{
+		Amount: money.Of(in.Call).Format(total.Amount), Count: countedInWords(total.Count), Per: total.Value, Since: total.Since,
+		Calls: r.callRows(in.InTotal), More: total.Count - 1 - len(in.InTotal),
+	}
+}
+
+func countedInWords(calls int) string {
+	if calls == 1 {
+		return "only this call"
+	}
+	return "this call and " + view.Count(calls-1, "other")
+}
+
+func reviewsOf(c approval.Call) []templates.ReviewView {
+	views := make([]templates.ReviewView, len(c.Reviews))
+	for i, r := range c.Reviews {
+		v := templates.ReviewView{Who: r.Reviewer, Reason: r.Reason, Note: r.Note, At: r.At, Void: r.Revision < c.Revision}
+		switch {
+		case r.Action == approval.Reject:
+			v.Did, v.Tone = "rejected it", templates.Bad
+		case r.Action == approval.Edit:
+			v.Did, v.Tone = fmt.Sprintf("edited it to revision %d", r.Revision), templates.Info
+		case c.BelongsTo(r.Reviewer):
+			v.Did, v.Tone = "confirmed it", templates.Good
+		default:
+			v.Did, v.Tone = "approved it", templates.Good
+		}
+		if r.Role != "" {
+			v.Did += ", as " + r.Role
+		}
+		views[i] = v
+	}
+	return views
+}
+
+func transcriptOf(p *policy.Snapshot, t inbox.Transcript) []templates.Said {
+	var said []templates.Said
+	for _, e := range t.Entries {
+		switch {
+		case e.Text == "":
+		case e.Speaker == approval.SpeakerUser:
+			said = append(said, templates.Said{Who: "Requester", Text: e.Text})
+		default:
+			said = append(said, templates.Said{Who: p.AgentTitle(t.Agent) + " (AI)", AI: true, Text: e.Text})
+		}
+	}
+	return said
+}

@@ -1,0 +1,108 @@
+// Package inbox is the pages on which calls are read and decided, and tools are stopped.
+package inbox
+
+import (
+	"net/http"
+
+	"countersign/internal/app"
+	"countersign/internal/approval"
+	"countersign/internal/conversation"
+	"countersign/internal/engine"
+	"countersign/internal/inbox"
+	"countersign/web/templates"
+)
+
+// Pages serves the inbox, a call's page and the stops.
+type Pages struct {
+	Inbox         *inbox.Inbox
+	Engine        *engine.Engine
+	Conversations *conversation.Service
+}
+
+// Register adds the routes.
+func (h Pages) Register(site *app.Site) {
+	user := site.SignedIn()
+	user.GET("/inbox", h.inboxPage)
+	user.GET("/inbox/events", h.events)
+	user.POST("/inbox/reject", h.rejectSeveral)
+	user.GET("/calls/:id", h.callPage)
+	user.POST("/calls/:id/decision", h.decideCall)
+	user.GET("/calls/:id/edit", h.editPage)
+	user.POST("/calls/:id/edit", h.editCall)
+	user.POST("/calls/:id/settle", h.settleCall)
+	user.POST("/calls/:id/withdraw", h.withdrawCall)
+	user.GET("/stops", h.stopsPage)
+	user.POST("/stops", h.placeStop)
+	user.POST("/stops/lift", h.liftStop)
+}
+
+func (h Pages) inboxPage(c *app.Context) error { return h.showInbox(c, http.StatusOK, nil) }
+
+// showInbox draws the list, with its first call beside it where there is room.
+func (h Pages) showInbox(c *app.Context, status int, refusal *approval.Error) error {
+	ctx, r := c.Ctx(), readerOf(c)
+	list, err := h.listView(ctx, r, "")
+	if err != nil {
+		return err
+	}
+	list.Reason.Value, list.Reason.Error = c.Posted("reason"), errorAt(refusal, "reason")
+	v := templates.InboxView{List: list, Live: templates.Live{Page: r.url("/inbox")}}
+	if rows := list.Rows.Rows; len(rows) > 0 {
+		in, err := h.Inbox.Inspect(ctx, r.actor, rows[0].ID)
+		if err != nil {
+			return err
+		}
+		call := r.callView(in)
+		rows[0].Current, v.Call, v.Actions = true, &call, r.callActions(in, in.Call.Revision)
+		v.Actions.Words = wordsFor(in, nil, nil)
+	}
+	return h.render(c, status, "Inbox", v)
+}
+
+func (h Pages) callPage(c *app.Context) error { return h.showCall(c, http.StatusOK, nil) }
+
+// showCall draws a call as it is now, with what was typed and why that was refused.
+func (h Pages) showCall(c *app.Context, status int, refusal *approval.Error) error {
+	r := readerOf(c)
+	in, err := h.Inbox.Inspect(c.Ctx(), r.actor, c.Param("id"))
+	if err != nil {
+		return err
+	}
+	call := r.callView(in)
+	v := templates.InboxView{Call: &call, Actions: r.callActions(in, in.Call.Revision)}
+	v.Actions.Words, v.Actions.Error = wordsFor(in, c.Request().PostForm, refusal), errorElsewhere(refusal)
+	return h.renderBesideList(c, status, call.CallRow, v)
+}
+
+// renderBesideList draws a page about one call, and the list for those who have an inbox.
+func (h Pages) renderBesideList(c *app.Context, status int, call templates.CallRow, v templates.InboxView) (err error) {
+	v.OnCall, v.Live.Page = true, call.URL
+	if v.Edit != nil {
+		v.Live.Page = v.Edit.URL
+	}
+	if r := readerOf(c); app.HasInbox(r.policy, r.actor) {
+		v.BackURL = r.url("/inbox")
+		if v.List, err = h.listView(c.Ctx(), r, call.ID); err != nil {
+			return err
+		}
+	}
+	return h.render(c, status, call.Title, v)
+}
+
+func (h Pages) render(c *app.Context, status int, title string, v templates.InboxView) error {
+	r := readerOf(c)
+	if id := c.QueryParam("last"); id != "" {
+		last, err := h.Inbox.Call(c.Ctx(), c.Actor, id)
+		if err != nil && approval.CodeOf(err) != approval.NotFound {
+			return err
+		}
+		if err == nil {
+			v.Last = new(r.callRow(last))
+		}
+	}
+	v.Live.Stream = streamURL(r.place, v)
+	return c.Page(status, templates.Page{
+		Title: title, Section: templates.SectionInbox, Panes: true,
+		Styles: []string{"panes.css", "inbox.css"}, Scripts: []string{"live.js", "inbox.js"},
+	}, templates.Inbox(v))
+}

@@ -1,0 +1,104 @@
+package inbox
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"countersign/internal/app"
+	"countersign/internal/approval"
+	"countersign/web/templates"
+)
+
+func (h Pages) listView(ctx context.Context, r reader, current string) (*templates.ListView, error) {
+	rows, err := h.rows(ctx, r, current)
+	if err != nil {
+		return nil, err
+	}
+	tabs, err := h.tabs(ctx, r)
+	v := &templates.ListView{
+		View: string(r.View), Tabs: tabs, Rows: rows,
+		Agent: r.Agent, Tool: r.Tool, Requester: r.Requester, Filtered: r.filtered(),
+		Agents:   filterOptions("All agents", slices.Collect(maps.Keys(r.policy.Config.Agents)), r.Agent, r.policy.AgentTitle),
+		Tools:    filterOptions("All tools", r.tools(), r.Tool, r.policy.ToolTitle),
+		ClearURL: place{}.inView(r.View).url("/inbox"),
+		Reason:   templates.Input{ID: "several-reason", Name: "reason", Label: "Reason, which each requester sees"},
+	}
+	if r.View == approval.ViewWaiting {
+		v.RejectURL = r.url("/inbox/reject")
+	}
+	return v, err
+}
+
+// tools names those whose calls the reader may review or confirm.
+func (r reader) tools() []string {
+	var names []string
+	roles := r.policy.Roles
+	for agent := range r.policy.Config.Agents {
+		uses := roles.MayUse(r.actor.Roles, agent)
+		for _, tool := range r.policy.Tools.ForAgent(agent) {
+			if uses || roles.MayApproveTool(r.actor.Roles, tool.Name) {
+				names = append(names, tool.Name)
+			}
+		}
+	}
+	return names
+}
+
+// filterOptions includes the chosen name, which may no longer be configured.
+func filterOptions(all string, names []string, chosen string, title func(string) string) []templates.Option {
+	options := []templates.Option{{Label: all}}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(append(names, chosen)))) {
+		if name != "" {
+			options = append(options, templates.Option{Value: name, Label: title(name)})
+		}
+	}
+	return options
+}
+
+func (h Pages) rows(ctx context.Context, r reader, current string) (templates.RowsView, error) {
+	page, err := h.Inbox.Calls(ctx, r.actor, r.CallFilter)
+	rows := make([]templates.CallRow, len(page.Calls))
+	for i, call := range page.Calls {
+		rows[i] = r.listRow(call, current)
+	}
+	return rowsView(r.place, rows, page.Next), err
+}
+
+func (r reader) listRow(call approval.Call, current string) templates.CallRow {
+	row := r.callRow(call)
+	row.Current = call.ID == current
+	if r.View == approval.ViewWaiting {
+		row.Pick = call.ID + " " + strconv.Itoa(call.Revision)
+	}
+	return row
+}
+
+func rowsView(p place, rows []templates.CallRow, next string) templates.RowsView {
+	v := templates.RowsView{Rows: rows, EmptyHead: p.list().emptyHead, EmptyText: p.list().emptyText}
+	if p.filtered() {
+		v.EmptyHead, v.EmptyText = "Nothing matches", "Change or clear the filter to see more."
+	}
+	if p.After != "" {
+		v.FirstURL, v.EmptyHead, v.EmptyText = p.from("").url("/inbox"), "This is the end of the list", "Go back to the first page."
+	}
+	if next != "" {
+		v.NextURL = p.from(next).url("/inbox")
+	}
+	return v
+}
+
+// tabs lists the views, starting with the waiting one. Their counts ignore the filter.
+func (h Pages) tabs(ctx context.Context, r reader) (tabs []templates.Tab, err error) {
+	for _, v := range inboxViews() {
+		tab := templates.Tab{Label: v.label, URL: r.inView(v.view).url("/inbox"), Current: v.view == r.View}
+		if v.counted {
+			if tab.Count, err = app.CountCalls(ctx, h.Inbox, r.actor, v.view); err != nil {
+				return nil, err
+			}
+		}
+		tabs = append(tabs, tab)
+	}
+	return tabs, nil
+}

@@ -1,0 +1,95 @@
+package inbox
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"countersign/internal/app"
+	"countersign/internal/approval"
+	"countersign/internal/policy"
+)
+
+const pageSize = 25
+
+// inboxView is one of the inbox's lists.
+type inboxView struct {
+	view                 approval.View
+	label                string
+	counted              bool
+	emptyHead, emptyText string
+}
+
+func inboxViews() []inboxView {
+	return []inboxView{
+		{approval.ViewWaiting, "Waiting", true, "Nothing is waiting for you", "Requests that you may decide appear here as they arrive."},
+		{approval.ViewUnknown, "To settle", true, "Nothing needs settling", "If it is ever unclear whether a call ran, it appears here for you to check."},
+		{approval.ViewFailed, "Failed", false, "Nothing failed after approval", "An approved call that fails, or cannot run, appears here for you to follow up."},
+		{approval.ViewDecided, "Decided", false, "Nothing is decided yet", "Decide a waiting request, and it is kept here with its outcome."},
+	}
+}
+
+// place is where in the inbox the reader is. It travels in every link, so that
+// a call opens beside the list that it was chosen from.
+type place struct{ approval.CallFilter }
+
+func placeOf(c *app.Context) place {
+	param := func(name string) string { return strings.TrimSpace(c.QueryParam(name)) }
+	p := place{approval.CallFilter{
+		View: approval.View(strings.ToLower(param("view"))), Limit: pageSize,
+		Agent: param("agent"), Tool: param("tool"), Requester: param("requester"), After: param("after"),
+	}}
+	p.View = p.list().view
+	return p
+}
+
+// reader is who looks at the inbox, from which place, and under which configuration.
+type reader struct {
+	place
+	actor  approval.Actor
+	policy *policy.Snapshot
+}
+
+func readerOf(c *app.Context) reader { return reader{placeOf(c), c.Actor, c.Policy} }
+
+// under is for a stream, which outlives the configuration that it began with.
+func (r reader) under(p *policy.Snapshot) reader {
+	r.policy = p
+	return r
+}
+
+// list returns the view, or the first for one that does not exist.
+func (p place) list() inboxView {
+	views := inboxViews()
+	return views[max(0, slices.IndexFunc(views, func(v inboxView) bool { return v.view == p.View }))]
+}
+
+func (p place) filtered() bool { return p.Agent != "" || p.Tool != "" || p.Requester != "" }
+
+func (p place) inView(view approval.View) place {
+	p.View, p.After = view, ""
+	return p
+}
+
+func (p place) from(cursor string) place {
+	p.After = cursor
+	return p
+}
+
+// url returns the path with the place, and with more names and values, as its query.
+func (p place) url(path string, more ...string) string {
+	if p.View == approval.ViewWaiting {
+		p.View = ""
+	}
+	query := url.Values{}
+	pairs := append([]string{"view", string(p.View), "agent", p.Agent, "tool", p.Tool, "requester", p.Requester, "after", p.After}, more...)
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			query.Set(pair[0], pair[1])
+		}
+	}
+	if len(query) == 0 {
+		return path
+	}
+	return path + "?" + query.Encode()
+}

@@ -1,0 +1,100 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"countersign/internal/approval"
+	"countersign/web/templates"
+)
+
+// Standing says where a call stands, from the record alone. Named adds who decided.
+func Standing(c approval.Call, named bool) templates.Message {
+	decision := decisionInWords(c, named)
+	if !c.Decision.Permits() {
+		return decision
+	}
+	outcome := outcomeInWords(c)
+	outcome.Text = strings.TrimSpace(decision.Text + " " + outcome.Text)
+	return outcome
+}
+
+func decisionInWords(c approval.Call, named bool) templates.Message {
+	by := func(people string) string {
+		if named {
+			return " by " + people + "."
+		}
+		return "."
+	}
+	say := func(tone templates.Tone, text string) templates.Message {
+		return templates.Message{Tone: tone, Text: text}
+	}
+	approved, rejected := "Approved", "Rejected"
+	if c.Verdict == approval.VerdictConfirm {
+		approved, rejected = "Confirmed", "Declined"
+	}
+	switch c.Decision {
+	case approval.Pending:
+		return say(templates.Warn, waitingInWords(c))
+	case approval.Approved:
+		return say(templates.Good, approved+by(Approvers(c)))
+	case approval.Edited:
+		return say(templates.Good, approved+" with a change"+by(Approvers(c)))
+	case approval.Rejected:
+		review, _ := c.LastReview(approval.Reject)
+		return say(templates.Bad, rejected+by(review.Reviewer)+" Nothing was done.")
+	case approval.Expired:
+		return say(templates.Neutral, "Nobody decided in time. Nothing was done.")
+	case approval.Withdrawn:
+		return say(templates.Neutral, "The request was withdrawn. Nothing was done.")
+	case approval.Blocked:
+		return say(templates.Bad, "This is not allowed. Nothing was done.")
+	case approval.Invalid:
+		return say(templates.Neutral, "The AI’s request was not valid. Nothing was done.")
+	}
+	return templates.Message{}
+}
+
+func waitingInWords(c approval.Call) string {
+	switch {
+	case c.Verdict == approval.VerdictConfirm:
+		return "Waiting for your confirmation."
+	case c.ApprovalsNeeded > 1:
+		return fmt.Sprintf("Waiting for review: %d of %d approvals.", len(c.Approvals()), c.ApprovalsNeeded)
+	}
+	return "Waiting for review."
+}
+
+func outcomeInWords(c approval.Call) templates.Message {
+	var m templates.Message
+	switch c.Outcome {
+	case approval.Waiting:
+		m = templates.Message{Tone: templates.Info, Text: "It has not run yet."}
+		if c.External {
+			m.Text = "It waits for the caller to run it."
+		}
+	case approval.Running:
+		m = templates.Message{Tone: templates.Info, Text: "It is running."}
+	case approval.Succeeded:
+		m = templates.Message{Tone: templates.Good, Text: "It succeeded."}
+	case approval.Failed:
+		m = templates.Message{Tone: templates.Bad, Text: "It failed."}
+	case approval.Unknown:
+		m = templates.Message{Tone: templates.Warn, Text: "It is not known whether it went through. A person has to check."}
+	case approval.NotRun:
+		m = templates.Message{Tone: templates.Bad, Text: "It did not run."}
+	}
+	if c.SettledBy != "" {
+		m.Text += " Settled by " + c.SettledBy + "."
+	}
+	return m
+}
+
+// Approvers names those whose approvals count.
+func Approvers(c approval.Call) string {
+	var emails []string
+	for _, r := range c.Approvals() {
+		emails = append(emails, r.Reviewer)
+	}
+	return strings.Join(emails, " and ")
+}

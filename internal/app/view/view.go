@@ -1,0 +1,60 @@
+// Package view puts a call into the words and values that several pages show.
+package view
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+
+	"countersign/internal/approval"
+	"countersign/internal/money"
+	"countersign/internal/policy"
+	"countersign/web/templates"
+)
+
+// CallPath returns the address of a call's page.
+func CallPath(id string) string { return "/calls/" + url.PathEscape(id) }
+
+// ChatPath returns the address of a conversation or, without an id, of a new one.
+func ChatPath(conversationID string) string {
+	if conversationID == "" {
+		return "/chat"
+	}
+	return "/chat/" + url.PathEscape(conversationID)
+}
+
+// Row returns a call as a list shows it.
+func Row(p *policy.Snapshot, c approval.Call) templates.CallRow {
+	row := templates.CallRow{
+		ID: c.ID, URL: CallPath(c.ID), Title: p.ToolTitle(c.Tool), Summary: Summary(p, c),
+		Requester: c.Requester, Via: c.Via, Decision: c.Decision, Outcome: c.Outcome, At: c.RequestedAt,
+	}
+	if c.Amount != "" {
+		row.Amount = money.Of(c).Format(c.Amount)
+	}
+	if c.Decision == approval.Pending {
+		row.Due = c.ExpiresAt
+		if c.ApprovalsNeeded > 1 {
+			row.Progress = fmt.Sprintf("%d of %d approvals", len(c.Approvals()), c.ApprovalsNeeded)
+		}
+	}
+	return row
+}
+
+// Metadata returns what the caller attached to a call, by key.
+func Metadata(c approval.Call) []templates.Argument {
+	var list []templates.Argument
+	for _, key := range slices.Sorted(maps.Keys(c.Metadata)) {
+		list = append(list, templates.Argument{Label: key, Value: templates.Value{Text: c.Metadata[key]}})
+	}
+	return list
+}
+
+// Count returns, say, "1 call" or "2 calls".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
