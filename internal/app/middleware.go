@@ -122,10 +122,10 @@ func readForm(limit int64) Handler {
 		if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > limit {
 			return approval.Errorf(approval.TooLarge, "The form is larger than %s. Go back and shorten it.", size)
 		}
-		if err != nil {
+		if err != nil && approval.CodeOf(err) == "" {
 			return approval.Errorf(approval.BadRequest, "The form could not be read. Go back and send it again.")
 		}
-		return nil
+		return err
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/approval"
+	"countersign/internal/turn"
 	"countersign/web/templates"
 )
 
@@ -69,10 +70,11 @@ func requireSession(c *Context) error {
 	if approval.CodeOf(err) == approval.Unauthenticated {
 		return toSignIn(c)
 	}
-	if err == nil {
-		c.Actor = actor
+	if err != nil {
+		return err
 	}
-	return err
+	c.Actor = actor
+	return turn.Begin(c.Ctx(), actor.Email)
 }
 
 // toSignIn leads through sign-in and back to the page that the user was on.

@@ -12,6 +12,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/audit/sheet"
 	"countersign/internal/store"
+	"countersign/internal/turn"
 )
 
 // incomplete ends a text export that failed midway. It is neither JSON nor, with
@@ -31,6 +32,9 @@ func (l *Log) ExportWithProgress(ctx context.Context, by approval.Actor, format 
 		return err
 	}
 	if err := format.Takes(filter); err != nil {
+		return err
+	}
+	if err := turn.ReserveBulk(ctx); err != nil {
 		return err
 	}
 	e, err := l.beginExport(ctx, by, format, l.spelled(filter), progress)

@@ -20,6 +20,7 @@ import (
 	"countersign/internal/httpdoor"
 	"countersign/internal/inbox"
 	"countersign/internal/policy"
+	"countersign/internal/turn"
 )
 
 // Prefix comes before an agent's name in the gateway's address.
@@ -52,7 +53,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Gateway: g, policy: g.Policy.Snapshot(), id: httpdoor.RequestID(w), wanted: r.Context(),
 		agent: strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, Prefix), "/"),
 	}
-	message, err := x.admit(r)
+	message, err := x.admit(w, r)
 	if err != nil {
 		httpdoor.Refuse(w, x.explain(err))
 		return
@@ -70,7 +71,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit finds out who asks, and returns their message if they may use the agent.
-func (x *exchange) admit(r *http.Request) (message []byte, err error) {
+func (x *exchange) admit(w http.ResponseWriter, r *http.Request) (message []byte, err error) {
 	token, err := httpdoor.Bearer(r)
 	if err != nil {
 		return nil, err
@@ -78,23 +79,22 @@ func (x *exchange) admit(r *http.Request) (message []byte, err error) {
 	if x.actor, err = x.Accounts.Token(r.Context(), token); err != nil {
 		return nil, err
 	}
+	if err := turn.Begin(r.Context(), x.actor.Email); err != nil {
+		return nil, err
+	}
 	if err := x.Engine.MayPropose(r.Context(), x.policy, x.actor, x.agent); err != nil || r.Method != http.MethodPost {
 		return nil, err // the SDK answers other methods
 	}
-	return readMessage(r.Body)
+	return readMessage(w, r)
 }
 
 // readMessage takes one message only: a batch would be thousands of calls for
 // one turn of the rate limit.
-func readMessage(body io.Reader) ([]byte, error) {
-	message, err := io.ReadAll(io.LimitReader(body, approval.MaxBody+1))
+func readMessage(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	message, err := httpdoor.ReadBody(w, r)
 	if err != nil {
-		return nil, approval.Errorf(approval.BadRequest, "The request body did not arrive whole.")
+		return nil, err
 	}
-	if len(message) > approval.MaxBody {
-		return nil, approval.Errorf(approval.TooLarge, "The request body is larger than the limit of %d MiB.", approval.MaxBody>>20)
-	}
-	message = bytes.TrimSpace(bytes.TrimPrefix(message, []byte("\uFEFF")))
 	if err := json.Unmarshal(message, new(json.RawMessage)); err != nil {
 		return nil, approval.Errorf(approval.BadRequest, "The body is not valid JSON: %v.", err)
 	}

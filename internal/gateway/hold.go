@@ -55,6 +55,7 @@ func (x *exchange) hold(ctx context.Context, req *mcp.CallToolRequest, c approva
 		if round > 1 || c.Decision == approval.Pending {
 			x.report(ctx, req, c, round)
 		}
+		c.Arguments, c.OriginalArguments = "", "" // not needed to say how it stands, and hundreds may wait
 		later, err := x.Inbox.WaitCall(x.wanted, x.actor, c.ID, min(left, progressEvery))
 		if err != nil {
 			x.Log.Error("waiting for a call failed", "request", x.id, "call", c.ID, "error", err)

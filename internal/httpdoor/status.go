@@ -1,4 +1,5 @@
-// Package httpdoor is what the doors share of HTTP: statuses, bearer tokens and problem details.
+// Package httpdoor is what the doors share of HTTP: statuses, bearer tokens,
+// problem details, and bodies and answers that wait their turn.
 package httpdoor
 
 import (

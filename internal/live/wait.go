@@ -3,6 +3,8 @@ package live
 import (
 	"context"
 	"time"
+
+	"countersign/internal/turn"
 )
 
 // pollInterval bounds the delay when a wake-up from another server is lost.
@@ -20,10 +22,12 @@ func Wait[T any](ctx context.Context, hub *Hub, topic Topic, limit time.Duration
 		if done || err != nil || ctx.Err() != nil {
 			return v, err
 		}
+		turn.StepAside(ctx)
 		select {
 		case <-changed.C:
 		case <-ctx.Done():
 		case <-time.After(pollInterval):
 		}
+		turn.Resume(ctx)
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"countersign/internal/httpdoor"
+	"countersign/internal/turn"
 )
 
 const (
@@ -16,6 +19,7 @@ const (
 	drainTime    = 500 * time.Millisecond
 	shutdownTime = 10 * time.Second
 	stalledWrite = 30 * time.Second
+	queueTime    = 2 * time.Minute // before a request that has not started is refused
 )
 
 // Server is a Core at work: serving HTTP, running jobs and sealing the log.
@@ -68,7 +72,7 @@ func (s *Server) start(ctx context.Context, opts Options, listener net.Listener)
 	if err := s.work(ctx, opts); err != nil {
 		return err
 	}
-	s.serve(listener, s.metrics.count(site))
+	s.serve(listener, s.metrics.count(httpdoor.Queued(turn.NewQueue(queueTime), site)))
 	s.onStop(func() error { site.Close(); return nil })
 	return nil
 }

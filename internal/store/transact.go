@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"countersign/internal/turn"
 )
 
 // Tx runs fn in a transaction, and commits unless it returns an error.
@@ -25,7 +27,9 @@ func (db *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
 	}
 	err := try(db.locks)
 	for lock, held := heldLock(err); held; lock, held = heldLock(err) {
+		turn.StepAside(ctx) // so that one held lock does not stop its user's other requests
 		err = db.locks.retry(ctx, lock, func() error { return try(nil) })
+		turn.Resume(ctx)
 	}
 	return err
 }

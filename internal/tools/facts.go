@@ -11,6 +11,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
+	"countersign/internal/turn"
 )
 
 const (
@@ -42,7 +43,9 @@ func (t *Tool) Facts(ctx context.Context, args approval.Arguments, requester str
 	}
 	ctx, cancel := context.WithTimeout(ctx, min(t.Timeout, factsTimeout))
 	defer cancel()
+	turn.StepAside(ctx)
 	body, err := t.facts.fetch(ctx, args, requester)
+	turn.Resume(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"countersign/internal/httpdoor"
 	"countersign/internal/inbox"
 	"countersign/internal/policy"
+	"countersign/internal/turn"
 )
 
 // Prefix is where the API is mounted.
@@ -116,6 +117,9 @@ func (a api) serve(rt route, w http.ResponseWriter, r *http.Request) (err error)
 		return err
 	}
 	if req.wait, err = readWait(req.query); err != nil {
+		return err
+	}
+	if err := turn.Begin(r.Context(), req.actor.Email); err != nil {
 		return err
 	}
 	return rt.handle(req)

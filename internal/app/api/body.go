@@ -9,29 +9,16 @@ import (
 	"strings"
 
 	"countersign/internal/approval"
+	"countersign/internal/httpdoor"
 )
 
 // body returns the request's JSON. An empty body is an empty object.
 func (r *request) body() ([]byte, error) {
-	if r.ContentLength > approval.MaxBody {
-		return nil, r.tooLarge()
-	}
-	data, err := io.ReadAll(io.LimitReader(r.Body, approval.MaxBody+1))
-	switch {
-	case err != nil:
-		return nil, approval.Errorf(approval.BadRequest, "The request body did not arrive whole.")
-	case len(data) > approval.MaxBody:
-		return nil, r.tooLarge()
-	}
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); len(data) == 0 {
+	data, err := httpdoor.ReadBody(r.w, r.Request)
+	if err == nil && len(data) == 0 {
 		return []byte("{}"), nil
 	}
-	return data, nil
-}
-
-func (r *request) tooLarge() error {
-	r.w.Header().Set("Connection", "close") // or the server reads on before it answers
-	return approval.Errorf(approval.TooLarge, "The request body is larger than the limit of %d MiB.", approval.MaxBody>>20)
+	return data, err
 }
 
 // read fills the fields from the request's body.

@@ -5,12 +5,14 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/turn"
 )
 
 // longWait is how long a request may wait before its token is checked again.
 const longWait = time.Second
 
 func (a api) waitRun(r *request, id string) (approval.Run, error) {
+	turn.ForgetBody(r.Context())
 	run, err := a.Inbox.WaitRun(r.Context(), r.actor, id, r.wait)
 	if err != nil {
 		return run, err
@@ -19,6 +21,7 @@ func (a api) waitRun(r *request, id string) (approval.Run, error) {
 }
 
 func (a api) waitCall(r *request, id string) (approval.Call, error) {
+	turn.ForgetBody(r.Context())
 	c, err := a.Inbox.WaitCall(r.Context(), r.actor, id, r.wait)
 	if err != nil {
 		return c, err

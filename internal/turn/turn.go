@@ -1,0 +1,164 @@
+// Package turn keeps one user's requests from taking a whole server. A request
+// works only in one of its user's turns, and steps aside while it waits for
+// anything else. What it keeps in memory meanwhile needs room if it is large.
+// Turns are per user and small requests need no room, so a small request never
+// queues behind someone else's.
+//
+// A request's place travels in its context. Without one, as in a job or a
+// command, the functions here do nothing.
+package turn
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"countersign/internal/approval"
+)
+
+// The sizes up to which a body, and a piece of an answer, need no room.
+const (
+	SmallBody   = 32 << 10
+	SmallAnswer = 128 << 10
+)
+
+const (
+	turnsPerUser   = 8
+	turnsOfLarge   = 4 // taken by a request with a large body
+	bodiesPerUser  = 16 << 20
+	bodiesInAll    = 64 << 20
+	answersPerUser = 8 << 20
+	answersInAll   = 64 << 20
+	bulkPerUser    = 2
+	bulkInAll      = 8
+)
+
+// Queue is one server's.
+type Queue struct {
+	patience                     time.Duration
+	turns, bodies, answers, bulk *pool
+}
+
+// NewQueue returns a queue that refuses a request which it cannot start within patience.
+func NewQueue(patience time.Duration) *Queue {
+	return &Queue{
+		patience: patience,
+		turns:    newPool(turnsPerUser, math.MaxInt64),
+		bodies:   newPool(bodiesPerUser, bodiesInAll),
+		answers:  newPool(answersPerUser, answersInAll),
+		bulk:     newPool(bulkPerUser, bulkInAll),
+	}
+}
+
+// place is what one request holds. It waits for room for a body or for bulk
+// only without a turn, since those who have that room need turns to finish.
+type place struct {
+	queue            *Queue
+	mu               sync.Mutex
+	user             string // empty before Begin and after the end
+	turn, body, bulk loan
+}
+
+type placeKey struct{}
+
+// Enter gives a request a place. leave gives back all that it then holds.
+func (q *Queue) Enter(ctx context.Context) (_ context.Context, leave func()) {
+	p := &place{queue: q}
+	return context.WithValue(ctx, placeKey{}, p), func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.user = ""
+		p.turn.end()
+		p.body.end()
+		p.bulk.end()
+	}
+}
+
+func withPlace(ctx context.Context, change func(*place)) {
+	if p, ok := ctx.Value(placeKey{}).(*place); ok {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		change(p)
+	}
+}
+
+// Begin says whose request this is, and waits for their turn.
+func Begin(ctx context.Context, user string) (err error) {
+	withPlace(ctx, func(p *place) {
+		p.turn.end()
+		p.user = user
+		p.turn, err = p.queueFor(ctx, p.queue.turns, 1)
+	})
+	return err
+}
+
+// queueFor may refuse, so it comes before the request has changed anything.
+func (p *place) queueFor(ctx context.Context, wanted *pool, n int64) (loan, error) {
+	patient, cancel := context.WithTimeout(ctx, p.queue.patience)
+	defer cancel()
+	lent, err := wanted.take(patient, p.user, n)
+	if err != nil && ctx.Err() == nil {
+		return nil, approval.Errorf(approval.RateLimited,
+			"This request waited %.0f s behind others and was not started. Send fewer at once, and read their answers.", p.queue.patience.Seconds())
+	}
+	return lent, err
+}
+
+// StepAside gives back the request's turn, until Resume.
+func StepAside(ctx context.Context) { withPlace(ctx, func(p *place) { p.turn.end() }) }
+
+// Resume waits for a turn, unless the request has one. It outlasts ctx, since a
+// change that was made must still be answered.
+func Resume(ctx context.Context) { withPlace(ctx, (*place).resume) }
+
+func (p *place) resume() {
+	switch {
+	case p.user == "" || p.turn != nil:
+	case p.body != nil:
+		p.turn = p.queue.turns.await(p.user, turnsOfLarge)
+	default:
+		p.turn = p.queue.turns.await(p.user, 1)
+	}
+}
+
+// ReserveBody steps aside, and waits for room for a large body. Requests of
+// nobody known share one user's room.
+func ReserveBody(ctx context.Context, size int64) (err error) {
+	withPlace(ctx, func(p *place) {
+		p.turn.end()
+		p.body, err = p.queueFor(ctx, p.queue.bodies, size)
+	})
+	return err
+}
+
+// ForgetBody gives back the room of a body that is no longer in memory.
+func ForgetBody(ctx context.Context) { withPlace(ctx, func(p *place) { p.body.end() }) }
+
+// ReserveBulk waits until the request may keep many megabytes to its end.
+func ReserveBulk(ctx context.Context) (err error) {
+	withPlace(ctx, func(p *place) {
+		if p.user == "" || p.bulk != nil {
+			return
+		}
+		p.turn.end()
+		if p.bulk, err = p.queueFor(ctx, p.queue.bulk, 1); err == nil {
+			p.resume()
+		}
+	})
+	return err
+}
+
+// Send steps aside for write, which lasts as long as the client likes. A request
+// keeps its turn until there is room for the piece, so that no more are made meanwhile.
+func Send(ctx context.Context, size int, write func()) {
+	var room loan
+	defer room.end()
+	withPlace(ctx, func(p *place) {
+		if p.user != "" && size > SmallAnswer {
+			room = p.queue.answers.await(p.user, int64(size))
+		}
+		p.turn.end()
+	})
+	write()
+}
