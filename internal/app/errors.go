@@ -29,7 +29,7 @@ func (s *Site) showError(err error, e echo.Context) {
 		return // nobody is left to read it
 	}
 	status, view := explainError(err)
-	if status == http.StatusInternalServerError {
+	if status == http.StatusInternalServerError || errors.Is(err, approval.ErrNoDatabase) {
 		view.RequestID = requestID(c)
 		s.deps.Log.Error("request failed", "request", view.RequestID, "route", c.Path(), "error", err)
 	}
@@ -58,6 +58,8 @@ func explainError(err error) (int, templates.ErrorView) {
 	detail := "The fault is ours, and it has been logged. Try again in a moment."
 	if refusal != nil {
 		detail = refusal.Message
+	} else if errors.Is(err, approval.ErrNoDatabase) {
+		status, detail = http.StatusServiceUnavailable, httpdoor.NoDatabase
 	} else if routing, ok := errors.AsType[*echo.HTTPError](err); ok && routing.Code < http.StatusInternalServerError {
 		status, detail = routing.Code, "There is no page at this address. Check the link that brought you here."
 	}

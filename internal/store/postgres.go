@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -27,7 +28,7 @@ func (db *DB) openPostgres(ctx context.Context, rawURL string) error {
 	if err != nil {
 		return err
 	}
-	plain := connector{target: target, log: db.log, patience: db.patience}
+	plain := connector{target: target, log: db.log, patience: db.patience, drops: new(atomic.Int64)}
 	if err := refusePooler(ctx, plain); err != nil {
 		if e, ok := errors.AsType[*pq.Error](err); ok && e.Code == pqerror.UndefinedObject {
 			return fmt.Errorf("%w; take that parameter out of --database", err)

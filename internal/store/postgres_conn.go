@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/lib/pq"
@@ -17,8 +18,9 @@ type connector struct {
 	target     target
 	log        *slog.Logger
 	patience   time.Duration
-	setup      string // statements for each new session
-	afterBegin string // sent along with each BEGIN
+	drops      *atomic.Int64 // how many connections have fallen silent, in any pool
+	setup      string        // statements for each new session
+	afterBegin string        // sent along with each BEGIN
 }
 
 func (connector) Driver() driver.Driver { return pq.Driver{} }
@@ -35,7 +37,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 		return nil, err
 	}
 	d.open = true
-	conn := &postgresConn{prepared, c, d.own}
+	conn := &postgresConn{prepared, c, d.own, c.drops.Load()}
 	if c.setup != "" {
 		if _, err := conn.ExecContext(ctx, c.setup, nil); err != nil {
 			return nil, errors.Join(fmt.Errorf("set the session's timeouts: %w", err), conn.Close())
@@ -47,8 +49,9 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 // postgresConn tells its socket whose statement is under way.
 type postgresConn struct {
 	*preparingConn
-	from   connector
-	socket *socket
+	from        connector
+	socket      *socket
+	dropsBefore int64
 }
 
 func (c *postgresConn) serve(ctx context.Context) {
@@ -100,7 +103,18 @@ func (c *postgresConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driv
 	return postgresTx{tx, c, ctx}, nil
 }
 
-func (c *postgresConn) IsValid() bool { return !c.socket.lost.Load() && c.preparingConn.IsValid() }
+// IsValid retires every connection once one has fallen silent. What silenced it
+// has often silenced the others, and each would take its own time to show that.
+func (c *postgresConn) IsValid() bool {
+	return !c.socket.lost.Load() && c.from.drops.Load() == c.dropsBefore && c.preparingConn.IsValid()
+}
+
+func (c *postgresConn) ResetSession(ctx context.Context) error {
+	if !c.IsValid() {
+		return driver.ErrBadConn
+	}
+	return c.preparingConn.ResetSession(ctx)
+}
 
 // Close leaves the prepared statements to the end of the session: closing each
 // would wait for an answer. A connection that was lost has nothing left to close.

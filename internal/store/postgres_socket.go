@@ -15,8 +15,9 @@ import (
 // connection, to cancel, and it does not watch BEGIN or COMMIT at all.
 type socket struct {
 	net.Conn
-	log  *slog.Logger
-	tick time.Duration // between looks at the context
+	log   *slog.Logger
+	drops *atomic.Int64
+	tick  time.Duration // between looks at the context
 
 	ctx   context.Context // of the statement under way
 	limit time.Duration   // for its silence
@@ -57,6 +58,7 @@ func (s *socket) Write(p []byte) (int, error) {
 // drop returns the timeout as it is, since lib/pq goes by its type.
 func (s *socket) drop(timeout error) error {
 	s.lost.Store(true)
+	s.drops.Add(1)
 	s.log.Warn("dropped a connection on which the database did not answer in time", "error", errors.Join(timeout, s.Close()))
 	return timeout
 }
@@ -72,7 +74,7 @@ type dialer struct {
 }
 
 func (d *dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	s := &socket{log: d.log, tick: d.patience / 10, ctx: d.ctx, limit: d.limit}
+	s := &socket{log: d.log, drops: d.drops, tick: d.patience / 10, ctx: d.ctx, limit: d.limit}
 	if d.open { // a statement's caller waits for its cancellation
 		s.limit = s.tick
 		var cancel context.CancelFunc

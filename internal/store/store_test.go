@@ -78,17 +78,10 @@ func TestBadDatabaseURLKeepsItsPassword(t *testing.T) {
 func TestLiveUpdatesCrossReplicasAfterALostConnection(t *testing.T) {
 	d := dbtest.Postgres(t)
 	here, there, raw := d.Open(t), d.Open(t), d.Raw(t)
-	crosses := func(text string) {
-		apptest.Eventually(t, "a draft reaches the other server", func() bool {
-			here.Hub.SetDraft("c", "")
-			here.Hub.SetDraft("c", text)
-			return there.Hub.DraftOf("c") == text
-		})
-	}
-	crosses("before")
+	crosses(t, here, there, "before")
 	waiter := there.Hub.Subscribe(live.Inbox)
 	_, err := raw.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
 	require.NoError(t, err)
 	apptest.Eventually(t, "waiters are told to look again", func() bool { return len(waiter.C) > 0 })
-	crosses("after")
+	crosses(t, here, there, "after")
 }

@@ -47,7 +47,7 @@ func (tx *Tx) RemoveFromTotals(ctx context.Context, callID string) error {
 // MissingFromTotal returns a tool's next counted calls after a given one, oldest first, that are
 // not filed under the expression per or, if the tool has an amount, are filed without one.
 func (q Queries) MissingFromTotal(ctx context.Context, tool, per string, hasAmount bool, after approval.Call, limit int) ([]approval.Call, error) {
-	return all(ctx, q, callFields, `
+	return all(AllowLong(ctx), q, callFields, `
 		SELECT `+callColumns+` FROM calls
 		WHERE tool = $1 AND (requested_at, id) > ($2, $3) AND `+counted+`
 			AND NOT EXISTS (SELECT 1 FROM tallies t WHERE call_id = calls.id AND per = $4 AND (t.amount <> '' OR NOT $5))

@@ -65,7 +65,13 @@ func Postgres(t testing.TB) Database {
 // NeedPostgres skips the test where PostgreSQL is not installed, and fails it in CI.
 func NeedPostgres(t testing.TB) {
 	t.Helper()
-	if _, err := binaries(); err != nil {
+	_, err := binaries()
+	need(t, err)
+}
+
+func need(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
 		if os.Getenv("CI") == "true" {
 			t.Fatal(err)
 		}

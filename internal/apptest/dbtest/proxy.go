@@ -21,7 +21,7 @@ type Proxy struct {
 
 	mu      sync.Mutex
 	links   []*link
-	trigger []byte
+	trigger []string
 	tripped chan struct{}
 	cut     bool
 }
@@ -29,6 +29,7 @@ type Proxy struct {
 type link struct {
 	client, server net.Conn
 	sent           []byte
+	matched        int // texts of the trigger
 	silent, closed bool
 }
 
@@ -58,12 +59,15 @@ func (d Database) Proxy(t testing.TB) *Proxy {
 	return p
 }
 
-// SilenceAfter silences the next connection to send the text, once that has
-// reached the server. The channel is closed then.
-func (p *Proxy) SilenceAfter(text string) <-chan struct{} {
+// SilenceAfter silences the next connection to send the texts in this order,
+// once the last has reached the server. The channel is closed then.
+func (p *Proxy) SilenceAfter(texts ...string) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.trigger, p.tripped = []byte(text), make(chan struct{})
+	p.trigger, p.tripped = texts, make(chan struct{})
+	for _, l := range p.links {
+		l.matched = 0
+	}
 	return p.tripped
 }
 
@@ -130,9 +134,11 @@ func (p *Proxy) passes(l *link, data []byte, fromClient bool) bool {
 	if len(l.sent) < rememberedBytes {
 		l.sent = append(l.sent, data...)
 	}
-	if p.trigger != nil && bytes.Contains(data, p.trigger) {
-		l.silent, p.trigger = true, nil
-		close(p.tripped)
+	if p.trigger != nil && bytes.Contains(data, []byte(p.trigger[l.matched])) {
+		if l.matched++; l.matched == len(p.trigger) {
+			l.silent, p.trigger = true, nil
+			close(p.tripped)
+		}
 	}
 	return true
 }

@@ -60,18 +60,19 @@ func (s *Server) create() error {
 	if out, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w: %s", err, out)
 	}
-	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return err
-	}
-	s.port = int(netPort(free.Addr()))
-	if err := free.Close(); err != nil {
+	if s.port, err = freePort(); err != nil {
 		return err
 	}
 	return s.Start()
 }
 
-func netPort(addr net.Addr) uint16 { return addr.(*net.TCPAddr).AddrPort().Port() }
+func freePort() (int, error) {
+	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return 0, err
+	}
+	return free.Addr().(*net.TCPAddr).Port, free.Close()
+}
 
 // Start starts a stopped server, and waits until it answers.
 func (s *Server) Start() (err error) {
