@@ -39,7 +39,7 @@ linters:
           deny:
             - {pkg: countersign/internal/store, desc: "doors read through a use case, which authorizes"}
         use-cases:
-          files: ["**/internal/agent/**", "**/internal/engine/**", "**/internal/account/**", "**/internal/audit/**", "**/internal/notify/**", "!$test"]
+          files: ["**/internal/agent/**", "**/internal/engine/**", "**/internal/conversation/**", "**/internal/inbox/**", "**/internal/account/**", "**/internal/audit/**", "**/internal/notify/**", "!$test"]
           deny:
             - {pkg: countersign/internal/app$, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/app/, desc: imports run from the doors inwards}
@@ -49,10 +49,11 @@ linters:
         engine:
           files: ["**/internal/engine/**", "!$test"]
           deny:
+            - {pkg: countersign/internal/conversation, desc: the engine knows a conversation only by its interface}
             - {pkg: countersign/internal/agent, desc: the engine reaches the model loop only through a job}
             - {pkg: countersign/internal/llm, desc: the engine knows no model}
         foundations:
-          files: ["**/internal/store/**", "**/internal/authz/**", "**/internal/rules/**", "**/internal/tools/**", "**/internal/live/**", "**/internal/llm/**", "**/internal/money/**", "!$test"]
+          files: ["**/internal/store/**", "**/internal/jobs/**", "**/internal/policy/**", "**/internal/authz/**", "**/internal/rules/**", "**/internal/tools/**", "**/internal/live/**", "**/internal/llm/**", "**/internal/money/**", "!$test"]
           deny:
             - {pkg: countersign/internal/app$, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/app/, desc: imports run from the doors inwards}
@@ -60,6 +61,8 @@ linters:
             - {pkg: countersign/internal/httpdoor, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/agent, desc: imports run from the use cases inwards}
             - {pkg: countersign/internal/engine, desc: imports run from the use cases inwards}
+            - {pkg: countersign/internal/conversation, desc: imports run from the use cases inwards}
+            - {pkg: countersign/internal/inbox, desc: imports run from the use cases inwards}
             - {pkg: countersign/internal/account, desc: imports run from the use cases inwards}
             - {pkg: countersign/internal/audit, desc: imports run from the use cases inwards}
             - {pkg: countersign/internal/notify, desc: imports run from the use cases inwards}

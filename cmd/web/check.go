@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,13 +10,16 @@ import (
 	"countersign/internal/authz"
 	"countersign/internal/config"
 	"countersign/internal/llm"
+	"countersign/internal/policy"
 	"countersign/internal/rules"
 	"countersign/internal/tools"
 )
 
-type checkCommand struct{}
+type checkCommand struct {
+	Strict bool `help:"Exit 1 on a warning too."`
+}
 
-func (*checkCommand) Run(ctx context.Context, in *invocation) error {
+func (c *checkCommand) Run(ctx context.Context, in *invocation) error {
 	p, err := in.loadConfig()
 	if err != nil {
 		return err
@@ -36,7 +38,7 @@ func (*checkCommand) Run(ctx context.Context, in *invocation) error {
 			warnings = append(warnings, cfg.Problem("mcp_servers."+server.Name, "%s", server.Error))
 		}
 		if server.Connected {
-			if err := listServer(in, cfg, catalog, server); err != nil {
+			if err := listServer(in, p, server); err != nil {
 				return err
 			}
 		}
@@ -46,6 +48,9 @@ func (*checkCommand) Run(ctx context.Context, in *invocation) error {
 	}
 	fmt.Fprintf(in.stdout, "%s is valid: %s, %s, %s, %s.\n", in.Config,
 		plural(len(cfg.Agents), "agent"), plural(len(known), "tool"), plural(len(cfg.Rules), "rule"), plural(len(cfg.Roles), "role"))
+	if c.Strict && len(warnings) > 0 {
+		return fmt.Errorf("%s has %s, which --strict does not allow", in.Config, plural(len(warnings), "warning"))
+	}
 	return nil
 }
 
@@ -60,14 +65,15 @@ func crowdedAgents(cfg *config.Config, catalog *tools.Catalog) (warnings config.
 }
 
 // listServer prints an MCP server's tools with the verdict that each agent would get.
-func listServer(in *invocation, cfg *config.Config, catalog *tools.Catalog, server tools.ServerHealth) error {
+func listServer(in *invocation, p *policy.Snapshot, server tools.ServerHealth) error {
+	cfg := p.Config
 	fmt.Fprintf(in.stdout, "MCP server %s has %s:\n", server.Name, plural(server.Tools, "tool"))
 	var rows [][]string
-	for _, tool := range catalog.All() {
+	for _, tool := range p.Tools.All() {
 		if name, _ := cfg.ServerOf(tool.Name); name != server.Name {
 			continue
 		}
-		agents := agentsWith(cfg, catalog, tool.Name)
+		agents := p.AgentsWith(tool.Name)
 		for _, agent := range agents {
 			rows = append(rows, []string{"  " + tool.Name, agent, outlook(cfg, agent, tool.Name)})
 		}
@@ -76,13 +82,6 @@ func listServer(in *invocation, cfg *config.Config, catalog *tools.Catalog, serv
 		}
 	}
 	return in.table(rows)
-}
-
-func agentsWith(cfg *config.Config, catalog *tools.Catalog, tool string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(cfg.Agents)), func(agent string) bool {
-		_, has := catalog.Lookup(agent, tool)
-		return !has
-	})
 }
 
 // outlook words the verdicts that a tool can get, before any arguments are known.

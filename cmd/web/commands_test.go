@@ -12,11 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/apptest/program"
-	"countersign/internal/store"
 )
 
 // folder is where someone runs commands: it has their configuration and data.
@@ -65,6 +63,9 @@ func TestExitStatuses(t *testing.T) {
 		{f, "explain drop_tables {}", exitFailure, "drop_tables"},
 		{f, "explain issue_refund {}", exitFailure, "invalid"},
 		{f, "user list --database mysql://root:hunter2@127.0.0.1", exitFailure, "postgres://"},
+		{f, "explain issue_refund {} --facts [1]", exitUsage, "JSON object"},
+		{f, "test missing.yaml", exitFailure, "missing.yaml"},
+		{empty, "restored", exitFailure, "--data"},
 		{empty, "serve", exitFailure, "countersign init"},
 		{empty, "backup " + filepath.Join(empty.dir, "copy.db"), exitFailure, "--data"},
 	} {
@@ -89,6 +90,9 @@ func TestCheckNamesEveryProblemAndWarns(t *testing.T) {
 	for _, warning := range []string{`x\*`, `line 7.*never`, `no role`} {
 		assert.Regexp(t, "warning: .*"+warning, warnings)
 	}
+	strict := f.try("", "check", "--strict")
+	assert.Equal(t, []any{exitFailure, warnings}, []any{strict.status, strict.stdout})
+	initialized(t).must("check", "--strict")
 }
 
 func TestExplain(t *testing.T) {
@@ -127,26 +131,6 @@ func TestReplayReportsWhatADraftWouldChange(t *testing.T) {
 	require.NoError(t, err)
 	assert.Regexp(t, `(?s)^1 of 2 calls.*`+held.ID+`.*review \(large\) +allow \(all\)$`, report)
 	assert.Len(t, in.Shop.Ledger(), 1)
-}
-
-func TestBackupOfALiveServerRestores(t *testing.T) {
-	t.Parallel()
-	in := install(t, dbtest.SQLite(t))
-	server := in.serve("")
-	run := in.pause(server, apptest.Refund("5000"))
-	restored := t.TempDir()
-	_, err := in.site.Run("backup", filepath.Join(restored, store.SQLiteFile))
-	require.NoError(t, err)
-	require.NoError(t, server.Kill())
-
-	for _, name := range []string{"countersign.yaml", "audit.key"} {
-		require.NoError(t, os.Rename(filepath.Join(in.site.Dir, name), filepath.Join(restored, name)))
-	}
-	in.site.Dir = restored
-	server = in.serve("")
-	assert.Equal(t, approval.Succeeded, in.completed(server, in.approve(server, run)).Calls[0].Outcome)
-	_, err = in.site.Run("verify")
-	assert.NoError(t, err)
 }
 
 func TestMetricsAndLogsKeepArgumentsOut(t *testing.T) {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 
@@ -71,6 +73,41 @@ func TestKillWhileToolsAreAtWork(t *testing.T) {
 		settled, err := in.as("manager", server).Settle(t.Context(), calls[0].ID, approval.Succeeded, "The bank has it.")
 		require.NoError(t, err)
 		assert.Equal(t, "manager@example.com", settled.SettledBy)
+	})
+}
+
+func TestAGatewayClientRepeatsAnAllowedCallAfterAKill(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		in := install(t, db, "{gateway: {hold: 0s}, tools: {issue_refund: {timeout: 5s}}}")
+		refund := func(server *program.Server) (string, error) {
+			req, err := http.NewRequest(http.MethodPost, server.URL+"/mcp/billing", strings.NewReader(
+				`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"issue_refund","arguments":`+apptest.RefundOf("100")+`}}`))
+			if err != nil {
+				return "", err
+			}
+			req.Header = http.Header{
+				"Authorization": {"Bearer " + in.tokens["customer"]}, "Content-Type": {"application/json"},
+				"Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {"2025-11-25"},
+			}
+			res, err := http.DefaultClient.Do(req)
+			if err != nil {
+				return "", err
+			}
+			defer res.Body.Close()
+			body, err := io.ReadAll(res.Body)
+			return string(body), err
+		}
+		server, release, lost := in.serve(""), in.Shop.Hold("issue_refund"), make(chan error)
+		go func() { _, err := refund(server); lost <- err }()
+		in.awaitExecutions(1)
+		require.NoError(t, server.Kill())
+		require.Error(t, <-lost)
+		release()
+
+		answer, err := refund(in.serve(""))
+		require.NoError(t, err)
+		assert.Regexp(t, `"outcome":"unknown"|"decision":"pending"`, answer, "it joins the first or, once that is unknown, waits for a person")
+		assert.Len(t, in.Shop.Ledger(), 1)
 	})
 }
 

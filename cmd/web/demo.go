@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"os/signal"
 
 	"countersign/internal/config"
 	"countersign/internal/demo"
@@ -52,7 +53,12 @@ func (c *demoCommand) Run(ctx context.Context, in *invocation) error {
 		return err
 	}
 	fmt.Fprintf(in.stdout, demoWelcome, d.URL, demo.GatewayAgent, d.Token, d.Dir)
-	return errors.Join(in.untilStopped(ctx, d.Server), d.Stop())
+	// The demo has no file to read again. A hangup means that its terminal is gone, so it cleans up.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	hangups := catchHangups()
+	defer signal.Stop(hangups)
+	return errors.Join(in.untilStopped(ctx, d.Server, hangups, stop), d.Stop())
 }
 
 const demoWelcome = `The Countersign demo is at %[1]s

@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,10 +16,19 @@ import (
 )
 
 type explainCommand struct {
-	Tool      string `arg:"" help:"The tool's name."`
-	Arguments string `arg:"" name:"json" help:"The call's arguments, as a JSON object."`
-	Agent     string `help:"The agent that makes the call. By default the first that has the tool." placeholder:"NAME"`
-	Requester string `help:"The person for whom it is made." placeholder:"EMAIL"`
+	Tool      string  `arg:"" help:"The tool's name."`
+	Arguments string  `arg:"" name:"json" help:"The call's arguments, as a JSON object."`
+	Agent     string  `help:"The agent that makes the call. By default the first that has the tool." placeholder:"NAME"`
+	Requester string  `help:"The person for whom it is made." placeholder:"EMAIL"`
+	Facts     *string `help:"Use these facts, a JSON object, and fetch none." placeholder:"JSON"`
+}
+
+// Validate is called by kong.
+func (c *explainCommand) Validate() error {
+	if c.Facts != nil && !approval.Arguments(strings.TrimSpace(*c.Facts)).IsObject() {
+		return errors.New(`--facts must be a JSON object, such as '{"paid": 9000}'`)
+	}
+	return nil
 }
 
 func (c *explainCommand) Run(ctx context.Context, in *invocation) error {
@@ -27,13 +38,17 @@ func (c *explainCommand) Run(ctx context.Context, in *invocation) error {
 			p.Tools.Start(ctx)
 		}
 		if c.Agent == "" {
-			agents := agentsWith(p.Config, p.Tools, c.Tool)
+			agents := p.AgentsWith(c.Tool)
 			if len(agents) == 0 {
 				return fmt.Errorf("no agent has a tool named %q", c.Tool)
 			}
 			c.Agent = agents[0]
 		}
-		call, err := core.Engine.Explain(ctx, engine.Trial{Agent: c.Agent, Tool: c.Tool, Arguments: c.Arguments, Requester: c.Requester})
+		trial := engine.Trial{Agent: c.Agent, Tool: c.Tool, Arguments: c.Arguments, Requester: c.Requester}
+		if c.Facts != nil {
+			trial.Facts = json.RawMessage(*c.Facts)
+		}
+		call, err := core.Engine.Explain(ctx, trial)
 		if err != nil {
 			return err
 		}
@@ -59,7 +74,14 @@ func explanation(c approval.Call, roles []string) [][]string {
 	case approval.VerdictReview:
 		rows = append(rows,
 			[]string{"Approvals:", strconv.Itoa(c.ApprovalsNeeded)},
-			[]string{"Decided by:", cmp.Or(strings.Join(roles, ", "), "nobody: no role has a grant that covers it")})
+			[]string{"Decided by:", cmp.Or(strings.Join(roles, ", "), noSingleRole(c))})
 	}
 	return rows
+}
+
+func noSingleRole(c approval.Call) string {
+	if needed := c.Requirement(); len(needed.Reviewers) > 1 {
+		return "no one role; it takes a person who is " + needed.ReviewersInWords()
+	}
+	return "nobody: no role has a grant that covers it"
 }

@@ -1,15 +1,12 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"countersign/internal/config"
-	"countersign/internal/store"
 )
 
 type initCommand struct{}
@@ -20,28 +17,6 @@ func (*initCommand) Run(in *invocation) error {
 	}
 	fmt.Fprintf(in.stdout, "Wrote %s. Name your model and tools in it, then run:\n\n", in.Config)
 	fmt.Fprintln(in.stdout, "  countersign check\n  countersign user add you@example.com --role customer --password-stdin\n  countersign serve")
-	return nil
-}
-
-type backupCommand struct {
-	File string `arg:"" help:"The copy to create."`
-}
-
-func (c *backupCommand) Run(ctx context.Context, in *invocation) error {
-	if in.Database != "" {
-		return errors.New("backup copies a SQLite database; for PostgreSQL use pg_dump")
-	}
-	// Opening would create an empty database, and a backup of that is worse than none.
-	if _, err := os.Stat(filepath.Join(in.Data, store.SQLiteFile)); err != nil {
-		return fmt.Errorf("%w; name the data directory with --data", err)
-	}
-	if err := createFile(c.File, nil); err != nil {
-		return err
-	}
-	if err := in.withDB(ctx, func(db *store.DB) error { return db.Backup(ctx, c.File) }); err != nil {
-		return errors.Join(err, os.Remove(c.File))
-	}
-	fmt.Fprintf(in.stdout, "Wrote %s. The audit key is not in it: keep a copy of that too.\n", c.File)
 	return nil
 }
 

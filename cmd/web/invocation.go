@@ -40,9 +40,13 @@ func (in *invocation) loadConfig() (*policy.Snapshot, error) {
 		err = config.JoinProblems(err, more)
 	}
 	if problems, ok := errors.AsType[config.Problems](err); ok {
-		return nil, fmt.Errorf("%s has %s:\n%w", in.Config, plural(len(problems), "problem"), problems)
+		return nil, problemsIn(in.Config, problems)
 	}
 	return snapshot, err
+}
+
+func problemsIn(file string, problems config.Problems) error {
+	return fmt.Errorf("%s has %s:\n%w", file, plural(len(problems), "problem"), problems)
 }
 
 // options returns the server's options for a configuration.

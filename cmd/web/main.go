@@ -23,17 +23,19 @@ const (
 type commandLine struct {
 	Shared shared `embed:""`
 
-	Demo    demoCommand    `cmd:"" help:"Serve a sample shop with sample accounts. Needs no file, key or service."`
-	Init    initCommand    `cmd:"" help:"Write a starter configuration."`
-	Serve   serveCommand   `cmd:"" help:"Serve the pages, the JSON API and the MCP gateway."`
-	Check   checkCommand   `cmd:"" help:"Validate the configuration."`
-	Explain explainCommand `cmd:"" help:"Print the verdict that the rules would give a call."`
-	Replay  replayCommand  `cmd:"" help:"Run the recorded calls through the rules of --config, executing nothing."`
-	User    userCommands   `cmd:"" help:"Manage users."`
-	Token   tokenCommands  `cmd:"" help:"Manage API tokens."`
-	Log     auditCommands  `embed:""`
-	Backup  backupCommand  `cmd:"" help:"Write a consistent copy of a live SQLite database."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Demo     demoCommand     `cmd:"" help:"Serve a sample shop with sample accounts. Needs no file, key or service."`
+	Init     initCommand     `cmd:"" help:"Write a starter configuration."`
+	Serve    serveCommand    `cmd:"" help:"Serve the pages, the JSON API and the MCP gateway."`
+	Check    checkCommand    `cmd:"" help:"Validate the configuration."`
+	Explain  explainCommand  `cmd:"" help:"Print the verdict that the rules would give a call."`
+	Test     testCommand     `cmd:"" help:"Run a file of cases through the rules of --config, with no database or network."`
+	Replay   replayCommand   `cmd:"" help:"Run the recorded calls through the rules of --config, executing nothing."`
+	User     userCommands    `cmd:"" help:"Manage users."`
+	Token    tokenCommands   `cmd:"" help:"Manage API tokens."`
+	Log      auditCommands   `embed:""`
+	Backup   backupCommand   `cmd:"" help:"Write a consistent copy of a live SQLite database."`
+	Restored restoredCommand `cmd:"" help:"Make a restored database safe to serve. Run it once, before serve."`
+	Version  versionCommand  `cmd:"" help:"Print the version."`
 }
 
 // shared are the flags of every command.

@@ -5,7 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"os/signal"
+	"syscall"
 
+	"countersign/internal/config"
 	"countersign/internal/server"
 )
 
@@ -14,6 +18,8 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, in *invocation) error {
+	hangups := catchHangups()
+	defer signal.Stop(hangups)
 	p, err := in.loadConfig()
 	if err != nil {
 		return err
@@ -27,7 +33,7 @@ func (c *serveCommand) Run(ctx context.Context, in *invocation) error {
 		return err
 	}
 	if err = c.announce(ctx, in, s); err == nil {
-		err = in.untilStopped(ctx, s)
+		err = in.untilStopped(ctx, s, hangups, func() { in.reload(ctx, s) })
 	}
 	return errors.Join(err, s.Stop())
 }
@@ -57,13 +63,39 @@ func listen(flag, addr string) (net.Listener, error) {
 	return listener, nil
 }
 
-// untilStopped waits for a signal, or for the server to fail.
-func (in *invocation) untilStopped(ctx context.Context, s *server.Server) error {
-	select {
-	case err := <-s.Failed:
-		return err
-	case <-ctx.Done():
-		in.log.Info("stopping once running tools have finished")
-		return nil
+// catchHangups comes before anything slow, since SIGHUP would otherwise end the process.
+func catchHangups() chan os.Signal {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	return hangups
+}
+
+// untilStopped waits for a signal to stop, or for the server to fail.
+func (in *invocation) untilStopped(ctx context.Context, s *server.Server, hangups <-chan os.Signal, onHangup func()) error {
+	for {
+		select {
+		case <-hangups:
+			onHangup()
+		case err := <-s.Failed:
+			return err
+		case <-ctx.Done():
+			in.log.Info("stopping once running tools have finished")
+			return nil
+		}
+	}
+}
+
+func (in *invocation) reload(ctx context.Context, s *server.Server) {
+	p, err := in.loadConfig()
+	if err == nil {
+		err = s.Reload(ctx, p.Config)
+	}
+	const unchanged = "the configuration was not reloaded, and the one before stays in force"
+	if problems, ok := errors.AsType[config.Problems](err); ok {
+		for _, problem := range problems {
+			in.log.Error(unchanged, "file", in.Config, "problem", problem.String())
+		}
+	} else if err != nil {
+		in.log.Error(unchanged, "error", err)
 	}
 }

@@ -30,6 +30,7 @@ type Deps struct {
 	API      http.Handler                    // serves /api/ if set
 	Gateway  http.Handler                    // serves /mcp/ if set
 	Ready    func(ctx context.Context) error // answers /readyz
+	Behind   func() bool                     // the same
 }
 
 // Site serves the routes that are added to it.

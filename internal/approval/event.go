@@ -17,6 +17,7 @@ const (
 	EventStarted   EventType = "call.started" // once for each attempt
 	EventFinished  EventType = "call.finished"
 	EventSettled   EventType = "call.settled"
+	EventWarned    EventType = "call.warned" // a pending call, after a restore
 )
 
 // Events about access.
@@ -35,6 +36,7 @@ const (
 	EventLifted          EventType = "stop.lifted"
 	EventExported        EventType = "log.exported"
 	EventErased          EventType = "log.erased"
+	EventRestored        EventType = "log.restored"
 )
 
 // CommandLine is the actor of whatever is done on the server's command line.

@@ -3,6 +3,7 @@ package apptest
 import (
 	"cmp"
 	"net"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -99,10 +100,17 @@ func (s *Stack) Restart(overlays ...string) {
 	s.start(strings.TrimPrefix(s.URL, "http://"))
 }
 
-// Replica starts another server on the same PostgreSQL database.
-func (s *Stack) Replica() *Stack {
+// Reload puts more overlays in force, as SIGHUP does.
+func (s *Stack) Reload(overlays ...string) {
 	s.T.Helper()
-	replica := &Stack{World: s.World, options: s.options, overlays: s.overlays, ahead: s.ahead}
+	s.overlays = append(s.overlays, overlays...)
+	require.NoError(s.T, s.Server.Reload(s.T.Context(), s.Config(s.overlays...)))
+}
+
+// Replica starts another server on the same PostgreSQL database, with more overlays on top of this one's.
+func (s *Stack) Replica(overlays ...string) *Stack {
+	s.T.Helper()
+	replica := &Stack{World: s.World, options: s.options, overlays: slices.Concat(s.overlays, overlays), ahead: s.ahead}
 	replica.start("127.0.0.1:0")
 	return replica
 }

@@ -32,21 +32,27 @@ func Load(path string) (*Config, error) {
 // Parse reads and checks a configuration. Its error is Problems. If the YAML
 // itself could be read, a Config comes with them, fit only for finding more.
 func Parse(data []byte, env func(string) (string, bool)) (*Config, error) {
+	return read(data, env, func(root value) *Config {
+		readConfig(root, root.r.cfg)
+		root.r.checkReferences()
+		return root.r.cfg
+	})
+}
+
+// read gives a YAML file's root to walk, and collects the problems that it finds.
+func read[T any](data []byte, env func(string) (string, bool), walk func(root value) T) (result T, err error) {
 	root, err := document(data)
 	if err != nil {
-		return nil, Problems{syntaxProblem(err, data)}
+		return result, Problems{syntaxProblem(err, data)}
 	}
 	if budget := maxNodes; !fits(root, &budget) {
-		return nil, Problems{{Message: fmt.Sprintf("the file has over %d values once its aliases are written out; does an anchor contain itself?", maxNodes)}}
+		return result, Problems{{Message: fmt.Sprintf("the file has over %d values once its aliases are written out; does an anchor contain itself?", maxNodes)}}
 	}
-	cfg := &Config{lines: map[string]int{}, written: map[string]string{}}
-	r := &reader{cfg: cfg, env: env, failed: map[string]bool{}}
-	readConfig(r.at("", 0, root), cfg)
-	r.checkReferences()
-	if len(r.problems) > 0 {
-		return cfg, r.problems.Sorted()
+	r := &reader{cfg: &Config{lines: map[string]int{}, written: map[string]string{}}, env: env, failed: map[string]bool{}}
+	if result = walk(r.at("", 0, root)); len(r.problems) > 0 {
+		return result, r.problems.Sorted()
 	}
-	return cfg, nil
+	return result, nil
 }
 
 // document returns the file's only document, or nil for an empty file.

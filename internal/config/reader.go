@@ -12,7 +12,7 @@ import (
 // reader walks the YAML tree. It collects problems instead of stopping at one.
 type reader struct {
 	cfg      *Config
-	env      func(string) (string, bool)
+	env      func(string) (string, bool) // nil where ${NAME} is only text
 	problems Problems
 	failed   map[string]bool // by path
 }

@@ -31,6 +31,9 @@ func (v value) verbatim() string {
 		v.fail("must be a single value; put text that starts with { or [, or has \": \", in quotes")
 		return ""
 	}
+	if v.r.env == nil {
+		return v.node.Value
+	}
 	var unset []string
 	text := reference.ReplaceAllStringFunc(v.node.Value, func(ref string) string {
 		if strings.HasPrefix(ref, "$$") {

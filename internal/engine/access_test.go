@@ -9,6 +9,7 @@ import (
 	"countersign/internal/account"
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
+	"countersign/internal/apptest/dbtest"
 	"countersign/internal/engine"
 	"countersign/internal/llm/llmtest"
 )
@@ -207,4 +208,30 @@ func TestLastCheckBeforeRunning(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRolesAreThoseOfTheMomentWhenTheLockIsHeld(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.Postgres(t))
+	c, manager := s.Propose("customer", "issue_refund", apptest.RefundOf("5000")), s.Actor("manager")
+	raw := s.Database.Raw(t)
+	holder, err := raw.Begin()
+	require.NoError(t, err)
+	_, err = holder.Exec(`SELECT 1 FROM calls WHERE id = $1 FOR UPDATE`, c.ID)
+	require.NoError(t, err)
+
+	decided := make(chan error)
+	go func() {
+		_, err := s.Engine.Decide(t.Context(), manager, c.ID, apptest.Reject("No."))
+		decided <- err
+	}()
+	apptest.Eventually(t, "the decision waits for the lock", func() (waits bool) {
+		const waiting = `SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'`
+		require.NoError(t, raw.QueryRow(waiting).Scan(&waits))
+		return waits
+	})
+	s.SetRoles("manager", "customer")
+	require.NoError(t, holder.Rollback())
+	refused(t, approval.NotFound, <-decided)
+	assert.Equal(t, approval.Pending, s.Call(c.ID).Decision)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"countersign/internal/approval"
 	"countersign/internal/policy"
@@ -46,7 +47,7 @@ type Given struct {
 // Test returns the call as the rules alone would judge it, with no database or network.
 func Test(p *policy.Snapshot, t Trial, given Given) approval.Call {
 	c := t.call()
-	if _, served := p.Config.ServerOf(c.Tool); served { // only its server knows its schema
+	if _, listed := p.Tools.Get(c.Tool); !listed && slices.Contains(p.AgentsWith(c.Tool), c.Agent) { // only its MCP server knows its schema
 		c.Arguments = approval.Arguments(t.Arguments)
 		c.Amount = p.AmountOf(c)
 	} else if c, _ = validated(p, c, t.Arguments); failedEarly(c) {

@@ -48,5 +48,6 @@ type Engine struct {
 
 // New returns an engine. A server puts its configuration in force through Replica before anything else.
 func New(d Deps) *Engine {
-	return &Engine{&Replica{id: approval.NewID("replica"), db: d.DB}, d.Policy, d.DB, d.Inbox, d.Log, d.LockConversation}
+	replica := &Replica{id: approval.NewID("replica"), db: d.DB, policy: d.Policy}
+	return &Engine{replica, d.Policy, d.DB, d.Inbox, d.Log, d.LockConversation}
 }

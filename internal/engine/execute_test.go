@@ -13,6 +13,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/engine"
+	"countersign/internal/llm/llmtest"
 )
 
 func TestSimultaneousDecisionsHaveOneWinner(t *testing.T) {
@@ -94,6 +95,42 @@ func TestACallRunningPastItsDeadlineHoldsItsTwin(t *testing.T) {
 		twin := s.Propose("customer", "issue_refund", apptest.RefundOf("150"))
 		assert.Equal(t, approval.Pending, twin.Decision)
 		assert.Contains(t, twin.Reason, first.ID)
+	})
+}
+
+func TestALateAnswerOverrulesWhatAPersonSettled(t *testing.T) {
+	onBoth(t, "", func(t *testing.T, s *apptest.Stack) {
+		release := s.Shop.Hold("issue_refund")
+		defer release()
+		s.Model.Script(llmtest.Step{Calls: []llmtest.Call{apptest.Refund("150")}})
+		run := s.Send("customer", "", "Refund me.")
+		apptest.Eventually(t, "the tool is at work", func() bool { return len(s.Shop.Ledger()) == 1 })
+		s.Advance(time.Hour)
+		run, err := s.DB.Run(t.Context(), run.ID)
+		require.NoError(t, err)
+		_, err = s.Engine.CarryOut(t.Context(), run) // as another replica would, once this one had stalled
+		require.NoError(t, err)
+		ours := s.Shop.Ledger()[0].Key
+
+		external := s.Propose("customer", "send_wire", `{"amount":5}`).ID
+		s.Decide("director", external, apptest.Approve())
+		_, err = s.Engine.Claim(t.Context(), s.Actor("customer"), external, 1, "")
+		require.NoError(t, err)
+		s.Advance(time.Hour)
+		require.NoError(t, s.Engine.Expire(t.Context(), external))
+
+		for _, id := range []string{ours, external} {
+			_, err = s.Engine.Settle(t.Context(), s.Actor("director"), id, approval.Failed, "The bank has nothing yet.")
+			require.NoError(t, err)
+		}
+		release()
+		_, err = s.Engine.Report(t.Context(), s.Actor("customer"), external, approval.Succeeded, "Sent.")
+		require.NoError(t, err)
+		for _, id := range []string{ours, external} {
+			apptest.Eventually(t, "the answer is recorded", func() bool { return s.Call(id).Outcome == approval.Succeeded })
+			history := s.History(id)
+			assert.Equal(t, []approval.EventType{approval.EventFinished, approval.EventSettled, approval.EventFinished}, history[len(history)-3:])
+		}
 	})
 }
 

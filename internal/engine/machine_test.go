@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -115,10 +116,10 @@ func evenly[T any](values []T) *rapid.Generator[T] {
 func (m *machine) step(t *rapid.T) {
 	steps := map[string]func(*rapid.T){
 		"decide": m.decide, "message": m.message, "propose": m.propose, "dismiss": m.dismiss,
-		"wait": m.wait, "stop": m.stop, "configure": m.configure, "roles": m.roles,
+		"wait": m.wait, "stop": m.stop, "configure": m.configure, "roles": m.roles, "race": m.race,
 	}
-	often := slices.Repeat([]string{"decide", "decide", "decide", "message", "propose"}, 3)
-	steps[evenly(append(often, "dismiss", "wait", "stop", "stop", "configure", "roles")).Draw(t, "step")](t)
+	often := slices.Repeat([]string{"decide", "decide", "decide", "race", "message", "propose"}, 3)
+	steps[evenly(append(often, "dismiss", "wait", "stop", "stop", "configure", "configure", "roles")).Draw(t, "step")](t)
 }
 
 func amounts() *rapid.Generator[int] {
@@ -169,33 +170,97 @@ func (m *machine) pick(t *rapid.T) *agreed {
 	return calls[rapid.IntRange(0, len(calls)-1).Draw(t, "call")]
 }
 
+// attempt is one person's try at deciding a call.
+type attempt struct {
+	name   string
+	review engine.NewReview
+	amount int // that the call would have after it
+}
+
+func attempts(c *agreed) *rapid.Generator[attempt] {
+	return rapid.Custom(func(t *rapid.T) attempt {
+		a := attempt{amount: c.amount}
+		a.name = evenly([]string{"director", "manager", "director2", "manager2", "director", "manager", "customer", "admin", "auditor"}).Draw(t, "person")
+		a.review.Action = evenly([]approval.Action{approval.Approve, approval.Edit, approval.Approve, approval.Reject}).Draw(t, "action")
+		a.review.Revision = c.revision + evenly([]int{0, 0, 0, 0, 0, 0, -1, 1}).Draw(t, "seen")
+		if a.review.Action == approval.Edit {
+			a.amount = amounts().Filter(func(n int) bool { return n != c.amount }).Draw(t, "amount")
+			a.review.Arguments = []byte(apptest.RefundOf(strconv.Itoa(a.amount)))
+		}
+		return a
+	})
+}
+
+// permits reports whether the attempt is in order for a call that is pending.
+func (m *machine) permits(c *agreed, a attempt) bool {
+	may := a.name != c.requester && m.entitled(a.name, c.amount) && max(a.review.Revision, 1) == c.revision
+	if a.review.Action == approval.Reject {
+		return may
+	}
+	twice := a.review.Action == approval.Approve && slices.Contains(c.approvers, a.name)
+	return may && !twice && !m.stopped && a.amount <= m.policy.blockAbove && m.entitled(a.name, a.amount)
+}
+
+func (m *machine) accept(c *agreed, a attempt) {
+	switch a.review.Action {
+	case approval.Reject:
+		c.vetoed = true
+	case approval.Edit:
+		c.amount, c.revision, c.approvers, c.needed = a.amount, c.revision+1, []string{a.name}, m.policy.needs(a.amount)
+	case approval.Approve:
+		c.approvers, c.needed = append(c.approvers, a.name), max(c.needed, m.policy.needs(c.amount))
+	}
+}
+
 func (m *machine) decide(t *rapid.T) {
 	c := m.pick(t)
-	name := evenly([]string{"director", "manager", "director2", "manager2", "director", "manager", "customer", "admin", "auditor"}).Draw(t, "person")
-	action := evenly([]approval.Action{approval.Approve, approval.Edit, approval.Approve, approval.Reject}).Draw(t, "action")
-	d, amount := engine.NewReview{Action: action, Revision: c.revision + evenly([]int{0, 0, 0, 0, 0, 0, -1, 1}).Draw(t, "seen")}, c.amount
-	if action == approval.Edit {
-		amount = amounts().Filter(func(a int) bool { return a != c.amount }).Draw(t, "amount")
-		d.Arguments = []byte(apptest.RefundOf(strconv.Itoa(amount)))
-	}
-	may := m.Call(c.id).Decision == approval.Pending && name != c.requester && m.entitled(name, c.amount) && max(d.Revision, 1) == c.revision
-	if action != approval.Reject {
-		twice := action == approval.Approve && slices.Contains(c.approvers, name)
-		may = may && !twice && !m.stopped && amount <= m.policy.blockAbove && m.entitled(name, amount)
-	}
-	err := decide(m.Stack, name, c.id, d)
+	a := attempts(c).Draw(t, "attempt")
+	may := m.Call(c.id).Decision == approval.Pending && m.permits(c, a)
+	err := decide(m.Stack, a.name, c.id, a.review)
 	if !may {
 		require.NotEmpty(t, approval.CodeOf(err), "expected a refusal, got %v", err)
 		return
 	}
 	require.NoError(t, err)
-	switch action {
-	case approval.Reject:
-		c.vetoed = true
-	case approval.Edit:
-		c.amount, c.revision, c.approvers, c.needed = amount, c.revision+1, []string{name}, m.policy.needs(amount)
-	case approval.Approve:
-		c.approvers, c.needed = append(c.approvers, name), max(c.needed, m.policy.needs(amount))
+	m.accept(c, a)
+}
+
+// race has several people decide one call at once, during a reload. Whatever order
+// the record gives them, each that was accepted must have been in order at its turn.
+func (m *machine) race(t *rapid.T) {
+	c := m.pick(t)
+	before := m.Call(c.id)
+	tries := rapid.SliceOfN(attempts(c).Filter(func(a attempt) bool { return a.review.Revision <= c.revision }), 2, 5).Draw(t, "attempts")
+	errs := make([]error, len(tries))
+	var racing sync.WaitGroup
+	for i, a := range tries {
+		actor := m.Actor(a.name)
+		racing.Go(func() { _, errs[i] = m.Engine.Decide(t.Context(), actor, c.id, a.review) })
+	}
+	// It makes a new version, which the last check judges afresh, and changes no verdict.
+	m.Reload(fmt.Sprintf(`roles: {bystander_%d: {}}`, len(m.Events())))
+	racing.Wait()
+
+	var accepted []attempt
+	for i, err := range errs {
+		if err == nil {
+			accepted = append(accepted, tries[i])
+		} else {
+			require.NotEmpty(t, approval.CodeOf(err), "expected a refusal, got %v", err)
+		}
+	}
+	if before.Decision == approval.Pending && slices.ContainsFunc(tries, func(a attempt) bool { return m.permits(c, a) }) {
+		require.NotEmpty(t, accepted, "one of those in order wins")
+	}
+	recorded := m.Call(c.id).Reviews[len(before.Reviews):]
+	require.Len(t, recorded, len(accepted))
+	for _, r := range recorded {
+		i := slices.IndexFunc(accepted, func(a attempt) bool { return apptest.Email(a.name) == r.Reviewer && a.review.Action == r.Action })
+		require.GreaterOrEqual(t, i, 0, "nobody made the review %+v", r)
+		require.True(t, before.Decision == approval.Pending && !c.vetoed && len(c.approvers) < c.needed, "it was already decided")
+		require.True(t, m.permits(c, accepted[i]), "%+v was not in order", accepted[i])
+		m.accept(c, accepted[i])
+		accepted = slices.Delete(accepted, i, i+1)
 	}
 }
 
@@ -232,12 +297,22 @@ func (m *machine) stop(t *rapid.T) {
 	m.stopped = wanted
 }
 
+func policies() *rapid.Generator[policy] {
+	return rapid.Custom(func(t *rapid.T) policy {
+		return policy{
+			evenly([]int{2000, 50, 6000}).Draw(t, "review above"), evenly([]int{50000, 8000}).Draw(t, "block above"),
+			rapid.IntRange(1, 2).Draw(t, "approvals"), evenly([]string{"keep", "dismiss"}).Draw(t, "on new message"),
+		}
+	})
+}
+
 func (m *machine) configure(t *rapid.T) {
-	m.policy = policy{
-		evenly([]int{2000, 50, 6000}).Draw(t, "review above"), evenly([]int{50000, 8000}).Draw(t, "block above"),
-		rapid.IntRange(1, 2).Draw(t, "approvals"), evenly([]string{"keep", "dismiss"}).Draw(t, "on new message"),
+	m.policy = policies().Draw(t, "policy")
+	if evenly([]bool{true, true, false}).Draw(t, "reload") {
+		m.Reload(m.policy.yaml())
+	} else {
+		m.Restart(m.policy.yaml())
 	}
-	m.Restart(m.policy.yaml())
 }
 
 func (m *machine) roles(t *rapid.T) {
@@ -279,7 +354,7 @@ func (m *machine) check(t *rapid.T) {
 		m.executions++
 		c := m.calls[slices.IndexFunc(m.calls, func(c *agreed) bool { return c.id == execution.Key })]
 		require.False(t, c.vetoed || m.stopped || c.amount > m.policy.blockAbove, "closed by default")
-		require.True(t, c.allowed || len(c.approvers) >= c.needed, "closed by default")
+		require.True(t, c.allowed || len(c.approvers) >= max(c.needed, m.policy.needs(c.amount)), "closed by default")
 		require.Equal(t, apptest.RefundOf(strconv.Itoa(c.amount)), execution.Body, "what was shown is what runs")
 		require.False(t, c.ran, "at most once")
 		for _, name := range c.approvers {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"countersign/internal/approval"
@@ -17,6 +18,8 @@ const (
 	// A replica counts as live for this long after its last beat, and is forgotten much later.
 	replicaLifetime = 15 * time.Second
 	replicaMemory   = 7 * 24 * time.Hour
+	// An operation may still be at work under its snapshot for this long.
+	longestOperation = time.Minute
 
 	versionSetting = "config_sha256"
 )
@@ -24,16 +27,27 @@ const (
 // Replica is this server among those of one database. The configuration in force
 // is that of the live replica which last put one in force; one with another is behind.
 type Replica struct {
-	id string
-	db *store.DB
+	id     string
+	db     *store.DB
+	policy *policy.Current
+
+	reporting sync.Mutex // or a beat could report a configuration that has just been replaced
+	mixedAt   time.Time  // when calls were last being taken under two configurations
 }
 
 // PutInForce makes the snapshot the configuration in force: it adds earlier
 // calls to totals that are new, and logs a new version.
 func (r *Replica) PutInForce(ctx context.Context, p *policy.Snapshot) error {
+	began := r.db.Now()
 	if err := completeTotals(ctx, r.db, p, time.Time{}); err != nil {
 		return fmt.Errorf("add earlier calls to totals: %w", err)
 	}
+	// Those that came meanwhile.
+	if err := completeTotals(ctx, r.db, p, began.Add(-longestOperation)); err != nil {
+		return fmt.Errorf("add the latest calls to totals: %w", err)
+	}
+	r.reporting.Lock()
+	defer r.reporting.Unlock()
 	err := r.db.Tx(ctx, func(tx *store.Tx) error {
 		if err := tx.Lock(ctx, versionSetting); err != nil {
 			return err
@@ -48,6 +62,10 @@ func (r *Replica) PutInForce(ctx context.Context, p *policy.Snapshot) error {
 	})
 	if err != nil {
 		return fmt.Errorf("put the configuration in force: %w", err)
+	}
+	if r.policy.Snapshot() != p {
+		r.policy.Replace(p)
+		r.mixedAt = r.db.Now()
 	}
 	return nil
 }
@@ -78,8 +96,11 @@ const (
 
 // Beat records that the replica lives, and returns its standing. If those
 // that were ahead of it have gone, the log learns that its version is back.
-func (r *Replica) Beat(ctx context.Context, p *policy.Snapshot) (standing Standing, err error) {
-	err = r.db.Tx(ctx, func(tx *store.Tx) error {
+func (r *Replica) Beat(ctx context.Context) (standing Standing, err error) {
+	r.reporting.Lock()
+	defer r.reporting.Unlock()
+	p := r.policy.Snapshot()
+	err = r.db.Upkeep(ctx, func(tx *store.Tx) error {
 		if err := tx.TouchReplica(ctx, r.id, p.Fingerprint); err != nil {
 			return err
 		}
@@ -97,17 +118,41 @@ func (r *Replica) Beat(ctx context.Context, p *policy.Snapshot) (standing Standi
 		}
 		return logVersion(ctx, tx, p)
 	})
+	if standing != Agreed {
+		r.mixedAt = r.db.Now()
+	}
 	return standing, err
 }
 
-// CatchUp adds to the snapshot's totals the latest calls that were taken under another configuration.
-func (r *Replica) CatchUp(ctx context.Context, p *policy.Snapshot, since time.Time) error {
-	return completeTotals(ctx, r.db, p, since)
+// CatchUp adds to the totals the latest calls that were taken under another
+// configuration: on a replica that is behind, or here during a reload.
+func (r *Replica) CatchUp(ctx context.Context) error {
+	r.reporting.Lock()
+	mixedAt := r.mixedAt
+	r.reporting.Unlock()
+	since := r.db.Now().Add(-longestOperation)
+	if mixedAt.Before(since) {
+		return nil
+	}
+	return completeTotals(ctx, r.db, r.policy.Snapshot(), since)
 }
 
 // Leave tells the others at once that this replica has stopped.
 func (r *Replica) Leave(ctx context.Context) error {
-	return r.db.Tx(ctx, func(tx *store.Tx) error { return tx.ForgetReplicas(ctx, r.id, tx.Now.Add(-replicaMemory)) })
+	return r.db.Upkeep(ctx, func(tx *store.Tx) error { return tx.ForgetReplicas(ctx, r.id, tx.Now.Add(-replicaMemory)) })
+}
+
+// OthersLive reports whether another server is at work on the database. A
+// restored one holds the beats of before, so it waits to see one move.
+func (r *Replica) OthersLive(ctx context.Context) (bool, error) {
+	since := r.db.Now().Add(-replicaLifetime)
+	before, err := r.db.Replicas(ctx, "", since)
+	if err != nil || len(before) == 0 {
+		return false, err
+	}
+	time.Sleep(2 * Heartbeat)
+	after, err := r.db.Replicas(ctx, "", since)
+	return len(after) > 0 && !slices.Equal(before, after), err
 }
 
 func standingOf(ctx context.Context, q store.Queries, now time.Time, id string, p *policy.Snapshot) (Standing, error) {

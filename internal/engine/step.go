@@ -94,6 +94,9 @@ func (tx *Tx) end(ctx context.Context, c *approval.Call, outcome approval.Outcom
 
 // ended returns the call with a final outcome.
 func (tx *Tx) ended(c approval.Call, outcome approval.Outcome, result string) approval.Call {
+	if outcome == approval.NotRun && c.Restored { // that is certain only of the time since the restore
+		result = approval.WithWarning(result, approval.RestoreWarning)
+	}
 	c.Outcome, c.Result, c.FinishedAt, c.Deadline = outcome, result, tx.Now, time.Time{}
 	return c
 }

@@ -111,3 +111,26 @@ func TestReplicasShareTheirCalls(t *testing.T) {
 	}
 	assert.Len(t, s.Shop.Ledger(), 1)
 }
+
+func TestRepeatOfAnAllowedCallNeverRunsBesideOrAfterOneInDoubt(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		s := apptest.New(t, db, noHold)
+		c, release := clientOf(t, s, "customer"), s.Shop.Hold("issue_refund")
+		defer release()
+		first := c.begin("issue_refund", apptest.RefundOf("100"))
+		apptest.Eventually(t, "the tool is at work", func() bool { return len(s.Shop.Ledger()) == 1 })
+		repeat, joined, err := s.Engine.Propose(t.Context(), s.Actor("customer"),
+			engine.Proposal{Agent: "billing", Tool: "issue_refund", Arguments: apptest.RefundOf("100"), Join: true})
+		require.NoError(t, err)
+		release()
+		assert.Equal(t, []any{first().ID, true}, []any{repeat.ID, joined})
+
+		again := c.refund("100")
+		assert.Equal(t, []any{approval.Succeeded, false}, []any{again.Outcome, again.Joined}, "after a known outcome it is a new call")
+
+		s.Shop.Handle("issue_refund", apptest.Drop)
+		require.Equal(t, approval.Unknown, c.refund("100").Outcome)
+		assert.Equal(t, approval.Pending, c.refund("100").Decision)
+		assert.Len(t, s.Shop.Ledger(), 3)
+	})
+}

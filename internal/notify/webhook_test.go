@@ -20,6 +20,7 @@ import (
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/llm/llmtest"
+	"countersign/internal/store"
 )
 
 const (
@@ -278,4 +279,31 @@ func TestNothingIsSentOfAnErasedCall(t *testing.T) {
 	assert.Empty(t, hook.all())
 	assert.Empty(t, f.failed())
 	assert.Empty(t, column[string](f.fixture, `SELECT email FROM notices`))
+}
+
+func TestAReloadAddsAReceiver(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		f, hook := start(t, db), newEndpoint(t, http.StatusOK)
+		f.Reload(hooksConfig(hook.URL))
+		c := f.refund("customer", "5000")
+		apptest.Eventually(t, "the news is posted", func() bool { return len(hook.all()) > 0 })
+		assert.Equal(t, c.ID, hook.all()[0].verified(t, hookSecret).Data.ID)
+	})
+}
+
+func TestARestoreRepeatsNoDeliveryAndAnnouncesItsWarning(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		hook := newEndpoint(t, hang)
+		f := start(t, db, hooksConfig(hook.URL))
+		f.refund("customer", "5000")
+		apptest.Eventually(t, "the news is being posted", func() bool { return len(hook.take()) > 0 })
+		require.NoError(t, f.DB.Tx(t.Context(), func(tx *store.Tx) error { return tx.SetRestoreState(t.Context(), store.RestoreNeeded) }))
+		require.NoError(t, f.Stop())
+		hook.status.Store(http.StatusOK)
+
+		f.Restart()
+		f.settle()
+		require.Len(t, hook.all(), 1)
+		assert.Contains(t, hook.all()[0].verified(t, hookSecret).Data.Reason, approval.RestoreWarning)
+	})
 }

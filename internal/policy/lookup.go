@@ -27,6 +27,18 @@ func (s *Snapshot) AgentsOf(a approval.Actor) (chat, outside []string) {
 	return chat, outside
 }
 
+// AgentsWith names the agents that have the tool. An MCP server's tool need not be listed.
+func (s *Snapshot) AgentsWith(tool string) []string {
+	_, served := s.Config.ServerOf(tool)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Config.Agents)), func(agent string) bool {
+		if _, listed := s.Tools.Get(tool); served && !listed {
+			return !approval.MatchAny(s.Agent(agent).Tools, tool)
+		}
+		_, has := s.Tools.Lookup(agent, tool)
+		return !has
+	})
+}
+
 // ToolOf returns a stored call's tool, unless its agent no longer has it.
 func (s *Snapshot) ToolOf(c approval.Call) (*tools.Tool, error) {
 	tool, ok := s.Tools.Lookup(c.Agent, c.Tool)
@@ -39,7 +51,7 @@ func (s *Snapshot) ToolOf(c approval.Call) (*tools.Tool, error) {
 // AmountOf returns the amount that a call has under this configuration, also
 // while its tool's MCP server is not connected.
 func (s *Snapshot) AmountOf(c approval.Call) approval.Amount {
-	return (&tools.Tool{Amount: s.Config.Tools[c.Tool].Amount}).AmountOf(c.Arguments)
+	return tools.AmountOf(s.Config.Tools[c.Tool].Amount, c.Arguments)
 }
 
 // AgentTitle returns an agent's name in words, also once it is no longer configured.

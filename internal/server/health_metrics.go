@@ -9,7 +9,7 @@ import (
 // healthMetrics are about this server. All but the wait of jobs need no answer from the database.
 type healthMetrics struct {
 	*health
-	passing, stall, jobWait, sealLag, diskFree, clockOffset *prometheus.Desc
+	passing, behind, stall, jobWait, sealLag, diskFree, clockOffset *prometheus.Desc
 }
 
 func newHealthMetrics(h *health) healthMetrics {
@@ -17,6 +17,7 @@ func newHealthMetrics(h *health) healthMetrics {
 	return healthMetrics{
 		health:      h,
 		passing:     prometheus.NewDesc("countersign_healthy", "1 if this check of /readyz passes, else 0.", []string{"check"}, nil),
+		behind:      plain("countersign_replica_behind", "1 while another replica has put a different configuration in force."),
 		stall:       plain("countersign_worker_stall_seconds", "How long free workers have failed to look for jobs."),
 		jobWait:     plain("countersign_oldest_due_job_age_seconds", "How long the oldest job that is due has waited for a worker."),
 		sealLag:     plain("countersign_audit_seal_lag_seconds", "How long ago this server last found every audit event sealed."),
@@ -26,7 +27,7 @@ func newHealthMetrics(h *health) healthMetrics {
 }
 
 func (m healthMetrics) Describe(ch chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{m.passing, m.stall, m.jobWait, m.sealLag, m.diskFree, m.clockOffset} {
+	for _, desc := range []*prometheus.Desc{m.passing, m.behind, m.stall, m.jobWait, m.sealLag, m.diskFree, m.clockOffset} {
 		ch <- desc
 	}
 }
@@ -36,12 +37,9 @@ func (m healthMetrics) Collect(ch chan<- prometheus.Metric) {
 		ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
 	for _, c := range []check{checkDatabase, checkJobs, checkSeal} {
-		var passing float64
-		if m.passes(c) {
-			passing = 1
-		}
-		gauge(m.passing, passing, string(c))
+		gauge(m.passing, oneIf(m.passes(c)), string(c))
 	}
+	gauge(m.behind, oneIf(m.health.behind.Load()))
 	gauge(m.stall, m.core.Jobs.Stall().Seconds())
 	gauge(m.sealLag, m.core.Audit.SealLag().Seconds())
 	gauge(m.clockOffset, m.core.DB.ClockOffset().Seconds())
@@ -55,4 +53,11 @@ func (m healthMetrics) Collect(ch chan<- prometheus.Metric) {
 	} else {
 		gauge(m.jobWait, wait.Seconds())
 	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }

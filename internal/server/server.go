@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"countersign/internal/httpdoor"
@@ -32,6 +33,9 @@ type Server struct {
 	health  *health
 	metrics *metrics
 	stops   []func() error
+
+	retiring sync.WaitGroup // of what reloads have replaced
+	stopped  chan struct{}  // closed once nothing is at work
 }
 
 // Start serves on the listener until Stop. Without a base_url, links point to it.
@@ -46,7 +50,9 @@ func Start(ctx context.Context, opts Options, listener net.Listener) (*Server, e
 	}
 	s := &Server{Core: core, URL: url, Failed: make(chan error, 1), log: opts.Log, health: newHealth(core, opts.Log)}
 	s.metrics = newMetrics(core.DB, core.Policy, s.health, opts.Version)
+	s.stopped = make(chan struct{})
 	s.onStop(core.Close)
+	s.onStop(func() error { close(s.stopped); s.retiring.Wait(); return nil })
 	if err := s.start(ctx, opts, listener); err != nil {
 		return nil, errors.Join(err, listener.Close(), s.Stop())
 	}
@@ -60,16 +66,21 @@ func (s *Server) start(ctx context.Context, opts Options, listener net.Listener)
 	if err := s.Audit.UseKey(ctx, opts.DataDir, opts.AuditKey); err != nil {
 		return err
 	}
-	if err := s.Engine.Replica.PutInForce(ctx, s.Policy.Snapshot()); err != nil {
+	if err := s.finishRestore(ctx); err != nil {
 		return err
 	}
-	s.onStop(func() error { return s.Engine.Replica.Leave(context.WithoutCancel(ctx)) })
 	s.Policy.Snapshot().Tools.Start(ctx)
 	site, err := s.Doors(opts)
 	if err != nil {
 		return err
 	}
-	if err := s.work(ctx, opts); err != nil {
+	// From here on, replicas with another configuration leave the work to this one.
+	if err := s.Engine.Replica.PutInForce(ctx, s.Policy.Snapshot()); err != nil {
+		return err
+	}
+	err = s.work(ctx, opts)
+	s.inBackground(ctx, s.keepInStep) // also if that failed, since it ends by leaving
+	if err != nil {
 		return err
 	}
 	s.serve(listener, s.metrics.count(httpdoor.Queued(turn.NewQueue(queueTime), site)))
@@ -112,6 +123,14 @@ func (s *Server) serve(listener net.Listener, handler http.Handler) {
 }
 
 func (s *Server) onStop(stop func() error) { s.stops = append(s.stops, stop) }
+
+// inBackground runs do until the server stops, which then waits for it.
+func (s *Server) inBackground(ctx context.Context, do func(context.Context)) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { do(ctx) })
+	s.onStop(func() error { stop(); running.Wait(); return nil })
+}
 
 // Stop takes no more requests, lets running tools finish, and closes
 // everything. Model requests are dropped: the next server asks again.

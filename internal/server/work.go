@@ -11,14 +11,7 @@ import (
 
 // work starts what runs in the background. The sealer starts first, so that it stops last.
 func (s *Server) work(ctx context.Context, opts Options) error {
-	sealing, stopSealing := context.WithCancel(context.WithoutCancel(ctx))
-	sealed := make(chan struct{})
-	go func() {
-		defer close(sealed)
-		s.Audit.KeepSealed(sealing)
-	}()
-	s.onStop(func() error { stopSealing(); <-sealed; return nil })
-
+	s.inBackground(ctx, s.Audit.KeepSealed)
 	cfg := s.Policy.Snapshot().Config
 	queues, err := notify.Queues(cfg.Notify)
 	if err != nil {

@@ -15,11 +15,11 @@ func (q Queries) Setting(ctx context.Context, name string) (string, error) {
 	return value, err
 }
 
+const setSetting = `INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`
+
 // SetSetting replaces a setting.
 func (tx *Tx) SetSetting(ctx context.Context, name, value string) error {
-	return tx.exec(ctx, `
-		INSERT INTO settings (name, value) VALUES ($1, $2)
-		ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, value)
+	return tx.exec(ctx, setSetting, name, value)
 }
 
 // InitSetting sets a setting unless it has a value, and returns the one that it then has.

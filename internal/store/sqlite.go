@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -73,10 +74,19 @@ func (db *DB) Serve(context.Context) error {
 	return nil
 }
 
-// Backup writes a consistent copy of a live SQLite database to a new or empty file.
+// Backup writes a consistent copy of a live SQLite database to a new or empty file,
+// and marks it, so that its first server knows that it was restored.
 func (db *DB) Backup(ctx context.Context, path string) error {
 	if _, err := db.on(db.writer).affect(allow(ctx, wholeDatabase), `VACUUM INTO $1`, path); err != nil {
 		return fmt.Errorf("copy the database: %w", err)
+	}
+	copied, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath())
+	if err == nil {
+		_, err = copied.ExecContext(ctx, setSetting, restoreSetting, RestoreNeeded)
+		err = errors.Join(err, copied.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("mark the copy: %w", err)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,10 +30,6 @@ type Catalog struct {
 
 	publishing sync.Mutex
 	index      atomic.Pointer[index]
-
-	stop    context.CancelFunc
-	closed  atomic.Bool
-	running sync.WaitGroup
 }
 
 // index is one unchanging view of the catalog.
@@ -47,7 +44,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Catalog, error) {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	c := &Catalog{cfg: cfg, transport: newTransport(), stop: func() {}}
+	c := &Catalog{cfg: cfg, transport: newTransport()}
 	var problems config.Problems
 	for _, name := range slices.Sorted(maps.Keys(cfg.Tools)) {
 		tool, faults := c.configured(name)
@@ -66,17 +63,30 @@ func New(cfg *config.Config, log *slog.Logger) (*Catalog, error) {
 	return c, nil
 }
 
+// TakeOver takes the other catalog's sessions with the MCP servers that both configure
+// alike, so that a reload restarts only those that changed. It comes before Start.
+func (c *Catalog) TakeOver(other *Catalog) {
+	for i, own := range c.servers {
+		for _, theirs := range other.servers {
+			// They are already the same when a failed reload gives them back.
+			if theirs != own && theirs.name == own.name && reflect.DeepEqual(theirs.cfg, own.cfg) {
+				c.servers[i] = theirs
+			}
+		}
+	}
+	for _, s := range c.servers {
+		s.moveTo(c)
+	}
+}
+
 // Start connects to the MCP servers and keeps them connected until Close. It
 // returns when each has been tried once, ten seconds have passed or ctx ends.
 func (c *Catalog) Start(ctx context.Context) {
-	// Calls at work must outlive the signal that begins a shutdown.
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	c.stop = stop
 	var attempts []<-chan struct{}
 	for _, s := range c.servers {
-		_, attempted := s.current()
-		attempts = append(attempts, attempted)
-		c.running.Go(func() { s.keep(life) })
+		if s.stop == nil {
+			attempts = append(attempts, s.start(ctx))
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
@@ -88,11 +98,16 @@ func (c *Catalog) Start(ctx context.Context) {
 	}
 }
 
-// Close ends the MCP sessions and waits for their processes to exit.
+// Close ends the MCP sessions that no other catalog has taken over, once their
+// calls have finished, and waits for their processes to exit.
 func (c *Catalog) Close() {
-	c.closed.Store(true)
-	c.stop()
-	c.running.Wait()
+	var closing sync.WaitGroup
+	for _, s := range c.servers {
+		if s.catalog.Load() == c {
+			closing.Go(s.close)
+		}
+	}
+	closing.Wait()
 	c.transport.CloseIdleConnections()
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -216,4 +217,28 @@ agents: {support: {tools: ["bank__*"]}, billing: {tools: ["bank__*"]}}`)
 			assert.Equal(t, "9007199254740993 to Zoë\n2 to \n", string(written))
 		})
 	}
+}
+
+func TestAReloadRestartsOnlyTheMCPServersThatChanged(t *testing.T) {
+	t.Parallel()
+	p := stdioPeer(t)
+	s := gateFor(t, p)
+	process := func() string {
+		await(t, s.Policy.Snapshot().Tools, "peer__env")
+		c := s.Finished(s.Decide("director", s.Propose("customer", "peer__env", `{}`).ID, apptest.Approve()).ID)
+		require.Equal(t, approval.Succeeded, c.Outcome, c.Result)
+		return strings.Fields(c.Result)[0]
+	}
+	first := process()
+	s.Reload(`tools: {peer__echo: {title: Say it back}}`)
+	assert.Equal(t, first, process())
+	assert.Equal(t, "Say it back", s.Policy.Snapshot().ToolTitle("peer__echo"))
+	s.Finished(s.Decide("director", s.Propose("customer", "peer__grow", `{}`).ID, apptest.Approve()).ID)
+	await(t, s.Policy.Snapshot().Tools, "peer__late")
+
+	slow := s.Decide("director", s.Propose("customer", "peer__hang", `{}`).ID, apptest.Approve())
+	apptest.Eventually(t, "the tool is at work", func() bool { return slices.Contains(p.ran(), "hang") })
+	s.Reload(`mcp_servers: {peer: {env: {CHANGED: "yes"}}}`)
+	assert.NotEqual(t, first, process())
+	assert.Equal(t, approval.Succeeded, s.Finished(slow.ID).Outcome, "the old process finishes its call")
 }

@@ -30,12 +30,24 @@ func (s *server) relist(l *link) error {
 	if err != nil {
 		return listFault(err)
 	}
+	s.adopting.Lock()
+	defer s.adopting.Unlock()
 	if !reflect.DeepEqual(offer, s.offer) {
 		s.offer = offer
 		s.adopt(offer)
-		s.catalog.publish()
+		s.catalog.Load().publish()
 	}
 	return nil
+}
+
+// moveTo lists the server's tools in another catalog, with that one's settings.
+func (s *server) moveTo(c *Catalog) {
+	s.adopting.Lock()
+	defer s.adopting.Unlock()
+	if s.catalog.Swap(c) != c {
+		s.adopt(s.offer)
+		c.publish()
+	}
 }
 
 func listFault(err error) error {
@@ -76,7 +88,7 @@ func (s *server) tool(listed mcp.Tool) (*Tool, error) {
 	if !visibleName.MatchString(listed.Name) {
 		return nil, errors.New("its name must be 1 to 128 visible characters")
 	}
-	t, _ := s.catalog.configured(s.name + separator + listed.Name) // New has reported the entry's problems
+	t, _ := s.catalog.Load().configured(s.name + separator + listed.Name) // New has reported the entry's problems
 	t.served = &served{server: s, listed: listed}
 	t.Description = cmp.Or(t.Description, approval.Clean(s.secrets.hide(listed.Description)))
 	err := t.setServerSchema(listed.InputSchema)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"countersign/internal/config"
@@ -30,16 +32,21 @@ type ServerHealth struct {
 
 // server keeps one MCP server connected and its tools listed.
 type server struct {
-	name    string
-	cfg     config.MCPServer
-	catalog *Catalog
-	log     *slog.Logger
-	secrets secrets
-	wake    chan struct{} // cuts a backoff short
+	name      string
+	cfg       config.MCPServer
+	transport *http.Transport
+	log       *slog.Logger
+	secrets   secrets
+	wake      chan struct{} // cuts a backoff short
+	older     bool          // it connects only without server/discover; only keep's goroutine uses this
 
-	// Only keep's goroutine uses these.
-	offer []mcp.Tool // the last list
-	older bool       // it connects only without server/discover
+	stop    context.CancelFunc // nil until it is started
+	closed  atomic.Bool
+	running sync.WaitGroup
+
+	adopting sync.Mutex
+	catalog  atomic.Pointer[Catalog] // whose settings its tools have
+	offer    []mcp.Tool              // the last list
 
 	mu        sync.Mutex
 	link      *link         // nil while the server is down
@@ -55,18 +62,36 @@ func newServer(c *Catalog, name string, log *slog.Logger) *server {
 	s := &server{
 		name:      name,
 		cfg:       c.cfg.MCPServers[name],
-		catalog:   c,
+		transport: newTransport(),
 		log:       log.With("mcp_server", name),
 		wake:      make(chan struct{}, 1),
 		attempted: make(chan struct{}),
 		fault:     "it has not answered yet",
 		since:     time.Now(),
 	}
+	s.catalog.Store(c)
 	s.secrets.add("", s.cfg.URL)
 	s.secrets.addAll(c.cfg, s.cfg.Headers)
 	s.secrets.addAll(c.cfg, s.cfg.Env)
 	s.secrets.addCommand(s.cfg.Command)
 	return s
+}
+
+// start returns a channel that is closed after the first attempt to connect.
+func (s *server) start(ctx context.Context) <-chan struct{} {
+	// Calls at work must outlive the signal that begins a shutdown.
+	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	_, attempted := s.current()
+	s.running.Go(func() { s.keep(ctx) })
+	return attempted
+}
+
+func (s *server) close() {
+	if s.closed.Store(true); s.stop != nil {
+		s.stop()
+	}
+	s.running.Wait()
+	s.transport.CloseIdleConnections()
 }
 
 // keep connects, and connects again, until ctx ends.
@@ -76,7 +101,7 @@ func (s *server) keep(ctx context.Context) {
 			began := time.Now()
 			s.drop(l, s.watch(l))
 			// Closing waits for the calls at work, which must not delay the next link.
-			s.catalog.running.Go(l.close)
+			s.running.Go(l.close)
 			if time.Since(began) > maxBackoff {
 				backoff = minBackoff
 			}
@@ -141,7 +166,7 @@ func (s *server) drop(l *link, err error) {
 }
 
 func (s *server) setFault(err error) {
-	if err.Error() != s.fault && !s.catalog.closed.Load() {
+	if err.Error() != s.fault && !s.closed.Load() {
 		s.log.Warn("an MCP server is down; trying again", "cause", err.Error())
 	}
 	s.fault = err.Error()

@@ -97,11 +97,14 @@ func (t *Tool) Run(ctx context.Context, req Request) Result {
 }
 
 // AmountOf returns the tool's amount argument, if that is a JSON number.
-func (t *Tool) AmountOf(args approval.Arguments) approval.Amount {
-	if t.Amount == nil {
+func (t *Tool) AmountOf(args approval.Arguments) approval.Amount { return AmountOf(t.Amount, args) }
+
+// AmountOf is Tool.AmountOf for a tool of which only the settings are known.
+func AmountOf(amount *config.Amount, args approval.Arguments) approval.Amount {
+	if amount == nil {
 		return ""
 	}
-	value := args.Get(t.Amount.Argument)
+	value := args.Get(amount.Argument)
 	if len(value) == 0 || value[0] != '-' && (value[0] < '0' || value[0] > '9') {
 		return ""
 	}

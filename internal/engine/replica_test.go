@@ -1,0 +1,120 @@
+package engine_test
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"countersign/internal/approval"
+	"countersign/internal/apptest"
+	"countersign/internal/apptest/dbtest"
+	"countersign/internal/conversation"
+	"countersign/internal/engine"
+	"countersign/internal/llm/llmtest"
+)
+
+const twoAboveTenThousand = `
+rules:
+  - {name: huge, tools: [issue_refund], when: args.amount > 10000, then: review, approvals: 2}
+  - {name: large, tools: [issue_refund], when: args.amount > 2000, then: review}
+  - {name: routine, tools: ["*"], then: allow}`
+
+// rollingDeploy returns a server, and one that started after it with a changed configuration.
+func rollingDeploy(t *testing.T, change string) (old, current *apptest.Stack) {
+	t.Parallel()
+	old = apptest.New(t, dbtest.Postgres(t))
+	return old, old.Replica(change)
+}
+
+func awaitBehind(s *apptest.Stack, behind bool) {
+	s.T.Helper()
+	apptest.Eventually(s.T, "/readyz says where it stands", func() bool { return strings.Contains(readyz(s), "behind") == behind })
+}
+
+func readyz(s *apptest.Stack) string {
+	res, err := http.Get(s.URL + "/readyz")
+	require.NoError(s.T, err)
+	defer res.Body.Close()
+	text, err := io.ReadAll(res.Body)
+	require.NoError(s.T, err)
+	require.Equal(s.T, http.StatusOK, res.StatusCode, "%s", text)
+	return string(text)
+}
+
+func TestAReplicaThatIsBehindNeverLowersARequirement(t *testing.T) {
+	old, current := rollingDeploy(t, twoAboveTenThousand)
+	c := current.Propose("customer", "issue_refund", apptest.RefundOf("15000"))
+	_, err := old.Client("manager").Decide(t.Context(), c.ID, apptest.Edit(apptest.RefundOf("19000")))
+	refused(t, approval.Unavailable, err)
+	assert.ErrorContains(t, err, "503")
+	assert.ErrorContains(t, err, "behind")
+
+	assert.Equal(t, approval.Pending, old.Decide("manager", c.ID, apptest.Approve()).Decision)
+	old.Decide("manager2", c.ID, apptest.Approve())
+	assert.Equal(t, approval.Succeeded, current.Finished(c.ID).Outcome)
+
+	// What it takes by its own rules still meets the new ones before it runs.
+	c = old.Propose("customer", "issue_refund", apptest.RefundOf("16000"))
+	old.Decide("manager", c.ID, apptest.Approve())
+	assert.Equal(t, approval.NotRun, current.Finished(c.ID).Outcome)
+	assert.Equal(t, []string{apptest.RefundOf("15000")}, old.Shop.Bodies())
+}
+
+func TestAReplicaThatIsBehindLeavesNewToolsAndAgentsToTheOthers(t *testing.T) {
+	old, current := rollingDeploy(t, `
+tools: {give_credit: {parameters: {type: object}, http: {url: "${SHOP_URL}/give_credit"}}}
+agents: {billing: {tools: [give_credit]}, sales: {models: [main/scripted], tools: [give_credit]}}`)
+	old.Model.Respond(func(llmtest.Request) llmtest.Step { return llmtest.Step{Text: "Hello."} })
+	for range 20 {
+		c := current.Propose("customer", "give_credit", `{}`)
+		current.Decide("director", c.ID, apptest.Approve())
+		require.Equal(t, approval.Succeeded, current.Finished(c.ID).Outcome)
+
+		run, err := current.Conversations.Send(t.Context(), current.Actor("customer"), conversation.Message{Agent: "sales", Text: "Hi"})
+		require.NoError(t, err)
+		require.Equal(t, approval.RunCompleted, current.Await(run.ID).Status)
+	}
+	_, _, err := old.Engine.Propose(t.Context(), old.Actor("customer"), engine.Proposal{Agent: "billing", Tool: "give_credit", Arguments: `{}`})
+	refused(t, approval.Unavailable, err)
+	_, err = old.Conversations.Send(t.Context(), old.Actor("customer"), conversation.Message{Agent: "sales", Text: "Hi"})
+	refused(t, approval.Unavailable, err)
+}
+
+func TestAReplicaSaysThatItIsBehindUntilItIsNot(t *testing.T) {
+	old, current := rollingDeploy(t, twoAboveTenThousand)
+	awaitBehind(old, true)
+	assert.NotContains(t, readyz(current), "behind")
+
+	old.Reload(twoAboveTenThousand)
+	awaitBehind(old, false)
+	assert.NotContains(t, readyz(current), "behind")
+
+	current.Reload(`rules: [{name: frozen, tools: ["*"], then: block}]`)
+	awaitBehind(old, true)
+	require.NoError(t, current.Stop()) // the deploy is rolled back
+	awaitBehind(old, false)
+	assert.Equal(t, approval.Succeeded, old.Finished(old.Propose("customer", "issue_refund", apptest.RefundOf("10")).ID).Outcome)
+	apptest.Eventually(t, "the log says which rules are back", func() bool {
+		var version string
+		for _, e := range old.Events() {
+			if e.Type == approval.EventConfigured {
+				version = e.Subject
+			}
+		}
+		return version == old.Policy.Snapshot().Version
+	})
+}
+
+func TestANewTotalCountsTheCallsThatAReplicaBehindTakes(t *testing.T) {
+	old, current := rollingDeploy(t, splitRefunds)
+	require.Equal(t, approval.Succeeded, old.Finished(old.Propose("customer", "issue_refund", apptest.RefundOf("1900")).ID).Outcome)
+	apptest.Eventually(t, "the total has it", func() bool {
+		c, err := current.Engine.Explain(t.Context(), engine.Trial{Agent: "billing", Tool: "issue_refund", Arguments: apptest.RefundOf("1900")})
+		require.NoError(t, err)
+		return c.Rule == "split"
+	})
+}
