@@ -1,4 +1,4 @@
-# Countersign's configuration, read at start. After a change, run `countersign check`.
+# Countersign's configuration, read at start and on SIGHUP. After a change, run `countersign check`.
 # ${NAME} in a value takes an environment variable: keep secrets there.
 
 # The address that people use, for links. With https, cookies are Secure.

@@ -53,6 +53,9 @@ func TestTheStarterHoldsLargeAndSplitRefunds(t *testing.T) {
 
 func TestTheRecipesDoWhatTheySay(t *testing.T) {
 	blocks := yamlBlocks(t, "rules.md")
+	cases, blocks := blocks[0], blocks[1:]
+	_, err := parse(t, blocks[0]).ParseCases([]byte(cases))
+	require.NoError(t, err)
 	var recipes []*rules.Set
 	for _, block := range blocks[1:] {
 		recipes = append(recipes, checked(t, blocks[0]+block))

@@ -432,6 +432,10 @@ components:
             calls: {type: [array, "null"], items: {type: string}, description: The ids of the latest other calls in it.}
         approvals_needed: {type: integer}
         reviewer_roles: {type: array, items: {type: string}, description: "If present, only these roles may review."}
+        also_reviewer_roles:
+          type: array
+          items: {type: array, items: {type: string}}
+          description: If present, a reviewer also needs one role from each of these lists.
         expires_at: {$ref: "#/components/schemas/OptionalTime"}
         config_sha256: {type: string, description: Of the rules and roles in force.}
         reviews:
