@@ -3,8 +3,6 @@ package approval
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"io"
 )
 
 // Marshal encodes JSON, and leaves <, > and & as they are, so that arguments keep their bytes.
@@ -20,27 +18,6 @@ func Marshal(v any) ([]byte, error) {
 
 // Present reports whether a field came, and is not null.
 func Present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
-
-// WriteWithList writes the object head, which must not be empty, with one more
-// member: a list that is never held whole as text.
-func WriteWithList[T any](w io.Writer, head any, name string, list []T, write func(T, io.Writer) error) error {
-	text, err := Marshal(head)
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s,%q:[", text[:len(text)-1], name)
-	}
-	for i, item := range list {
-		if err == nil && i > 0 {
-			_, err = io.WriteString(w, ",")
-		}
-		if err == nil {
-			err = write(item, w)
-		}
-	}
-	if err == nil {
-		_, err = io.WriteString(w, "]}")
-	}
-	return err
-}
 
 func orNull[T comparable](v T) *T {
 	var zero T

@@ -3,6 +3,7 @@ package approval
 import (
 	"bytes"
 	"io"
+	"iter"
 	"time"
 )
 
@@ -84,29 +85,24 @@ func (r Run) MarshalJSON() ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// WriteJSON writes what is absent as null, and empty lists as empty. The calls
-// go one at a time, since their results may be many megabytes together.
+// WriteJSON writes the calls one at a time, since their results may be many megabytes together.
 func (r Run) WriteJSON(w io.Writer) error {
+	return r.WriteWithCalls(w, Each(r.PendingApprovals()), Each(r.Calls))
+}
+
+// WriteWithCalls is WriteJSON with calls that are read as they are written.
+// It writes what is absent as null, and empty lists as empty.
+func (r Run) WriteWithCalls(w io.Writer, pending, calls iter.Seq2[Call, error]) error {
 	type plain Run
 	head := struct {
 		plain
-		Calls            []Call     `json:"calls,omitempty"`
-		PendingApprovals []Call     `json:"pending_approvals"`
-		ExpiresAt        *time.Time `json:"expires_at"`
-		ResumedFrom      *string    `json:"resumed_from"`
-		ContinuedBy      *string    `json:"continued_by"`
-		Error            *string    `json:"error"`
-	}{
-		plain(r), nil, orEmpty(r.PendingApprovals()), orNull(r.ExpiresAt),
-		orNull(r.ResumedFrom), orNull(r.ContinuedBy), orNull(r.Error),
-	}
-	return WriteWithList(w, head, "calls", r.Calls, func(c Call, w io.Writer) error {
-		text, err := c.MarshalJSON()
-		if err == nil {
-			_, err = w.Write(text)
-		}
-		return err
-	})
+		Calls       []Call     `json:"calls,omitempty"`
+		ExpiresAt   *time.Time `json:"expires_at"`
+		ResumedFrom *string    `json:"resumed_from"`
+		ContinuedBy *string    `json:"continued_by"`
+		Error       *string    `json:"error"`
+	}{plain(r), nil, orNull(r.ExpiresAt), orNull(r.ResumedFrom), orNull(r.ContinuedBy), orNull(r.Error)}
+	return WriteObject(w, Members(head), List("pending_approvals", pending, WriteCall), List("calls", calls, WriteCall))
 }
 
 // ChoiceMode says whether the model may or must call tools.

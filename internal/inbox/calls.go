@@ -58,6 +58,24 @@ func (b *Inbox) calls(ctx context.Context, p *policy.Snapshot, a approval.Actor,
 	return page, err
 }
 
+// StreamedCalls is a page of calls that have not been read yet.
+type StreamedCalls struct {
+	Calls Stream[approval.Call]
+	Next  string // empty on the last page
+}
+
+// StreamCalls is Calls for a page of any size. It leaves out a call that, by the
+// time it is read, has another decision or outcome than the filter asks for.
+func (b *Inbox) StreamCalls(ctx context.Context, a approval.Actor, f approval.CallFilter) (StreamedCalls, error) {
+	p := b.policy.Snapshot()
+	stubs, next, err := b.db.CallStubs(ctx, p.Roles.Filter(a, f.View), tidy(f))
+	stillListed := func(c approval.Call) bool {
+		fits := cmp.Or(f.Decision, c.Decision) == c.Decision && cmp.Or(f.Outcome, c.Outcome) == c.Outcome
+		return fits && p.Roles.May(a, authz.See, c)
+	}
+	return StreamedCalls{only(b.streamCalls(ctx, p, a, stubs), stillListed), next}, err
+}
+
 // CountCalls counts what Calls would list, but no further than f.Limit.
 func (b *Inbox) CountCalls(ctx context.Context, a approval.Actor, f approval.CallFilter) (int, error) {
 	return b.db.CountCalls(ctx, b.policy.Snapshot().Roles.Filter(a, f.View), tidy(f))

@@ -10,50 +10,105 @@ import (
 	"countersign/internal/live"
 	"countersign/internal/policy"
 	"countersign/internal/store"
+	"countersign/internal/turn"
 )
 
-// Run returns a run that the actor may see, with its calls.
-func (b *Inbox) Run(ctx context.Context, a approval.Actor, id string) (approval.Run, error) {
+// bulkyRun is the size from which few requests at a time may hold a whole run.
+const bulkyRun = 1 << 20
+
+// StreamedRun is a run whose calls have not been read yet.
+type StreamedRun struct {
+	Head           approval.Run // without its calls
+	Calls, Pending Stream[approval.Call]
+	size           int
+}
+
+// StreamRun returns a run that the actor may see.
+func (b *Inbox) StreamRun(ctx context.Context, a approval.Actor, id string) (StreamedRun, error) {
 	p := b.policy.Snapshot()
-	run, err := b.runWithCalls(ctx, approval.Name(id))
+	run, err := b.db.Run(ctx, approval.Name(id))
+	if err != nil {
+		return StreamedRun{}, store.Missing(err, "run")
+	}
+	stubs, err := b.db.RunCallStubs(ctx, run.ConversationID, run.ID, run.ResumedFrom)
 	if err == nil {
-		err = b.maySee(ctx, p, a, run)
+		err = b.maySee(ctx, p, a, run, stubs)
 	}
 	if err != nil {
-		return approval.Run{}, err
+		return StreamedRun{}, err
 	}
-	run.Calls, err = b.shown(ctx, p, a, run.Calls)
-	return run, err
+	return b.streamed(ctx, p, a, run, stubs), nil
 }
 
 // maySee lets a reviewer see a run with a call in their charge, and its continuation.
-func (b *Inbox) maySee(ctx context.Context, p *policy.Snapshot, a approval.Actor, run approval.Run) error {
-	overseen := func(c approval.Call) bool { return p.Roles.May(a, authz.Oversee, c) }
-	if run.BelongsTo(a.Email) || p.Roles.Audits(a) || slices.ContainsFunc(run.Calls, overseen) {
+// The stubs are of the calls of the run and of the one that it continues.
+func (b *Inbox) maySee(ctx context.Context, p *policy.Snapshot, a approval.Actor, run approval.Run, stubs []store.Stub) error {
+	if run.BelongsTo(a.Email) || p.Roles.Audits(a) {
 		return nil
 	}
-	if run.ResumedFrom != "" {
-		if paused, err := b.runWithCalls(ctx, run.ResumedFrom); err != nil || slices.ContainsFunc(paused.Calls, overseen) {
+	for c, err := range stream(ctx, stubs, b.db.CallsOf) {
+		if err != nil || p.Roles.May(a, authz.Oversee, c) {
 			return err
 		}
 	}
 	return approval.ErrNoSuch("run")
 }
 
-func (b *Inbox) runWithCalls(ctx context.Context, id string) (approval.Run, error) {
-	run, err := b.db.Run(ctx, id)
-	if err != nil {
-		return run, store.Missing(err, "run")
+// streamed picks from the stubs the calls that the run proposed or, as a continuation, took over.
+func (b *Inbox) streamed(ctx context.Context, p *policy.Snapshot, a approval.Actor, run approval.Run, stubs []store.Stub) StreamedRun {
+	var own []store.Stub
+	for _, s := range stubs {
+		if s.RunID == run.ID || s.RunID == run.ResumedFrom && s.Held {
+			own = append(own, s)
+		}
 	}
-	run.Calls, err = b.db.RunCalls(ctx, run)
-	return run, err
+	calls := b.streamCalls(ctx, p, a, own)
+	pending := only(calls, func(c approval.Call) bool { return c.Decision == approval.Pending })
+	if !slices.ContainsFunc(own, func(s store.Stub) bool { return s.Pending }) {
+		pending = approval.Each[approval.Call](nil) // spares reading them twice
+	}
+	return StreamedRun{run, calls, pending, sizeOf(own)}
 }
 
-// WaitRun returns a run once it is no longer at work, or as it is when the
-// time is up or ctx ends.
-func (b *Inbox) WaitRun(ctx context.Context, a approval.Actor, id string, limit time.Duration) (approval.Run, error) {
-	return live.Wait(ctx, b.db.Hub, live.Run(id), limit, func(ctx context.Context) (approval.Run, bool, error) {
-		run, err := b.Run(ctx, a, id)
-		return run, !run.Status.AtWork(), err
+// WaitStreamedRun returns a run once it is no longer at work, or as it is when
+// the time is up or ctx ends.
+func (b *Inbox) WaitStreamedRun(ctx context.Context, a approval.Actor, id string, limit time.Duration) (StreamedRun, error) {
+	return live.Wait(ctx, b.db.Hub, live.Run(id), limit, func(ctx context.Context) (StreamedRun, bool, error) {
+		run, err := b.StreamRun(ctx, a, id)
+		return run, !run.Head.Status.AtWork(), err
 	})
+}
+
+// Run is StreamRun with all the calls in memory.
+func (b *Inbox) Run(ctx context.Context, a approval.Actor, id string) (approval.Run, error) {
+	run, err := b.StreamRun(ctx, a, id)
+	if err != nil {
+		return approval.Run{}, err
+	}
+	return run.whole(ctx)
+}
+
+// WaitRun is WaitStreamedRun with all the calls in memory.
+func (b *Inbox) WaitRun(ctx context.Context, a approval.Actor, id string, limit time.Duration) (approval.Run, error) {
+	run, err := b.WaitStreamedRun(ctx, a, id, limit)
+	if err != nil {
+		return approval.Run{}, err
+	}
+	return run.whole(ctx)
+}
+
+func (r StreamedRun) whole(ctx context.Context) (approval.Run, error) {
+	if r.size > bulkyRun {
+		if err := turn.ReserveBulk(ctx); err != nil {
+			return approval.Run{}, err
+		}
+	}
+	run := r.Head
+	for c, err := range r.Calls {
+		if err != nil {
+			return approval.Run{}, err
+		}
+		run.Calls = append(run.Calls, c)
+	}
+	return run, nil
 }

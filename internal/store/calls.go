@@ -73,14 +73,6 @@ func (q Queries) ConversationCalls(ctx context.Context, conversationID string) (
 	return all(ctx, q, callFields, `SELECT `+callColumns+` FROM calls WHERE `+inConversation+` ORDER BY step, position`, conversationID)
 }
 
-// RunCalls returns the calls that a run proposed or, as a continuation, took over.
-func (q Queries) RunCalls(ctx context.Context, r approval.Run) ([]approval.Call, error) {
-	return all(ctx, q, callFields, `
-		SELECT `+callColumns+` FROM calls
-		WHERE `+inConversation+` AND (run_id = $2 OR (run_id = $3 AND verdict IN ('confirm', 'review')))
-		ORDER BY step, position`, r.ConversationID, r.ID, r.ResumedFrom)
-}
-
 // InsertCall adds a call.
 func (tx *Tx) InsertCall(ctx context.Context, c approval.Call) error {
 	tx.publishCall(c)

@@ -90,8 +90,9 @@ func New(deps Deps) http.Handler {
 			paths[rt.path] = methods{}
 		}
 		paths[rt.path][rt.method] = func(w http.ResponseWriter, r *http.Request) {
-			if err := a.serve(rt, w, r); err != nil {
-				a.refuse(w, r, err)
+			req := &request{Request: r, w: w, log: a.Log, arrived: time.Now()}
+			if err := a.serve(rt, req); err != nil {
+				req.refuse(err)
 			}
 		}
 	}
@@ -105,24 +106,23 @@ func New(deps Deps) http.Handler {
 	return mux
 }
 
-func (a api) serve(rt route, w http.ResponseWriter, r *http.Request) (err error) {
-	req := &request{Request: r, w: w, arrived: time.Now()}
-	if req.token, err = httpdoor.Bearer(r); err != nil {
+func (a api) serve(rt route, r *request) (err error) {
+	if r.token, err = httpdoor.Bearer(r.Request); err != nil {
 		return err
 	}
-	if req.actor, err = a.Accounts.Token(r.Context(), req.token); err != nil {
+	if r.actor, err = a.Accounts.Token(r.Context(), r.token); err != nil {
 		return err
 	}
-	if req.query, err = readQuery(r.URL.RawQuery, rt.query); err != nil {
+	if r.query, err = readQuery(r.URL.RawQuery, rt.query); err != nil {
 		return err
 	}
-	if req.wait, err = readWait(req.query); err != nil {
+	if r.wait, err = readWait(r.query); err != nil {
 		return err
 	}
-	if err := turn.Begin(r.Context(), req.actor.Email); err != nil {
+	if err := turn.Begin(r.Context(), r.actor.Email); err != nil {
 		return err
 	}
-	return rt.handle(req)
+	return rt.handle(r)
 }
 
 // methods serves one path. ServeMux would answer a wrong method in plain text.

@@ -9,25 +9,13 @@ import (
 	"countersign/internal/engine"
 )
 
-type callPage struct {
-	Calls []approval.Call `json:"calls"`
-	Next  *string         `json:"next"`
-}
-
 func (a api) listCalls(r *request) error {
 	filter, err := a.callFilter(r.query)
 	if err != nil {
 		return err
 	}
-	found, err := a.Inbox.Calls(r.Context(), r.actor, filter)
-	if err != nil {
-		return err
-	}
-	page := callPage{Calls: append([]approval.Call{}, found.Calls...)}
-	if found.Next != "" {
-		page.Next = &found.Next
-	}
-	return r.reply(page, nil)
+	page, err := a.Inbox.StreamCalls(r.Context(), r.actor, filter)
+	return r.reply(streamedCalls(page), err)
 }
 
 func (a api) callFilter(query url.Values) (f approval.CallFilter, err error) {

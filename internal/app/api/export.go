@@ -1,6 +1,7 @@
 package api
 
 import (
+	"io"
 	"net/http"
 
 	"countersign/internal/audit"
@@ -18,36 +19,9 @@ func (a api) export(r *request) error {
 	if err != nil {
 		return err
 	}
-	file := &download{w: r.w, contentType: format.ContentType(), name: format.FileName(filter)}
-	err = a.Audit.Export(r.Context(), r.actor, format, filter, file)
-	switch {
-	case err == nil:
-		file.begin() // an empty file has had no write
-	case file.begun:
-		a.logFault(r.w, r.Request, err)
-		panic(http.ErrAbortHandler) // a response that ended well would pass for the whole file
+	header := http.Header{
+		"Content-Type":        {format.ContentType()},
+		"Content-Disposition": {`attachment; filename="` + format.FileName(filter) + `"`},
 	}
-	return err
-}
-
-// download sends a file's headers with its first bytes, so that until then an
-// error can still be answered as one.
-type download struct {
-	w                 http.ResponseWriter
-	contentType, name string
-	begun             bool
-}
-
-func (d *download) begin() {
-	if !d.begun {
-		d.begun = true
-		d.w.Header().Set("Content-Type", d.contentType)
-		d.w.Header().Set("Content-Disposition", `attachment; filename="`+d.name+`"`)
-		d.w.WriteHeader(http.StatusOK)
-	}
-}
-
-func (d *download) Write(p []byte) (int, error) {
-	d.begin()
-	return d.w.Write(p)
+	return r.stream(http.StatusOK, header, func(w io.Writer) error { return a.Audit.Export(r.Context(), r.actor, format, filter, w) })
 }

@@ -2,13 +2,16 @@ package api
 
 import (
 	"bufio"
-	"errors"
 	"io"
+	"maps"
 	"net/http"
 
 	"countersign/internal/approval"
 	"countersign/internal/httpdoor"
 )
+
+// pieceSize is how much of a long answer is gathered before it is sent.
+const pieceSize = 32 << 10
 
 // reply answers with what an operation returned, unless that is an error.
 func (r *request) reply(v any, err error) error {
@@ -31,19 +34,61 @@ func (r *request) write(status int, v any) error {
 	if !ok {
 		return httpdoor.WriteJSON(r.w, status, "application/json", v)
 	}
-	r.w.Header().Set("Content-Type", "application/json")
-	r.w.WriteHeader(status)
-	body := bufio.NewWriter(r.w)
-	if errors.Join(record.WriteJSON(body), body.WriteByte('\n'), body.Flush()) != nil {
-		panic(http.ErrAbortHandler) // the status has gone, so only a cut connection can tell the client
+	return r.stream(status, http.Header{"Content-Type": {"application/json"}}, func(w io.Writer) error {
+		body := bufio.NewWriterSize(w, pieceSize)
+		if err := record.WriteJSON(body); err != nil {
+			return err
+		}
+		if err := body.WriteByte('\n'); err != nil {
+			return err
+		}
+		return body.Flush()
+	})
+}
+
+// stream sends the headers with the first bytes, so that until then an error can
+// still be answered as one.
+func (r *request) stream(status int, header http.Header, write func(io.Writer) error) error {
+	out := &answer{w: r.w, status: status, header: header}
+	err := write(out)
+	switch {
+	case err == nil:
+		out.begin() // an empty file has had no write
+	case out.begun:
+		if !out.hungUp {
+			r.logFault(err)
+		}
+		panic(http.ErrAbortHandler) // a response that ended well would pass for the whole
 	}
-	return nil
+	return err
 }
 
-func (a api) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	httpdoor.Refuse(w, httpdoor.Explain(r.Context(), err, httpdoor.RequestID(w), func() { a.logFault(w, r, err) }))
+type answer struct {
+	w             http.ResponseWriter
+	status        int
+	header        http.Header
+	begun, hungUp bool
 }
 
-func (a api) logFault(w http.ResponseWriter, r *http.Request, err error) {
-	a.Log.Error("request failed", "request", httpdoor.RequestID(w), "route", r.Pattern, "id", approval.Prefix(r.PathValue("id"), approval.MaxName), "error", err)
+func (a *answer) begin() {
+	if !a.begun {
+		a.begun = true
+		maps.Copy(a.w.Header(), a.header)
+		a.w.WriteHeader(a.status)
+	}
+}
+
+func (a *answer) Write(p []byte) (int, error) {
+	a.begin()
+	n, err := a.w.Write(p)
+	a.hungUp = err != nil
+	return n, err
+}
+
+func (r *request) refuse(err error) {
+	httpdoor.Refuse(r.w, httpdoor.Explain(r.Context(), err, httpdoor.RequestID(r.w), func() { r.logFault(err) }))
+}
+
+func (r *request) logFault(err error) {
+	r.log.Error("request failed", "request", httpdoor.RequestID(r.w), "route", r.Pattern, "id", approval.Prefix(r.PathValue("id"), approval.MaxName), "error", err)
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -17,6 +18,7 @@ const maxWait = 60 * time.Second
 type request struct {
 	*http.Request
 	w       http.ResponseWriter
+	log     *slog.Logger
 	arrived time.Time
 	token   string
 	actor   approval.Actor

@@ -1,10 +1,6 @@
 package api
 
 import (
-	"io"
-	"time"
-
-	"countersign/internal/approval"
 	"countersign/internal/conversation"
 	"countersign/internal/engine"
 )
@@ -20,10 +16,11 @@ func (a api) startRun(r *request) error {
 	if err != nil {
 		return err
 	}
-	if run, err = a.awaitRun(r, run); err != nil {
+	later, err := a.awaitRun(r, run)
+	if err != nil {
 		return err
 	}
-	return r.created("/runs/"+run.ID, run)
+	return r.created("/runs/"+run.ID, later)
 }
 
 func (a api) getRun(r *request) error {
@@ -67,34 +64,7 @@ func (a api) cancelRun(r *request) error {
 	return r.reply(a.Conversations.Cancel(r.Context(), r.actor, r.id()))
 }
 
-type conversationView struct {
-	ID       string    `json:"id"`
-	Agent    string    `json:"agent"`
-	Messages []message `json:"messages"`
-	runs     []approval.Run
-}
-
-func (c conversationView) WriteJSON(w io.Writer) error {
-	return approval.WriteWithList(w, c, "runs", c.runs, approval.Run.WriteJSON)
-}
-
-type message struct {
-	Role  approval.Speaker `json:"role"`
-	Text  string           `json:"text"`
-	RunID string           `json:"run_id"`
-	At    time.Time        `json:"at"`
-}
-
 func (a api) getConversation(r *request) error {
-	t, err := a.Inbox.Conversation(r.Context(), r.actor, r.id())
-	if err != nil {
-		return err
-	}
-	c := conversationView{ID: t.ID, Agent: t.Agent, Messages: []message{}, runs: t.Runs}
-	for _, e := range t.Entries {
-		if e.Text != "" {
-			c.Messages = append(c.Messages, message{e.Speaker, e.Text, e.RunID, e.At})
-		}
-	}
-	return r.reply(c, nil)
+	c, err := a.Inbox.StreamConversation(r.Context(), r.actor, r.id())
+	return r.reply(streamedConversation(c), err)
 }

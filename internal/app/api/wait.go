@@ -11,13 +11,13 @@ import (
 // longWait is how long a request may wait before its token is checked again.
 const longWait = time.Second
 
-func (a api) waitRun(r *request, id string) (approval.Run, error) {
+func (a api) waitRun(r *request, id string) (streamedRun, error) {
 	turn.ForgetBody(r.Context())
-	run, err := a.Inbox.WaitRun(r.Context(), r.actor, id, r.wait)
-	if err != nil {
-		return run, err
+	run, err := a.Inbox.WaitStreamedRun(r.Context(), r.actor, id, r.wait)
+	if err == nil {
+		run, err = afresh(a, r, run, id, a.Inbox.StreamRun)
 	}
-	return afresh(a, r, run, id, a.Inbox.Run)
+	return streamedRun(run), err
 }
 
 func (a api) waitCall(r *request, id string) (approval.Call, error) {
@@ -44,12 +44,15 @@ func afresh[T any](a api, r *request, seen T, id string, read func(context.Conte
 }
 
 // awaitRun is waitRun for a run that the request has just changed.
-func (a api) awaitRun(r *request, run approval.Run) (approval.Run, error) {
+func (a api) awaitRun(r *request, run approval.Run) (large, error) {
 	if r.wait == 0 || !run.Status.AtWork() {
 		return run, nil
 	}
 	later, err := a.waitRun(r, run.ID)
-	if a.faultAfterChange(r, err) {
+	if err == nil {
+		err = later.readAhead()
+	}
+	if r.faultAfterChange(err) {
 		return run, nil
 	}
 	return later, err
@@ -61,7 +64,7 @@ func (a api) awaitCall(r *request, c approval.Call) (approval.Call, error) {
 		return c, nil
 	}
 	later, err := a.waitCall(r, c.ID)
-	if a.faultAfterChange(r, err) {
+	if r.faultAfterChange(err) {
 		return c, nil
 	}
 	return later, err
@@ -69,10 +72,10 @@ func (a api) awaitCall(r *request, c approval.Call) (approval.Call, error) {
 
 // faultAfterChange logs a wait's fault. The change before it stands, so the
 // caller must hear of that instead.
-func (a api) faultAfterChange(r *request, err error) bool {
+func (r *request) faultAfterChange(err error) bool {
 	fault := err != nil && approval.CodeOf(err) == ""
 	if fault {
-		a.logFault(r.w, r.Request, err)
+		r.logFault(err)
 	}
 	return fault
 }

@@ -1,0 +1,96 @@
+package inbox
+
+import (
+	"context"
+
+	"countersign/internal/approval"
+	"countersign/internal/policy"
+	"countersign/internal/store"
+)
+
+// StreamedConversation is all that the reader may see of a conversation. Go
+// through the runs first, so that one that has stopped never lacks its messages.
+type StreamedConversation struct {
+	approval.Conversation
+	Runs     Stream[StreamedRun]
+	Messages Stream[approval.Message] // what the user and the agent said
+}
+
+// StreamConversation is Conversation for one of any length.
+func (b *Inbox) StreamConversation(ctx context.Context, a approval.Actor, id string) (StreamedConversation, error) {
+	p := b.policy.Snapshot()
+	c, err := b.db.Conversation(ctx, approval.Name(id))
+	if err != nil {
+		return StreamedConversation{}, store.Missing(err, "conversation")
+	}
+	runs, err := b.db.RunStubs(ctx, c.ID)
+	if err == nil && !c.BelongsTo(a.Email) && !p.Roles.Audits(a) {
+		runs, err = b.withinHorizon(ctx, p, a, c.ID, runs)
+	}
+	if err != nil {
+		return StreamedConversation{}, err
+	}
+	return StreamedConversation{c, b.streamRuns(ctx, p, a, c.ID, runs), b.streamMessages(ctx, c.ID, runs)}, nil
+}
+
+// withinHorizon returns the runs that a reviewer may read, or refuses if there are none.
+func (b *Inbox) withinHorizon(ctx context.Context, p *policy.Snapshot, a approval.Actor, conversationID string, stubs []store.Stub) ([]store.Stub, error) {
+	runs, ids := make([]approval.Run, len(stubs)), make([]string, len(stubs))
+	for i, s := range stubs {
+		runs[i], ids[i] = approval.Run{ID: s.ID, ResumedFrom: s.RunID}, s.ID
+	}
+	all, err := b.db.RunCallStubs(ctx, conversationID, ids...)
+	if err != nil {
+		return nil, err
+	}
+	readable := 0
+	for _, batch := range batches(all) {
+		calls, err := b.db.CallsOf(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		readable = max(readable, horizon(p, a, runs, calls))
+	}
+	if readable == 0 {
+		return nil, approval.ErrNoSuch("conversation")
+	}
+	return stubs[:readable], nil
+}
+
+func (b *Inbox) streamRuns(ctx context.Context, p *policy.Snapshot, a approval.Actor, conversationID string, stubs []store.Stub) Stream[StreamedRun] {
+	return stream(ctx, stubs, func(ctx context.Context, batch []store.Stub) ([]StreamedRun, error) {
+		runs, err := b.db.RunsOf(ctx, conversationID, batch)
+		if err != nil {
+			return nil, err
+		}
+		var ids []string
+		for _, run := range runs {
+			ids = append(ids, run.ID, run.ResumedFrom)
+		}
+		calls, err := b.db.RunCallStubs(ctx, conversationID, ids...)
+		streamed := make([]StreamedRun, len(runs))
+		for i, run := range runs {
+			streamed[i] = b.streamed(ctx, p, a, run, calls)
+		}
+		return streamed, err
+	})
+}
+
+// streamMessages looks which messages the runs have only once it is gone through.
+func (b *Inbox) streamMessages(ctx context.Context, conversationID string, runs []store.Stub) Stream[approval.Message] {
+	return func(yield func(approval.Message, error) bool) {
+		stubs, err := b.db.SpokenStubs(context.WithoutCancel(ctx), conversationID)
+		if err != nil {
+			yield(approval.Message{}, err)
+			return
+		}
+		readable := map[string]bool{}
+		for _, run := range runs {
+			readable[run.ID] = true
+		}
+		messages := stream(ctx, stubs, func(ctx context.Context, batch []store.Stub) ([]approval.Message, error) {
+			return b.db.SpokenOf(ctx, conversationID, batch)
+		})
+		only(messages, func(m approval.Message) bool { return readable[m.RunID] })(yield)
+	}
+}

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"countersign/internal/approval"
+)
+
+// Stub stands for a record and says how large it is, so that a long list can
+// be read a few records at a time. Neither database reads a text to measure it.
+type Stub struct {
+	ID   string // empty for a message
+	Key  int64  // what the list is sorted by
+	Size int    // of its long texts, in bytes
+
+	RunID         string // a call's or a message's run, or the one that a run continues
+	Held, Pending bool   // of a call
+}
+
+func stubFields(s *Stub) []any { return []any{&s.ID, &s.Key, &s.Size, &s.RunID, &s.Held, &s.Pending} }
+
+func callStubsBy(key string) string {
+	return `SELECT id, ` + key + `,
+		octet_length(arguments) + octet_length(original_arguments) + octet_length(result) + octet_length(context) +
+			coalesce(octet_length(metadata), 0) + coalesce(octet_length(facts), 0) + coalesce(octet_length(reviews), 0),
+		run_id, verdict IN ('confirm', 'review'), decision = 'pending' FROM calls `
+}
+
+// CallStubs is Calls in stubs. next is empty on the last page.
+func (q Queries) CallStubs(ctx context.Context, r approval.Reader, f approval.CallFilter) (stubs []Stub, next string, err error) {
+	var args params
+	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
+	if err != nil || ids == "" {
+		return nil, "", err
+	}
+	order := orderOf(f.View)
+	stubs, err = all(ctx, q, stubFields, callStubsBy(order.column)+`WHERE id IN (`+ids+`)`+order.by(), args...)
+	if len(stubs) > f.Limit {
+		last := stubs[f.Limit-1]
+		return stubs[:f.Limit], fmt.Sprintf("%d.%s", last.Key, last.ID), err
+	}
+	return stubs, "", err
+}
+
+// RunCallStubs returns the calls that some runs of a conversation proposed, in call order.
+func (q Queries) RunCallStubs(ctx context.Context, conversationID string, runIDs ...string) ([]Stub, error) {
+	return all(ctx, q, stubFields, callStubsBy("step")+`
+		WHERE `+inConversation+` AND run_id IN (SELECT value FROM `+q.textsOf(opaque("$2"))+`) ORDER BY step, position`,
+		conversationID, asJSON{runIDs})
+}
+
+// CallsOf returns the calls that still exist, in the order of their stubs.
+func (q Queries) CallsOf(ctx context.Context, stubs []Stub) ([]approval.Call, error) {
+	ids, position := make([]string, len(stubs)), map[string]int{}
+	for i, s := range stubs {
+		ids[i], position[s.ID] = s.ID, i
+	}
+	calls, err := all(ctx, q, callFields, `SELECT `+callColumns+` FROM calls WHERE id IN (SELECT value FROM `+q.textsOf(opaque("$1"))+`)`, asJSON{ids})
+	slices.SortFunc(calls, func(a, b approval.Call) int { return position[a.ID] - position[b.ID] })
+	return calls, err
+}
+
+// RunStubs returns a conversation's runs in order.
+func (q Queries) RunStubs(ctx context.Context, conversationID string) ([]Stub, error) {
+	return all(ctx, q, stubFields, `
+		SELECT id, seq, octet_length(text), resumed_from, FALSE, FALSE FROM runs WHERE conversation_id = $1 ORDER BY seq`, conversationID)
+}
+
+// RunsOf returns a conversation's runs from the first stub to the last, without their calls.
+func (q Queries) RunsOf(ctx context.Context, conversationID string, stubs []Stub) ([]approval.Run, error) {
+	return all(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE conversation_id = $1 AND seq BETWEEN $2 AND $3 ORDER BY seq`,
+		conversationID, stubs[0].Key, stubs[len(stubs)-1].Key)
+}
+
+// spoken is the messages in which the user or the agent said something.
+const spoken = `conversation_id = $1 AND speaker <> 'gate' AND octet_length(text) > 0`
+
+// SpokenStubs returns, in order, the messages in which the user or the agent said something.
+func (q Queries) SpokenStubs(ctx context.Context, conversationID string) ([]Stub, error) {
+	return all(ctx, q, stubFields, `
+		SELECT '', seq, octet_length(text), run_id, FALSE, FALSE FROM messages WHERE `+spoken+` ORDER BY seq`, conversationID)
+}
+
+// SpokenOf returns such messages from the first stub to the last, without their calls.
+func (q Queries) SpokenOf(ctx context.Context, conversationID string, stubs []Stub) ([]approval.Message, error) {
+	return all(ctx, q, messageFields, `
+		SELECT seq, run_id, speaker, text, created_at, model, setup, NULL, NULL, NULL
+		FROM messages WHERE `+spoken+` AND seq BETWEEN $2 AND $3 ORDER BY seq`, conversationID, stubs[0].Key, stubs[len(stubs)-1].Key)
+}
