@@ -1,7 +1,9 @@
 package app
 
 import (
+	"bufio"
 	"bytes"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -27,25 +29,43 @@ func (e *events) send(name string, payloads ...[]byte) error {
 	if len(payloads) == 0 {
 		return nil
 	}
-	var text bytes.Buffer
-	for _, payload := range payloads {
-		text.WriteString("event: " + name + "\ndata: ")
-		// A carriage return would end a line too. HTML reads it as a line feed anyway.
-		payload = bytes.ReplaceAll(payload, []byte("\r\n"), []byte("\n"))
-		payload = bytes.ReplaceAll(payload, []byte("\r"), []byte("\n"))
-		text.Write(bytes.ReplaceAll(payload, []byte("\n"), []byte("\ndata: ")))
-		text.WriteString("\n\n")
-	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	conn := http.NewResponseController(e.w)
 	if conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil {
 		return errHangUp
 	}
-	if _, err := e.w.Write(text.Bytes()); err != nil || conn.Flush() != nil {
+	text := bufio.NewWriter(e.w)
+	for _, payload := range payloads {
+		writeEvent(text, name, payload)
+	}
+	if text.Flush() != nil || conn.Flush() != nil {
 		return errHangUp
 	}
 	return nil
+}
+
+// writeEvent makes no copy of the payload, which may be large. Its errors wait in w for Flush.
+func writeEvent(w *bufio.Writer, name string, payload []byte) {
+	fmt.Fprintf(w, "event: %s\n", name)
+	for {
+		// A carriage return would end a line too. HTML reads it as a line feed anyway.
+		end := bytes.IndexAny(payload, "\r\n")
+		if end < 0 {
+			end = len(payload)
+		}
+		_, _ = w.WriteString("data: ")
+		_, _ = w.Write(payload[:end])
+		_ = w.WriteByte('\n')
+		if end == len(payload) {
+			_ = w.WriteByte('\n')
+			return
+		}
+		if bytes.HasPrefix(payload[end:], []byte("\r\n")) {
+			end++
+		}
+		payload = payload[end+1:]
+	}
 }
 
 // reload tells the browser to ask for its page again.

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"net/http"
-	"runtime"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/a-h/templ"
@@ -22,12 +20,10 @@ import (
 )
 
 const (
-	maxStreams        = 5000
-	maxStreamsPerUser = 32
-	heartbeat         = 5 * time.Second
-	writeTimeout      = 10 * time.Second
-	feedRest          = 100 * time.Millisecond // between two updates, however busy the topic
-	eventStream       = "text/event-stream"
+	heartbeat    = 5 * time.Second
+	writeTimeout = 10 * time.Second
+	feedRest     = 100 * time.Millisecond // between two updates, however busy the topic
+	eventStream  = "text/event-stream"
 )
 
 // A Feed keeps some parts of a page current. Each part is one element with an id.
@@ -40,45 +36,14 @@ type Feed struct {
 	Lag    time.Duration   // lets more urgent feeds of the same topic go first
 }
 
-// streams counts the open event streams, and shares the processors among them.
-type streams struct {
-	mu      sync.Mutex
-	open    int
-	perUser map[string]int
-	turns   *semaphore.Weighted // so that a burst of updates cannot crowd out decisions
-}
-
-func newStreams() *streams {
-	return &streams{perUser: map[string]int{}, turns: semaphore.NewWeighted(int64(2 * runtime.GOMAXPROCS(0)))}
-}
-
-func (s *streams) admit(email string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.open >= maxStreams || s.perUser[email] >= maxStreamsPerUser {
-		return approval.Errorf(approval.RateLimited, "Too many pages are open. Close some and try again.")
-	}
-	s.open++
-	s.perUser[email]++
-	return nil
-}
-
-func (s *streams) release(email string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.open--
-	if s.perUser[email]--; s.perUser[email] == 0 {
-		delete(s.perUser, email)
-	}
-}
-
 // errHangUp ends a stream with nothing to report. The page connects again if it can.
 var errHangUp = errors.New("the stream is over")
 
 // Follow sends every part of the feeds, and then each part again when it changes.
 func (c *Context) Follow(feeds ...Feed) error {
 	actor := c.Actor
-	if err := c.site.streams.admit(actor.Email); err != nil {
+	updates, err := c.site.streams.admit(actor.Email)
+	if err != nil {
 		return err
 	}
 	defer c.site.streams.release(actor.Email)
@@ -86,13 +51,13 @@ func (c *Context) Follow(feeds ...Feed) error {
 	if c.Request().Method == http.MethodHead {
 		return nil
 	}
-	w := watcher{out, c.SessionSecret(), actor.Roles}
+	w := watcher{out, c.SessionSecret(), actor.Roles, updates}
 	group, ctx := errgroup.WithContext(c.Ctx())
 	group.Go(guarded(func() error { return c.site.watchSession(ctx, w) }))
 	for _, f := range feeds {
 		group.Go(guarded(func() error { return c.site.follow(ctx, w, f) }))
 	}
-	err := group.Wait()
+	err = group.Wait()
 	if approval.CodeOf(err) != "" {
 		err = out.reload() // the page itself will say why it can no longer be seen
 	}
@@ -105,8 +70,9 @@ func (c *Context) Follow(feeds ...Feed) error {
 // watcher is the browser at the end of a stream, and the roles that its feeds read with.
 type watcher struct {
 	*events
-	secret string
-	roles  []string
+	secret  string
+	roles   []string
+	updates *semaphore.Weighted // shared by the user's streams
 }
 
 // checkWatcher fails once the session is over or its roles have changed.
@@ -148,11 +114,7 @@ func (s *Site) follow(ctx context.Context, w watcher, f Feed) error {
 	defer changes.Close()
 	sent := sentParts{seed: maphash.MakeSeed(), hashes: map[int]uint64{}}
 	for {
-		changed, err := s.changedParts(ctx, w, f, sent)
-		if err != nil {
-			return err
-		}
-		if err := w.send("part", changed...); err != nil {
+		if err := s.update(ctx, w, f, sent); err != nil {
 			return err
 		}
 		rested := time.Now().Add(feedRest)
@@ -170,6 +132,18 @@ func (s *Site) follow(ctx context.Context, w watcher, f Feed) error {
 type sentParts struct {
 	seed   maphash.Seed
 	hashes map[int]uint64
+}
+
+func (s *Site) update(ctx context.Context, w watcher, f Feed, sent sentParts) error {
+	if w.updates.Acquire(ctx, 1) != nil {
+		return errHangUp
+	}
+	defer w.updates.Release(1)
+	changed, err := s.changedParts(ctx, w, f, sent)
+	if err != nil {
+		return err
+	}
+	return w.send("part", changed...)
 }
 
 func (s *Site) changedParts(ctx context.Context, w watcher, f Feed, sent sentParts) (changed [][]byte, err error) {

@@ -28,7 +28,7 @@ func (s *Service) Retry(ctx context.Context, a approval.Actor, runID string) (ap
 		if _, err := l.tx.PartyOf(ctx, a, run.Agent, run.Requester); err != nil {
 			return err
 		}
-		runs, err := l.tx.Runs(ctx, run.ConversationID)
+		runs, err := l.tx.LatestRuns(ctx, run.ConversationID)
 		switch {
 		case err != nil:
 			return err

@@ -157,7 +157,9 @@ func TestNoteIsForStaffOnly(t *testing.T) {
 		require.NoError(t, err)
 		inspected, err := s.Inbox.Inspect(t.Context(), s.Actor("customer"), run.Calls[0].ID)
 		require.NoError(t, err)
-		for _, c := range []approval.Call{seen.Calls[0], listed.Calls[0], inspected.Call, inspected.Transcript.Entries[1].Calls[0]} {
+		_, chat, err := s.Inbox.ChatExcerpt(t.Context(), s.Actor("customer"), run.ConversationID, 0)
+		require.NoError(t, err)
+		for _, c := range []approval.Call{seen.Calls[0], listed.Calls[0], inspected.Call, chat.Entries[1].Calls[0]} {
 			assert.Equal(t, "Not covered.", c.Reviews[0].Reason)
 			assert.Empty(t, c.Reviews[0].Note)
 		}

@@ -20,11 +20,13 @@ const (
 
 // Call returns a call that the actor may see.
 func (b *Inbox) Call(ctx context.Context, a approval.Actor, id string) (approval.Call, error) {
-	return b.call(ctx, b.policy.Snapshot(), a, id)
+	return b.call(ctx, b.policy.Snapshot(), a, b.db.Call, id)
 }
 
-func (b *Inbox) call(ctx context.Context, p *policy.Snapshot, a approval.Actor, id string) (approval.Call, error) {
-	c, err := b.db.Call(ctx, approval.Name(id))
+type readCall func(ctx context.Context, id string) (approval.Call, error)
+
+func (b *Inbox) call(ctx context.Context, p *policy.Snapshot, a approval.Actor, read readCall, id string) (approval.Call, error) {
+	c, err := read(ctx, approval.Name(id))
 	if err != nil {
 		return approval.Call{}, store.Missing(err, "call")
 	}
@@ -33,6 +35,11 @@ func (b *Inbox) call(ctx context.Context, p *policy.Snapshot, a approval.Actor, 
 	}
 	shown, err := b.shown(ctx, p, a, []approval.Call{c})
 	return shown[0], err
+}
+
+// Brief is Call for a list.
+func (b *Inbox) Brief(ctx context.Context, a approval.Actor, id string) (approval.Call, error) {
+	return b.call(ctx, b.policy.Snapshot(), a, b.db.Brief, id)
 }
 
 // WaitCall returns a call once it has a final outcome or can be claimed, or as
@@ -46,11 +53,18 @@ func (b *Inbox) WaitCall(ctx context.Context, a approval.Actor, id string, limit
 
 // Calls returns one page of the calls that the actor may see.
 func (b *Inbox) Calls(ctx context.Context, a approval.Actor, f approval.CallFilter) (approval.CallPage, error) {
-	return b.calls(ctx, b.policy.Snapshot(), a, f)
+	return b.calls(ctx, b.policy.Snapshot(), a, b.db.Calls, f)
 }
 
-func (b *Inbox) calls(ctx context.Context, p *policy.Snapshot, a approval.Actor, f approval.CallFilter) (approval.CallPage, error) {
-	page, err := b.db.Calls(ctx, p.Roles.Filter(a, f.View), tidy(f))
+// Briefs is Calls for a list that shows little of each.
+func (b *Inbox) Briefs(ctx context.Context, a approval.Actor, f approval.CallFilter) (approval.CallPage, error) {
+	return b.calls(ctx, b.policy.Snapshot(), a, b.db.Briefs, f)
+}
+
+type readCalls func(context.Context, approval.Reader, approval.CallFilter) (approval.CallPage, error)
+
+func (b *Inbox) calls(ctx context.Context, p *policy.Snapshot, a approval.Actor, read readCalls, f approval.CallFilter) (approval.CallPage, error) {
+	page, err := read(ctx, p.Roles.Filter(a, f.View), tidy(f))
 	if err != nil {
 		return page, err
 	}

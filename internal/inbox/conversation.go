@@ -23,38 +23,16 @@ func (b *Inbox) StreamConversation(ctx context.Context, a approval.Actor, id str
 	if err != nil {
 		return StreamedConversation{}, store.Missing(err, "conversation")
 	}
-	runs, err := b.db.RunStubs(ctx, c.ID)
-	if err == nil && !c.BelongsTo(a.Email) && !p.Roles.Audits(a) {
-		runs, err = b.withinHorizon(ctx, p, a, c.ID, runs)
-	}
+	lastRun, err := b.lastReadableRun(ctx, p, a, c)
 	if err != nil {
 		return StreamedConversation{}, err
 	}
-	return StreamedConversation{c, b.streamRuns(ctx, p, a, c.ID, runs), b.streamMessages(ctx, c.ID, runs)}, nil
-}
-
-// withinHorizon returns the runs that a reviewer may read, or refuses if there are none.
-func (b *Inbox) withinHorizon(ctx context.Context, p *policy.Snapshot, a approval.Actor, conversationID string, stubs []store.Stub) ([]store.Stub, error) {
-	runs, ids := make([]approval.Run, len(stubs)), make([]string, len(stubs))
-	for i, s := range stubs {
-		runs[i], ids[i] = approval.Run{ID: s.ID, ResumedFrom: s.RunID}, s.ID
-	}
-	all, err := b.db.RunCallStubs(ctx, conversationID, ids...)
+	runs, err := b.db.RunStubs(ctx, c.ID)
 	if err != nil {
-		return nil, err
+		return StreamedConversation{}, err
 	}
-	readable := 0
-	for _, batch := range batches(all) {
-		calls, err := b.db.CallsOf(ctx, batch)
-		if err != nil {
-			return nil, err
-		}
-		readable = max(readable, horizon(p, a, runs, calls))
-	}
-	if readable == 0 {
-		return nil, approval.ErrNoSuch("conversation")
-	}
-	return stubs[:readable], nil
+	runs = runs[:min(lastRun, len(runs))]
+	return StreamedConversation{c, b.streamRuns(ctx, p, a, c.ID, runs), b.streamMessages(ctx, c.ID, runs)}, nil
 }
 
 func (b *Inbox) streamRuns(ctx context.Context, p *policy.Snapshot, a approval.Actor, conversationID string, stubs []store.Stub) Stream[StreamedRun] {

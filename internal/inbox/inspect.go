@@ -13,23 +13,22 @@ import (
 
 const recentCalls = 5
 
-// Inspection is a call with all that a person needs in order to decide it.
+// Inspection is a call with all that a person needs in order to decide it. The other calls are briefs.
 type Inspection struct {
-	Call       approval.Call
-	Staff      bool  // the reader sees facts, totals and notes
-	CanDecide  bool  // they may reject it; and approve or edit, unless Obstacle says otherwise
-	Obstacle   error // why a pending call cannot be decided or approved by them; an *approval.Error
-	CanSettle  bool
-	Siblings   []approval.Call // the other calls of its step
-	InTotal    []approval.Call // the latest other calls of its total
-	Recent     []approval.Call // the requester's other recent calls that the reader may see
-	Transcript Transcript      // empty for a call from outside
+	Call      approval.Call
+	Staff     bool  // the reader sees facts, totals and notes
+	CanDecide bool  // they may reject it; and approve or edit, unless Obstacle says otherwise
+	Obstacle  error // why a pending call cannot be decided or approved by them; an *approval.Error
+	CanSettle bool
+	Siblings  []approval.Call // the other calls of its step
+	InTotal   []approval.Call // the latest other calls of its total
+	Recent    []approval.Call // the requester's other recent calls that the reader may see
 }
 
 // Inspect returns a call that the actor may see, with its surroundings.
 func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspection, error) {
 	p := b.policy.Snapshot()
-	c, err := b.call(ctx, p, a, id)
+	c, err := b.call(ctx, p, a, b.db.Call, id)
 	if err != nil {
 		return Inspection{}, err
 	}
@@ -37,12 +36,12 @@ func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspe
 	in.CanSettle = c.Outcome == approval.Unknown && p.Roles.May(a, authz.Review, c)
 	if c.Decision == approval.Pending {
 		in.CanDecide, in.Obstacle = b.obstacle(ctx, p, a, c)
-		if in.Obstacle != nil && approval.CodeOf(in.Obstacle) == "" {
+		if code := approval.CodeOf(in.Obstacle); in.Obstacle != nil && (code == "" || code == approval.Unavailable) {
 			return Inspection{}, in.Obstacle
 		}
 	}
 	isThis := func(other approval.Call) bool { return other.ID == c.ID }
-	recent, err := b.calls(ctx, p, a, approval.CallFilter{Requester: c.Requester, Limit: recentCalls + 1})
+	recent, err := b.calls(ctx, p, a, b.db.Briefs, approval.CallFilter{Requester: c.Requester, Limit: recentCalls + 1})
 	if err != nil {
 		return Inspection{}, err
 	}
@@ -51,15 +50,12 @@ func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspe
 	if in.InTotal, err = b.callsOfTotal(ctx, p, a, c.Total); err != nil || c.ConversationID == "" {
 		return in, err
 	}
-	if in.Transcript, err = b.transcript(ctx, p, a, c.ConversationID); err != nil && approval.CodeOf(err) != approval.NotFound {
+	step, err := b.db.StepBriefs(ctx, c.ConversationID, c.Step, c.Step)
+	if err != nil {
 		return Inspection{}, err
 	}
-	for _, entry := range in.Transcript.Entries {
-		if entry.Seq == c.Step {
-			in.Siblings = slices.DeleteFunc(slices.Clone(entry.Calls), isThis)
-		}
-	}
-	return in, nil
+	in.Siblings, err = b.shown(ctx, p, a, slices.DeleteFunc(step, isThis))
+	return in, err
 }
 
 func (b *Inbox) obstacle(ctx context.Context, p *policy.Snapshot, a approval.Actor, c approval.Call) (canDecide bool, err error) {
@@ -91,7 +87,7 @@ func (b *Inbox) callsOfTotal(ctx context.Context, p *policy.Snapshot, a approval
 	}
 	var calls []approval.Call
 	for _, id := range total.Calls {
-		switch c, err := b.db.Call(ctx, id); {
+		switch c, err := b.db.Brief(ctx, id); {
 		case err == nil:
 			calls = append(calls, p.Roles.Shown(a, c))
 		case !errors.Is(err, store.ErrNotFound):

@@ -2,12 +2,9 @@ package inbox
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"countersign/internal/approval"
-	"countersign/internal/authz"
-	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -38,13 +35,14 @@ func (b *Inbox) Conversations(ctx context.Context, a approval.Actor) ([]approval
 // Conversation returns what the actor may see of a conversation. For a
 // reviewer it ends with the continuation of the last call in their charge.
 func (b *Inbox) Conversation(ctx context.Context, a approval.Actor, id string) (Transcript, error) {
-	return b.transcript(ctx, b.policy.Snapshot(), a, id)
-}
-
-func (b *Inbox) transcript(ctx context.Context, p *policy.Snapshot, a approval.Actor, id string) (Transcript, error) {
+	p := b.policy.Snapshot()
 	conversation, err := b.db.Conversation(ctx, approval.Name(id))
 	if err != nil {
 		return Transcript{}, store.Missing(err, "conversation")
+	}
+	lastRun, err := b.lastReadableRun(ctx, p, a, conversation)
+	if err != nil {
+		return Transcript{}, err
 	}
 	// Runs are read first, so that one that has stopped never lacks its messages or calls.
 	runs, err := b.db.Runs(ctx, conversation.ID)
@@ -59,27 +57,8 @@ func (b *Inbox) transcript(ctx context.Context, p *policy.Snapshot, a approval.A
 	if err != nil {
 		return Transcript{}, err
 	}
-	if !conversation.BelongsTo(a.Email) && !p.Roles.Audits(a) {
-		if runs = runs[:horizon(p, a, runs, calls)]; len(runs) == 0 {
-			return Transcript{}, approval.ErrNoSuch("conversation")
-		}
-	}
 	calls, err = b.shown(ctx, p, a, calls)
-	return assemble(conversation, runs, messages, calls), err
-}
-
-// horizon returns how many of the runs a reviewer may read.
-func horizon(p *policy.Snapshot, a approval.Actor, runs []approval.Run, calls []approval.Call) int {
-	overseen := map[string]bool{}
-	for _, c := range calls {
-		overseen[c.RunID] = overseen[c.RunID] || p.Roles.May(a, authz.Oversee, c)
-	}
-	for i, run := range slices.Backward(runs) {
-		if overseen[run.ID] || overseen[run.ResumedFrom] {
-			return i + 1
-		}
-	}
-	return 0
+	return assemble(conversation, runs[:min(lastRun, len(runs))], messages, calls), err
 }
 
 func assemble(conversation approval.Conversation, runs []approval.Run, messages []approval.Message, calls []approval.Call) Transcript {

@@ -76,7 +76,7 @@ func before(cursor string, to int64) (position, error) {
 	return position{at, id}, nil
 }
 
-// SearchCalls returns one page.
+// SearchCalls returns one page of briefs. With Keep, their arguments are whole.
 func (q Queries) SearchCalls(ctx context.Context, s Search) (found Found, err error) {
 	ctx = AllowLong(ctx)
 	from, to := period(s.LogFilter)
@@ -97,15 +97,15 @@ func (q Queries) SearchCalls(ctx context.Context, s Search) (found Found, err er
 		return found, err
 	}
 
-	most := s.Limit + 1
+	most, columns := s.Limit+1, briefColumns
 	if s.Keep != nil {
-		most = s.Window
+		most, columns = s.Window, callColumns
 	}
 	byReviewer := table != "calls"
 	if byReviewer {
 		table += ` JOIN calls USING (requested_at, id)`
 	}
-	query := `SELECT ` + callColumns + ` FROM ` + table + window + s.narrow(byReviewer, &args) + newestFirst + ` LIMIT ` + strconv.Itoa(most)
+	query := `SELECT ` + columns + ` FROM ` + table + window + s.narrow(byReviewer, &args) + newestFirst + ` LIMIT ` + strconv.Itoa(most)
 	err = each(ctx, q, callFields, func(c approval.Call) error {
 		if s.Keep != nil && !s.Keep(c) {
 			return nil
@@ -115,6 +115,7 @@ func (q Queries) SearchCalls(ctx context.Context, s Search) (found Found, err er
 			found.Next, found.Reached = position{last.RequestedAt.UnixMicro(), last.ID}.cursor()
 			return errPageFull
 		}
+		c.Result = strings.Clone(approval.Prefix(c.Result, approval.BriefLength)) // Keep saw it whole
 		found.Calls = append(found.Calls, c)
 		return nil
 	}, query, args...)

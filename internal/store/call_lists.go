@@ -51,13 +51,17 @@ func (o callOrder) after(cursor string, args *params) (string, error) {
 
 // Calls returns one page of the calls that the reader may see.
 func (q Queries) Calls(ctx context.Context, r approval.Reader, f approval.CallFilter) (approval.CallPage, error) {
+	return q.callPage(ctx, callColumns, r, f)
+}
+
+func (q Queries) callPage(ctx context.Context, columns string, r approval.Reader, f approval.CallFilter) (approval.CallPage, error) {
 	var args params
 	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
 	if err != nil || ids == "" {
 		return approval.CallPage{}, err
 	}
 	order := orderOf(f.View)
-	calls, err := all(ctx, q, callFields, `SELECT `+callColumns+` FROM calls WHERE id IN (`+ids+`)`+order.by(), args...)
+	calls, err := all(ctx, q, callFields, `SELECT `+columns+` FROM calls WHERE id IN (`+ids+`)`+order.by(), args...)
 	page := approval.CallPage{Calls: calls}
 	if len(calls) > f.Limit {
 		page.Calls = calls[:f.Limit]

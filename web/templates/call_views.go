@@ -20,6 +20,7 @@ type ValueStyle string
 // The styles. A text has none.
 const (
 	StyleLiteral ValueStyle = "literal" // a number, true, false or null
+	StyleJSON    ValueStyle = "json"    // a list or an object with too many parts to draw one by one
 	StyleMoney   ValueStyle = "money"
 	StyleAbsent  ValueStyle = "absent" // our words for nothing
 )
@@ -78,6 +79,7 @@ type CallView struct {
 	Siblings    []CallRow
 	Recent      []CallRow
 	Transcript  []Said
+	Pager       MessagePager
 	Exact       string // the stored arguments
 	StopURL     string
 	ChatURL     string

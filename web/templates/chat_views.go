@@ -31,11 +31,19 @@ type ConversationRow struct {
 // ConversationView is what has been said and done in a conversation.
 type ConversationView struct {
 	URL      string
+	Pager    MessagePager
+	Held     []Entry // earlier requests that still matter
 	Entries  []Entry
 	Working  string // what the agent is doing; empty once it has stopped
 	Failure  Message
 	RetryURL string
 	Latest   string // for screen readers
+}
+
+// MessagePager leads to the rest of a long conversation. Each URL is empty if there is nothing there.
+type MessagePager struct {
+	EarlierURL string
+	LatestURL  string
 }
 
 // Entry is a message, with the calls that it made.
@@ -52,6 +60,7 @@ type CardView struct {
 	Routine     bool // it needed nobody and went well
 	Standing    Message
 	Arguments   Arguments
+	TooLong     bool   // only the call's own page shows its arguments, so only there is it confirmed
 	Reason      string // the rule's
 	Answer      string // the reviewer's reason
 	Result      string
@@ -65,6 +74,7 @@ type CardView struct {
 type ComposerView struct {
 	URL   string
 	Agent string // set for a new conversation
+	Leave bool   // the page shows earlier messages, so sending leads to the latest
 	Key   string // makes a repeated submission send once
 	Text  string
 	Error string

@@ -163,3 +163,16 @@ func TestTheFirstAdministrator(t *testing.T) {
 	assert.Contains(t, late.Text(), "This link has been used")
 	assert.Equal(t, http.StatusSeeOther, pagetest.Anonymous(t, s).SignInWith(ada, apptest.Password).Status)
 }
+
+func TestPublicFormsAreSmall(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t))
+	c := pagetest.Anonymous(t, s)
+	for _, path := range []string{"/login", "/welcome", "/logout"} {
+		page := c.Post(path, "email", strings.Repeat("x", 16<<10))
+		assert.Equal(t, http.StatusRequestEntityTooLarge, page.Status, path)
+		assert.Contains(t, page.Text(), "The form is larger than 16 KiB.", path)
+	}
+	longest := c.Post("/login", "email", strings.Repeat("é", 160), "password", strings.Repeat("😀", 256), "next", "/"+strings.Repeat("%", 999))
+	assert.Equal(t, http.StatusUnauthorized, longest.Status)
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/a-h/templ"
 
 	"countersign/internal/app"
+	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/live"
 	"countersign/internal/policy"
@@ -20,24 +21,27 @@ func (h Pages) events(c *app.Context) error {
 		feeds = append(feeds, c.FrameFeed())
 	}
 	if id := c.QueryParam("conversation"); id != "" {
-		t, err := h.ownConversation(c.Ctx(), actor, id)
+		chat, err := h.Inbox.Chat(c.Ctx(), actor, id)
 		if approval.CodeOf(err) == approval.NotFound {
 			return c.Reload()
 		} else if err != nil {
 			return err
 		}
-		feeds = append(feeds, h.conversationFeed(actor, t.ID), h.draftFeed(t.Conversation))
+		feeds = append(feeds, h.conversationFeed(actor, chat.Conversation, view.Before(c.QueryParam("before"))), h.draftFeed(chat.Conversation))
 	}
 	return c.Follow(feeds...)
 }
 
-func (h Pages) conversationFeed(actor approval.Actor, id string) app.Feed {
-	return app.Feed{Topics: []live.Topic{live.Conversation(id)}, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
-		t, err := h.ownConversation(ctx, actor, id)
+func (h Pages) conversationFeed(actor approval.Actor, c approval.Conversation, before int) app.Feed {
+	topics := []live.Topic{live.Conversation(c.ID)}
+	return app.Feed{Topics: topics, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
+		chat, excerpt, err := h.Inbox.ChatExcerpt(ctx, actor, c.ID, before)
 		if err != nil {
 			return nil, err
 		}
-		return []templ.Component{templates.Conversation(conversationView(p, t)), templates.Stop(stopURL(t)), templates.ComposerWarning(composerWarning(p, t))}, nil
+		return []templ.Component{
+			templates.Conversation(conversationView(p, chat, excerpt)), templates.Stop(stopURL(chat)), templates.ComposerWarning(composerWarning(p, chat)),
+		}, nil
 	}}
 }
 

@@ -18,37 +18,63 @@ import (
 // cardResult is how much of a failure a status card quotes. The call's page has it all.
 const cardResult = 400
 
-func conversationView(p *policy.Snapshot, t inbox.Transcript) templates.ConversationView {
-	v := templates.ConversationView{URL: view.ChatPath(t.ID)}
-	for _, e := range t.Entries {
-		entry := templates.Entry{ID: "entry-" + strconv.Itoa(e.Seq), Text: strings.TrimSpace(e.Text)}
-		if e.Speaker != approval.SpeakerUser {
-			entry.Agent, v.Latest = p.AgentTitle(t.Agent), entry.Text
-		}
-		for _, call := range e.Calls {
-			card := cardView(p, call, e.Calls)
-			entry.Cards = append(entry.Cards, card)
-			v.Latest += " " + card.Title + ": " + card.Standing.Text
-		}
-		v.Entries = append(v.Entries, entry)
+func conversationView(p *policy.Snapshot, chat inbox.Chat, excerpt inbox.Excerpt) templates.ConversationView {
+	agent := p.AgentTitle(chat.Agent)
+	v := templates.ConversationView{URL: view.ChatPath(chat.ID), Held: entryViews(p, agent, excerpt.Held), Entries: entryViews(p, agent, excerpt.Entries)}
+	if excerpt.Earlier > 0 {
+		v.Pager.EarlierURL = pathBefore(chat.ID, excerpt.Earlier)
 	}
-	switch working, found := runAtWork(t); {
+	if excerpt.Later {
+		v.Pager.LatestURL = v.URL
+		return v
+	}
+	v.Latest = lastAnswer(v.Entries)
+	switch working, found := runAtWork(chat); {
 	case found && working.Status == approval.RunQueued:
-		v.Working = p.AgentTitle(t.Agent) + " will answer when one of your other chats is done"
+		v.Working = agent + " will answer when one of your other chats is done"
 	case found:
-		v.Working = p.AgentTitle(t.Agent) + " is working"
-	case len(t.Runs) > 0 && t.Runs[len(t.Runs)-1].Status == approval.RunFailed:
-		last := t.Runs[len(t.Runs)-1]
+		v.Working = agent + " is working"
+	case len(chat.Runs) > 0 && chat.Runs[len(chat.Runs)-1].Status == approval.RunFailed:
+		last := chat.Runs[len(chat.Runs)-1]
 		v.Failure, v.RetryURL = failureOf(last), runPath(last.ID)+"/retry"
 	}
 	return v
 }
 
+func entryViews(p *policy.Snapshot, agent string, entries []inbox.Entry) []templates.Entry {
+	views := make([]templates.Entry, len(entries))
+	for i, e := range entries {
+		views[i] = templates.Entry{ID: "entry-" + strconv.Itoa(e.Seq), Text: strings.TrimSpace(e.Text)}
+		if e.Speaker != approval.SpeakerUser {
+			views[i].Agent = agent
+		}
+		for _, call := range e.Calls {
+			views[i].Cards = append(views[i].Cards, cardView(p, call, e.Calls))
+		}
+	}
+	return views
+}
+
+// lastAnswer returns the agent's latest words and cards, for a screen reader to say.
+func lastAnswer(entries []templates.Entry) string {
+	for _, e := range slices.Backward(entries) {
+		if e.Agent == "" {
+			continue
+		}
+		said := e.Text
+		for _, card := range e.Cards {
+			said += " " + card.Title + ": " + card.Standing.Text
+		}
+		return said
+	}
+	return ""
+}
+
 func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
 
 // runAtWork returns the run that any others of the conversation wait for.
-func runAtWork(t inbox.Transcript) (approval.Run, bool) {
-	for _, run := range t.Runs {
+func runAtWork(chat inbox.Chat) (approval.Run, bool) {
+	for _, run := range chat.Runs {
 		if run.Status.AtWork() {
 			return run, true
 		}
@@ -64,8 +90,8 @@ func failureOf(run approval.Run) templates.Message {
 }
 
 // stopURL is empty unless the conversation waits for the model.
-func stopURL(t inbox.Transcript) string {
-	if run, found := runAtWork(t); found && run.Cancellable() {
+func stopURL(chat inbox.Chat) string {
+	if run, found := runAtWork(chat); found && run.Cancellable() {
 		return runPath(run.ID) + "/cancel"
 	}
 	return ""
@@ -78,7 +104,9 @@ func cardView(p *policy.Snapshot, c approval.Call, step []approval.Call) templat
 		Routine: c.Decision == approval.Allowed && (c.Outcome == approval.Succeeded || !c.Outcome.Final()),
 	}
 	if !v.Routine && c.Decision != approval.Invalid {
-		v.Arguments = view.Arguments(p, c)
+		if v.TooLong = c.Arguments.Cut() || c.OriginalArguments.Cut(); !v.TooLong {
+			v.Arguments = view.Arguments(p, c)
+		}
 	}
 	for _, r := range c.Reviews {
 		if r.Revision == c.Revision {
@@ -113,9 +141,9 @@ func offerChoices(v *templates.CardView, c approval.Call, step []approval.Call) 
 }
 
 // composerWarning is empty unless a new message would withdraw a request.
-func composerWarning(p *policy.Snapshot, t inbox.Transcript) string {
-	paused := slices.ContainsFunc(t.Runs, func(r approval.Run) bool { return r.Status == approval.RunPaused })
-	if !paused || p.Agent(t.Agent).OnNewMessage == config.Keep {
+func composerWarning(p *policy.Snapshot, chat inbox.Chat) string {
+	paused := slices.ContainsFunc(chat.Runs, func(r approval.Run) bool { return r.Status == approval.RunPaused })
+	if !paused || p.Agent(chat.Agent).OnNewMessage == config.Keep {
 		return ""
 	}
 	return "Sending a message withdraws the request that is waiting. To keep it, start a new chat instead."

@@ -1,9 +1,11 @@
 package inbox
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"countersign/internal/app/view"
@@ -11,7 +13,6 @@ import (
 	"countersign/internal/authz"
 	"countersign/internal/inbox"
 	"countersign/internal/money"
-	"countersign/internal/policy"
 	"countersign/web/templates"
 )
 
@@ -32,14 +33,34 @@ func (r reader) callRows(calls []approval.Call) []templates.CallRow {
 	return rows
 }
 
-func (r reader) callView(in inbox.Inspection) templates.CallView {
+// callView is the call with a part of its conversation.
+func (h Pages) callView(ctx context.Context, r reader, in inbox.Inspection) (templates.CallView, error) {
+	excerpt, err := h.Inbox.CallExcerpt(ctx, r.actor, in.Call, r.before)
+	if err != nil {
+		return templates.CallView{}, err
+	}
+	v := r.describe(in)
+	v.Transcript = transcriptOf(v.Agent, excerpt.Entries)
+	link := func(before int) string {
+		return r.url(view.CallPath(in.Call.ID), "before", strconv.Itoa(before)) + "#conversation"
+	}
+	if excerpt.Earlier > 0 {
+		v.Pager.EarlierURL = link(excerpt.Earlier)
+	}
+	if excerpt.Later {
+		v.Pager.LatestURL = link(inbox.End)
+	}
+	return v, nil
+}
+
+func (r reader) describe(in inbox.Inspection) templates.CallView {
 	c := in.Call
 	v := templates.CallView{
 		CallRow: r.callRow(c), Heading: callHeading(c), Arguments: view.Arguments(r.policy, c), Exact: string(c.Arguments),
 		Agent: r.policy.AgentTitle(c.Agent), Context: c.Context, Metadata: view.Metadata(c),
 		Held: c.Held(), Rule: c.Rule, Reason: c.Reason, Reviewers: approvalsInWords(c),
 		Facts: view.Fields(approval.Arguments(c.Facts)), Total: r.totalView(in), Reviews: reviewsOf(c),
-		Siblings: r.callRows(in.Siblings), Recent: r.callRows(in.Recent), Transcript: transcriptOf(r.policy, in.Transcript),
+		Siblings: r.callRows(in.Siblings), Recent: r.callRows(in.Recent),
 	}
 	v.At, v.Source = c.RequestedAt, "Written by the AI"
 	if c.Revision > 1 {
@@ -129,15 +150,15 @@ func reviewsOf(c approval.Call) []templates.ReviewView {
 	return views
 }
 
-func transcriptOf(p *policy.Snapshot, t inbox.Transcript) []templates.Said {
+func transcriptOf(agent string, entries []inbox.Entry) []templates.Said {
 	var said []templates.Said
-	for _, e := range t.Entries {
+	for _, e := range entries {
 		switch {
 		case e.Text == "":
 		case e.Speaker == approval.SpeakerUser:
 			said = append(said, templates.Said{Who: "Requester", Text: e.Text})
 		default:
-			said = append(said, templates.Said{Who: p.AgentTitle(t.Agent) + " (AI)", AI: true, Text: e.Text})
+			said = append(said, templates.Said{Who: agent + " (AI)", AI: true, Text: e.Text})
 		}
 	}
 	return said

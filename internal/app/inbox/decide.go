@@ -48,7 +48,7 @@ func (h Pages) settleCall(c *app.Context) error {
 func (h Pages) withdrawCall(c *app.Context) error {
 	ctx, actor := c.Ctx(), c.Actor
 	return h.changeCall(c, h.showCall, func() (approval.Call, error) {
-		call, err := h.Inbox.Call(ctx, actor, c.Param("id"))
+		call, err := h.Inbox.Brief(ctx, actor, c.Param("id"))
 		switch {
 		case err != nil:
 		case call.RunID == "":
@@ -67,7 +67,7 @@ func (h Pages) withdrawCall(c *app.Context) error {
 func (h Pages) changeCall(c *app.Context, again func(*app.Context, int, *approval.Error) error, change func() (approval.Call, error)) error {
 	actor, p := c.Actor, placeOf(c)
 	// The list is read first, while the call still has its place in it.
-	list, err := h.Inbox.Calls(c.Ctx(), actor, p.CallFilter)
+	list, err := h.Inbox.CallStamps(c.Ctx(), actor, p.CallFilter)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (h Pages) changeCall(c *app.Context, again func(*app.Context, int, *approva
 	} else if err != nil {
 		return err
 	}
-	switch next, ok := callAfter(list.Calls, call.ID); {
+	switch next, ok := callAfter(list.Stamps, call.ID); {
 	case c.QueryParam("from") == "chat":
 		return c.GoTo(view.ChatPath(call.ConversationID))
 	case !app.HasInbox(c.Policy, actor):
@@ -89,11 +89,11 @@ func (h Pages) changeCall(c *app.Context, again func(*app.Context, int, *approva
 }
 
 // callAfter returns the call that follows one in a list, starting over at the end.
-func callAfter(list []approval.Call, id string) (next string, ok bool) {
+func callAfter(list []approval.Stamp, id string) (next string, ok bool) {
 	if len(list) == 0 {
 		return "", false
 	}
-	at := slices.IndexFunc(list, func(c approval.Call) bool { return c.ID == id })
+	at := slices.IndexFunc(list, func(s approval.Stamp) bool { return s.ID == id })
 	next = list[(at+1)%len(list)].ID
 	return next, next != id
 }

@@ -15,8 +15,8 @@ import (
 )
 
 // streamURL names what the page shows, and the revision that its reader has seen.
-func streamURL(p place, v templates.InboxView) string {
-	var more []string
+func (r reader) streamURL(v templates.InboxView) string {
+	more := r.messagesParam()
 	if v.List == nil {
 		more = append(more, "list", "no")
 	}
@@ -29,7 +29,7 @@ func streamURL(p place, v templates.InboxView) string {
 	if v.Last != nil {
 		more = append(more, "last", v.Last.ID)
 	}
-	return p.url("/inbox/events", more...)
+	return r.url("/inbox/events", more...)
 }
 
 func (h Pages) events(c *app.Context) error {
@@ -43,7 +43,7 @@ func (h Pages) events(c *app.Context) error {
 		feeds = append(feeds, h.lastFeed(r, id))
 	}
 	if open != "" {
-		call, err := h.Inbox.Call(c.Ctx(), r.actor, open)
+		call, err := h.Inbox.Brief(c.Ctx(), r.actor, open)
 		if approval.CodeOf(err) == approval.NotFound {
 			return c.Reload()
 		} else if err != nil {
@@ -74,7 +74,7 @@ func (h Pages) rowsFeed(r reader, open string) app.Feed {
 		for _, stamp := range page.Stamps {
 			row := templates.CallRow{ID: stamp.ID, Kept: true}
 			if sent == nil || !slices.Contains(sent.Stamps, stamp) {
-				call, err := h.Inbox.Call(ctx, r.actor, stamp.ID)
+				call, err := h.Inbox.Brief(ctx, r.actor, stamp.ID)
 				if approval.CodeOf(err) == approval.NotFound {
 					continue // just edited out of the reader's reach
 				} else if err != nil {
@@ -112,7 +112,7 @@ func (h Pages) countsFeed(r reader, stopsChanged chan<- struct{}) app.Feed {
 
 func (h Pages) lastFeed(r reader, id string) app.Feed {
 	return app.Feed{Topics: []live.Topic{live.Call(id)}, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
-		call, err := h.Inbox.Call(ctx, r.actor, id)
+		call, err := h.Inbox.Brief(ctx, r.actor, id)
 		return []templ.Component{templates.LastDecided(r.under(p).callRow(call))}, err
 	}}
 }
@@ -130,6 +130,7 @@ func (h Pages) callFeed(r reader, call approval.Call, seen int, editing bool) ap
 		case editing:
 			return []templ.Component{templates.EditWarning(editWarning(in, seen))}, nil
 		}
-		return []templ.Component{templates.Actions(r.under(p).callActions(in, seen)), templates.Call(r.under(p).callView(in))}, nil
+		v, err := h.callView(ctx, r.under(p), in)
+		return []templ.Component{templates.Actions(r.under(p).callActions(in, seen)), templates.Call(v)}, err
 	}}
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"countersign/internal/app"
+	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/conversation"
 	"countersign/internal/engine"
@@ -52,7 +53,10 @@ func (h Pages) showInbox(c *app.Context, status int, refusal *approval.Error) er
 		if err != nil {
 			return err
 		}
-		call := r.callView(in)
+		call, err := h.callView(ctx, r, in)
+		if err != nil {
+			return err
+		}
 		rows[0].Current, v.Call, v.Actions = true, &call, r.callActions(in, in.Call.Revision)
 		v.Actions.Words = wordsFor(in, nil, nil)
 	}
@@ -68,7 +72,10 @@ func (h Pages) showCall(c *app.Context, status int, refusal *approval.Error) err
 	if err != nil {
 		return err
 	}
-	call := r.callView(in)
+	call, err := h.callView(c.Ctx(), r, in)
+	if err != nil {
+		return err
+	}
 	v := templates.InboxView{Call: &call, Actions: r.callActions(in, in.Call.Revision)}
 	v.Actions.Words, v.Actions.Error = wordsFor(in, c.Request().PostForm, refusal), errorElsewhere(refusal)
 	return h.renderBesideList(c, status, call.CallRow, v)
@@ -76,11 +83,12 @@ func (h Pages) showCall(c *app.Context, status int, refusal *approval.Error) err
 
 // renderBesideList draws a page about one call, and the list for those who have an inbox.
 func (h Pages) renderBesideList(c *app.Context, status int, call templates.CallRow, v templates.InboxView) (err error) {
-	v.OnCall, v.Live.Page = true, call.URL
+	r := readerOf(c)
+	v.OnCall, v.Live.Page = true, r.url(view.CallPath(call.ID), r.messagesParam()...)
 	if v.Edit != nil {
 		v.Live.Page = v.Edit.URL
 	}
-	if r := readerOf(c); app.HasInbox(r.policy, r.actor) {
+	if app.HasInbox(r.policy, r.actor) {
 		v.BackURL = r.url("/inbox")
 		if v.List, err = h.listView(c.Ctx(), r, call.ID); err != nil {
 			return err
@@ -92,7 +100,7 @@ func (h Pages) renderBesideList(c *app.Context, status int, call templates.CallR
 func (h Pages) render(c *app.Context, status int, title string, v templates.InboxView) error {
 	r := readerOf(c)
 	if id := c.QueryParam("last"); id != "" {
-		last, err := h.Inbox.Call(c.Ctx(), c.Actor, id)
+		last, err := h.Inbox.Brief(c.Ctx(), c.Actor, id)
 		if err != nil && approval.CodeOf(err) != approval.NotFound {
 			return err
 		}
@@ -100,7 +108,7 @@ func (h Pages) render(c *app.Context, status int, title string, v templates.Inbo
 			v.Last = new(r.callRow(last))
 		}
 	}
-	v.Live.Stream = streamURL(r.place, v)
+	v.Live.Stream = r.streamURL(v)
 	return c.Page(status, templates.Page{
 		Title: title, Section: templates.SectionInbox, Panes: true,
 		Styles: []string{"panes.css", "inbox.css"}, Scripts: []string{"live.js", "inbox.js"},

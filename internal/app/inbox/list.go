@@ -58,7 +58,7 @@ func filterOptions(all string, names []string, chosen string, title func(string)
 }
 
 func (h Pages) rows(ctx context.Context, r reader, current string) (templates.RowsView, error) {
-	page, err := h.Inbox.Calls(ctx, r.actor, r.CallFilter)
+	page, err := h.Inbox.Briefs(ctx, r.actor, r.CallFilter)
 	rows := make([]templates.CallRow, len(page.Calls))
 	for i, call := range page.Calls {
 		rows[i] = r.listRow(call, current)

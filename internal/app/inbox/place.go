@@ -3,9 +3,11 @@ package inbox
 import (
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"countersign/internal/app"
+	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/policy"
 )
@@ -48,9 +50,20 @@ type reader struct {
 	place
 	actor  approval.Actor
 	policy *policy.Snapshot
+	before int // the message before which the open call's conversation is read; 0 for those around the call
 }
 
-func readerOf(c *app.Context) reader { return reader{placeOf(c), c.Actor, c.Policy} }
+func readerOf(c *app.Context) reader {
+	return reader{placeOf(c), c.Actor, c.Policy, view.Before(c.QueryParam("before"))}
+}
+
+// messagesParam is for the links that stay on the open call.
+func (r reader) messagesParam() []string {
+	if r.before == 0 {
+		return nil
+	}
+	return []string{"before", strconv.Itoa(r.before)}
+}
 
 // under is for a stream, which outlives the configuration that it began with.
 func (r reader) under(p *policy.Snapshot) reader {

@@ -12,8 +12,9 @@ import (
 	"countersign/web/templates"
 )
 
-// SummaryLength is more than a row has room for.
-const SummaryLength = 120
+// mostParts is how many items and members are drawn one by one. Each takes
+// some fifty bytes of a page, so 250 KiB of zeros would take megabytes.
+const mostParts = 2000
 
 // plainName matches the names that lose nothing by being put into words.
 var plainName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]*(_[a-zA-Z0-9]+)*$`)
@@ -36,11 +37,20 @@ func Compare(p *policy.Snapshot, c approval.Call, before, after approval.Argumen
 	for _, f := range before.Fields() {
 		old[f.Name] = f.Value
 	}
+	valueOf := func(name string, value json.RawMessage) templates.Value { return ArgumentValue(p, c, name, value) }
+	if crowded(string(before)) || crowded(string(after)) {
+		valueOf = func(name string, value json.RawMessage) templates.Value {
+			if nested(value) {
+				return asWritten(value)
+			}
+			return ArgumentValue(p, c, name, value)
+		}
+	}
 	var list []templates.Argument
 	add := func(name string, value json.RawMessage) {
-		arg := templates.Argument{Label: ArgumentLabel(p, c, name), Value: ArgumentValue(p, c, name, value)}
+		arg := templates.Argument{Label: ArgumentLabel(p, c, name), Value: valueOf(name, value)}
 		if before != after && approval.Canonical(old[name]) != approval.Canonical(value) {
-			arg.Was = new(ArgumentValue(p, c, name, old[name]))
+			arg.Was = new(valueOf(name, old[name]))
 		}
 		list = append(list, arg)
 		delete(old, name)
@@ -98,6 +108,8 @@ func Value(value json.RawMessage) templates.Value {
 		return templates.Value{Text: "Not set", Style: templates.StyleAbsent}
 	case string(value) == `""` || string(value) == "[]" || string(value) == "{}":
 		return templates.Value{Text: "Empty", Style: templates.StyleAbsent}
+	case nested(value) && crowded(string(value)):
+		return asWritten(value)
 	case value[0] == '{':
 		return templates.Value{Fields: Fields(approval.Arguments(value))}
 	case value[0] == '"' && json.Unmarshal(value, &text) == nil:
@@ -121,19 +133,15 @@ func Fields(object approval.Arguments) []templates.Argument {
 	return list
 }
 
-// Summary puts a call's first texts and numbers on one line, for telling rows apart.
-func Summary(p *policy.Snapshot, c approval.Call) string {
-	var line strings.Builder
-	for _, f := range c.Arguments.Fields() {
-		if line.Len() > SummaryLength || f.Value[0] == '{' || f.Value[0] == '[' || isAmount(p, c, f.Name) {
-			continue
-		}
-		if v := Value(f.Value); v.Style != templates.StyleAbsent {
-			if line.Len() > 0 {
-				line.WriteString(" · ")
-			}
-			line.WriteString(ArgumentLabel(p, c, f.Name) + ": " + approval.Prefix(v.Text, SummaryLength))
-		}
-	}
-	return line.String()
+func nested(value json.RawMessage) bool {
+	return len(value) > 2 && (value[0] == '{' || value[0] == '[')
+}
+
+// crowded errs on the safe side: it also counts what stands in texts.
+func crowded(text string) bool {
+	return strings.Count(text, ",")+strings.Count(text, "[")+strings.Count(text, "{") > mostParts
+}
+
+func asWritten(value json.RawMessage) templates.Value {
+	return templates.Value{Text: string(value), Style: templates.StyleJSON}
 }

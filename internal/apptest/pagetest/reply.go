@@ -64,3 +64,12 @@ func PageOfCall(c approval.Call) string { return "/calls/" + c.ID }
 
 // PageOfChat returns the path of a run's conversation.
 func PageOfChat(r approval.Run) string { return "/chat/" + r.ConversationID }
+
+// Link returns where the link with the id leads, or "" if the page has none.
+func (r Reply) Link(id string) string {
+	match := regexp.MustCompile(`<a id="` + regexp.QuoteMeta(id) + `"[^>]* href="([^"]*)"`).FindStringSubmatch(r.Body)
+	if match == nil {
+		return ""
+	}
+	return html.UnescapeString(match[1])
+}

@@ -1,0 +1,186 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+
+	"countersign/internal/approval"
+	"countersign/internal/authz"
+	"countersign/internal/policy"
+	"countersign/internal/store"
+)
+
+// The size of an excerpt. It has one message at least, however long that is.
+const (
+	excerptBytes    = 128 << 10
+	excerptMessages = 100
+)
+
+// End comes after every message and run of a conversation.
+const End = math.MaxInt32
+
+// Excerpt is as much of a conversation as one page shows.
+type Excerpt struct {
+	Entries []Entry // their calls are briefs
+	Held    []Entry // earlier steps, with only the held calls that still wait or that Entries go on from
+	Earlier int     // asks for the messages before Entries; 0 if there are none
+	Later   bool    // there are messages after Entries
+}
+
+// Chat is a conversation as its requester goes on with it.
+type Chat struct {
+	approval.Conversation
+	Runs []approval.Run // the last, and any others that are at work or paused; in order, without their calls
+}
+
+// Chat returns a conversation of the actor's own. Staff read one only beside its calls.
+func (b *Inbox) Chat(ctx context.Context, a approval.Actor, id string) (Chat, error) {
+	conversation, err := b.db.Conversation(ctx, approval.Name(id))
+	if errors.Is(err, store.ErrNotFound) || err == nil && !conversation.BelongsTo(a.Email) {
+		return Chat{}, approval.Errorf(approval.NotFound, "You have no such conversation.")
+	} else if err != nil {
+		return Chat{}, err
+	}
+	runs, err := b.db.LatestRuns(ctx, conversation.ID)
+	return Chat{conversation, runs}, err
+}
+
+// ChatExcerpt is Chat with the latest messages before the given one, or before the End if that is 0.
+func (b *Inbox) ChatExcerpt(ctx context.Context, a approval.Actor, id string, before int) (Chat, Excerpt, error) {
+	// Runs are read first, so that one that has stopped never lacks its messages or calls.
+	chat, err := b.Chat(ctx, a, id)
+	if err != nil {
+		return Chat{}, Excerpt{}, err
+	}
+	readable := store.Readable{ConversationID: chat.ID, LastRun: End}
+	s, err := b.spanBefore(ctx, readable, cmp.Or(before, End))
+	if err != nil {
+		return Chat{}, Excerpt{}, err
+	}
+	excerpt, err := b.excerpt(ctx, readable, s)
+	if err == nil {
+		err = b.addCalls(ctx, a, chat.ID, s, &excerpt)
+	}
+	return chat, excerpt, err
+}
+
+// CallExcerpt returns messages of an inspected call's conversation, without their
+// calls. If before is 0 they are the latest that still reach back to the call.
+func (b *Inbox) CallExcerpt(ctx context.Context, a approval.Actor, c approval.Call, before int) (Excerpt, error) {
+	if c.ConversationID == "" {
+		return Excerpt{}, nil
+	}
+	conversation, err := b.db.Conversation(ctx, c.ConversationID)
+	if errors.Is(err, store.ErrNotFound) { // it was erased
+		return Excerpt{}, nil
+	} else if err != nil {
+		return Excerpt{}, err
+	}
+	lastRun, err := b.lastReadableRun(ctx, b.policy.Snapshot(), a, conversation)
+	if err != nil {
+		return Excerpt{}, err
+	}
+	readable := store.Readable{ConversationID: c.ConversationID, LastRun: lastRun}
+	s, err := b.spanBefore(ctx, readable, cmp.Or(before, End))
+	if err == nil && before == 0 && s.earlier && s.first >= c.Step {
+		s, err = b.spanBefore(ctx, readable, c.Step+1)
+	}
+	if err != nil {
+		return Excerpt{}, err
+	}
+	return b.excerpt(ctx, readable, s)
+}
+
+// lastReadableRun returns how many of a conversation's runs the actor may read, or
+// refuses. For a reviewer they end with the continuation of the last call in their charge.
+func (b *Inbox) lastReadableRun(ctx context.Context, p *policy.Snapshot, a approval.Actor, conversation approval.Conversation) (int, error) {
+	if conversation.BelongsTo(a.Email) || p.Roles.Audits(a) {
+		return End, nil
+	}
+	overseen := map[string]bool{}
+	err := b.db.VisitConversationCalls(ctx, conversation.ID, func(c approval.Call) {
+		if !overseen[c.RunID] && p.Roles.May(a, authz.Oversee, c) {
+			overseen[c.RunID] = true
+		}
+	})
+	if err != nil {
+		return 0, err
+	}
+	if len(overseen) == 0 {
+		return 0, approval.ErrNoSuch("conversation")
+	}
+	return b.db.LastRunOf(ctx, conversation.ID, slices.Collect(maps.Keys(overseen)))
+}
+
+// span is the messages from first to last, and whether there are others on either side.
+type span struct {
+	first, last    int
+	earlier, later bool
+}
+
+// spanBefore chooses by size alone, so that no message is read in vain.
+func (b *Inbox) spanBefore(ctx context.Context, r store.Readable, before int) (s span, err error) {
+	sizes, err := b.db.MessageSizes(ctx, r, before, excerptMessages+1)
+	if err != nil {
+		return span{}, err
+	}
+	bytes := 0
+	for i, size := range sizes {
+		if bytes += size.Bytes; i > 0 && (bytes > excerptBytes || i == excerptMessages) {
+			s.earlier = true
+			break
+		}
+		s.first, s.last = size.Seq, sizes[0].Seq
+	}
+	if before == End {
+		return s, nil
+	}
+	newest, err := b.db.MessageSizes(ctx, r, End, 1)
+	s.later = len(newest) > 0 && newest[0].Seq > s.last
+	return s, err
+}
+
+func (b *Inbox) excerpt(ctx context.Context, r store.Readable, s span) (Excerpt, error) {
+	e := Excerpt{Later: s.later}
+	if s.earlier {
+		e.Earlier = s.first
+	}
+	messages, err := b.db.MessagesBetween(ctx, r, s.first, s.last)
+	for _, m := range messages {
+		e.Entries = append(e.Entries, Entry{Seq: m.Seq, RunID: m.RunID, Speaker: m.Speaker, Text: m.Text, At: m.CreatedAt})
+	}
+	return e, err
+}
+
+func (b *Inbox) addCalls(ctx context.Context, a approval.Actor, conversationID string, s span, e *Excerpt) error {
+	calls, err := b.db.StepBriefs(ctx, conversationID, s.first, s.last)
+	if err == nil && s.earlier {
+		var held []approval.Call
+		held, err = b.db.HeldBefore(ctx, conversationID, s.first, s.last)
+		calls = append(held, calls...)
+	}
+	if err != nil {
+		return err
+	}
+	if calls, err = b.shown(ctx, b.policy.Snapshot(), a, calls); err != nil {
+		return err
+	}
+	ofStep := map[int][]approval.Call{}
+	for _, c := range calls {
+		ofStep[c.Step] = append(ofStep[c.Step], c)
+	}
+	for _, step := range slices.Sorted(maps.Keys(ofStep)) {
+		if step < s.first {
+			e.Held = append(e.Held, Entry{Seq: step, Speaker: approval.SpeakerAssistant, Calls: ofStep[step]})
+		}
+	}
+	for i, entry := range e.Entries {
+		e.Entries[i].Calls = ofStep[entry.Seq]
+	}
+	e.Entries = slices.DeleteFunc(e.Entries, func(entry Entry) bool { return entry.Text == "" && len(entry.Calls) == 0 })
+	return nil
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"countersign/internal/approval"
+)
+
+// briefColumns stands in for callColumns where a call is only listed.
+var briefColumns = shortColumns(approval.BriefLength)
+
+// shortColumns is callColumns with only the start of those that can be large, or nothing of them.
+func shortColumns(length int) string {
+	columns := strings.Split(callColumns, ",")
+	for i, column := range columns {
+		switch column = strings.TrimSpace(column); column {
+		case "arguments", "original_arguments", "result":
+			columns[i] = fmt.Sprintf("substr(%s, 1, %d)", column, length)
+		case "context":
+			columns[i] = "''"
+		case "metadata", "facts", "total":
+			columns[i] = "NULL"
+		}
+	}
+	return strings.Join(columns, ", ")
+}
+
+// Brief returns one call as a brief.
+func (q Queries) Brief(ctx context.Context, id string) (approval.Call, error) {
+	return one(ctx, q, callFields, `SELECT `+briefColumns+` FROM calls WHERE id = $1`, id)
+}
+
+// Briefs is Calls with each call as a brief.
+func (q Queries) Briefs(ctx context.Context, r approval.Reader, f approval.CallFilter) (approval.CallPage, error) {
+	return q.callPage(ctx, briefColumns, r, f)
+}
+
+// StepBriefs returns the calls of a conversation's steps from first to last, in call order.
+func (q Queries) StepBriefs(ctx context.Context, conversationID string, first, last int) ([]approval.Call, error) {
+	return all(ctx, q, callFields, `
+		SELECT `+briefColumns+` FROM calls WHERE `+inConversation+` AND step BETWEEN $2 AND $3 ORDER BY step, position`,
+		conversationID, first, last)
+}
+
+// HeldBefore returns, in call order, the briefs of the held calls from before the
+// message first that still wait, or that the messages up to last go on from.
+func (q Queries) HeldBefore(ctx context.Context, conversationID string, first, last int) ([]approval.Call, error) {
+	return all(ctx, q, callFields, `
+		SELECT `+briefColumns+` FROM calls
+		WHERE `+inConversation+` AND step < $2 AND run_id IN (
+				SELECT CASE WHEN status = 'paused' THEN id ELSE resumed_from END FROM runs
+				WHERE conversation_id = $1 AND status IN ('queued', 'running', 'paused')
+				UNION SELECT resumed_from FROM runs
+				WHERE id IN (SELECT run_id FROM messages WHERE conversation_id = $1 AND seq BETWEEN $2 AND $3))
+			AND verdict IN ('confirm', 'review')
+		ORDER BY step, position`, conversationID, first, last)
+}
+
+// VisitConversationCalls hands over each call of a conversation, without any
+// arguments or result. visit must not use the database.
+func (q Queries) VisitConversationCalls(ctx context.Context, conversationID string, visit func(approval.Call)) error {
+	return each(ctx, q, callFields, func(c approval.Call) error { visit(c); return nil },
+		`SELECT `+shortColumns(0)+` FROM calls WHERE `+inConversation, conversationID)
+}
