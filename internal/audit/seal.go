@@ -14,7 +14,6 @@ const (
 	sealEvery = 500 * time.Millisecond
 	batchSize = 1024 // events in one transaction, which on SQLite holds the writer
 	sealLock  = "audit seal"
-	lastSeal  = 10 * time.Second // the wait for one at shutdown
 )
 
 // ErrDiverged means that the database no longer holds the history that was signed.
@@ -43,7 +42,7 @@ func (l *Log) KeepSealed(ctx context.Context) {
 		case <-tick.C:
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSeal)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.db.Patience()/2)
 	defer cancel()
 	if err := l.Seal(ctx); err != nil {
 		l.log.Error("the last audit events were not sealed", "error", err)

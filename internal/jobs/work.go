@@ -81,7 +81,7 @@ func (q *Queue) run(ctx context.Context, job *rivertype.JobRow, work func(contex
 func (q *Queue) stop(ctx context.Context) error {
 	stopped := make(chan error, 1)
 	go func() { stopped <- q.worker.StopAndCancel(ctx) }()
-	patience := q.db.Patience()
+	patience := q.db.Patience() / 4
 	for busyAt := time.Now(); time.Since(busyAt) < patience; {
 		select {
 		case err := <-stopped:

@@ -43,6 +43,8 @@ func (s *Server) setBehind(behind bool) {
 }
 
 func (s *Server) leave(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, s.DB.Patience()/5)
+	defer cancel()
 	if err := s.Engine.Replica.Leave(ctx); err != nil {
 		s.log.Warn("the other replicas were not told that this one stops; they notice by themselves", "error", err)
 	}

@@ -1,0 +1,9 @@
+package server_test
+
+import (
+	"testing"
+
+	"countersign/internal/apptest/dbtest"
+)
+
+func TestMain(m *testing.M) { dbtest.Main(m) }
