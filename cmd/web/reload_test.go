@@ -28,12 +28,14 @@ func (l *serverLog) Write(p []byte) (int, error) {
 	return l.text.Write(p)
 }
 
+func (l *serverLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
 func (l *serverLog) await(t *testing.T, words string) {
-	apptest.Eventually(t, "the log says "+words, func() bool {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		return strings.Contains(l.text.String(), words)
-	})
+	apptest.Eventually(t, "the log says "+words, func() bool { return strings.Contains(l.String(), words) })
 }
 
 func TestHangupReloadsAndDropsNothing(t *testing.T) {

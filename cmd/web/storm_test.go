@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -7,11 +9,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,28 +27,32 @@ import (
 )
 
 var (
-	stormCycles = flag.Int("storm.cycles", 80, "approval cycles in the storm")
+	stormCycles = flag.Int("storm.cycles", 150, "approval cycles in the storm")
 	stormSeed   = flag.Uint64("storm.seed", 1, "seed of the storm's requests and faults")
 )
 
 const (
 	stormClients   = 48
-	cyclesPerCrash = 20
+	cyclesPerFault = 25
 	unattended     = 9000 // an amount that no reviewer answers
-	stormConfig    = `
+	// stormConfig takes the amount above which a refund is large.
+	stormConfig = `
 providers: {main: {timeout: 3s}}
 tools: {issue_refund: {timeout: 2s}}
 rules:
   - {name: unattended, tools: [issue_refund], when: args.amount == 9000, then: review, ttl: 2s}
-  - {name: large, tools: [issue_refund], when: args.amount > 2000, then: review}
+  - {name: large, tools: [issue_refund], when: total > %d, total: {per: args.order, within: 1h}, then: review}
   - {name: routine, tools: [issue_refund], then: allow}`
 )
 
-// storm is approval cycles with racing reviewers, while servers are killed,
-// the database crashes, and the model and the tool misbehave.
+// storm is approval cycles with racing reviewers, while the model and the tool
+// misbehave, and the faults of storm_faults_test.go strike.
 type storm struct {
 	*installation
 	postgres *dbtest.Server // nil on SQLite
+	proxy    *dbtest.Proxy  // between it and the servers
+	log      *serverLog
+	reloads  int
 	servers  []*program.Server
 	urls     []string
 
@@ -63,7 +66,7 @@ func TestStorm(t *testing.T) {
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) {
 		t.Parallel()
-		(&storm{installation: install(t, dbtest.SQLite(t), stormConfig)}).run(t, 1)
+		(&storm{installation: install(t, dbtest.SQLite(t), stormRules(0))}).run(t, 1)
 	})
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
@@ -73,7 +76,10 @@ func TestStorm(t *testing.T) {
 		t.Cleanup(func() { require.NoError(t, postgres.Close()) })
 		url, err := postgres.NewDatabase()
 		require.NoError(t, err)
-		(&storm{installation: install(t, dbtest.Database{Dir: t.TempDir(), URL: url}, stormConfig), postgres: postgres}).run(t, 2)
+		s := &storm{installation: install(t, dbtest.Database{Dir: t.TempDir(), URL: url}, stormRules(0)), postgres: postgres}
+		s.proxy = s.Database.Proxy(t)
+		s.site.Database = s.proxy.URL
+		s.run(t, 2)
 	})
 }
 
@@ -86,30 +92,25 @@ func (s *storm) run(t *testing.T, replicas int) {
 		server := s.serve("")
 		s.servers, s.urls = append(s.servers, server), append(s.urls, server.URL)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute+time.Duration(*stormCycles)*time.Second/2)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute+time.Duration(*stormCycles)*time.Second)
 	defer cancel()
 	clients, ctx := errgroup.WithContext(ctx)
-	finished := make(chan struct{}, *stormCycles)
-	var started atomic.Int64
-	for range stormClients {
-		clients.Go(func() error {
-			for n := started.Add(1); n <= int64(*stormCycles); n = started.Add(1) {
-				if err := s.cycle(ctx, n); err != nil {
+	clients.SetLimit(stormClients)
+	faults := s.faults()
+	for first := 0; first < *stormCycles && ctx.Err() == nil; first += cyclesPerFault {
+		wave := min(cyclesPerFault, *stormCycles-first)
+		finished := make(chan struct{}, wave)
+		for n := first + 1; n <= first+wave; n++ {
+			clients.Go(func() error {
+				defer func() { finished <- struct{}{} }()
+				if err := s.cycle(ctx, int64(n)); err != nil {
 					return fmt.Errorf("cycle %d: %w", n, err)
 				}
-				finished <- struct{}{}
-			}
-			return nil
-		})
-	}
-	for n := 0; n < *stormCycles && ctx.Err() == nil; n++ {
-		select {
-		case <-finished:
-			if n%cyclesPerCrash == cyclesPerCrash/4 {
-				s.crash(n / cyclesPerCrash)
-			}
-		case <-ctx.Done():
+				return nil
+			})
 		}
+		<-finished // the rest of the wave is now at every stage
+		faults[first/cyclesPerFault%len(faults)]()
 	}
 	require.NoError(t, clients.Wait())
 	for _, server := range s.servers {
@@ -121,15 +122,11 @@ func (s *storm) run(t *testing.T, replicas int) {
 
 // keepLog shows the end of the servers' log, and only if the test fails.
 func (s *storm) keepLog(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "log")
-	file, err := os.Create(path)
-	require.NoError(t, err)
-	s.site.Log = file
+	s.log = &serverLog{}
+	s.site.Log = s.log
 	t.Cleanup(func() {
-		text, err := os.ReadFile(path)
-		require.NoError(t, errors.Join(err, file.Close()))
-		if t.Failed() {
-			t.Log(string(text[max(len(text)-16<<10, 0):]))
+		if text := s.log.String(); t.Failed() {
+			t.Log(text[max(len(text)-16<<10, 0):])
 		}
 	})
 }
@@ -144,19 +141,6 @@ func (s *storm) count(what string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.figures[what]++
-}
-
-func (s *storm) crash(nth int) {
-	if s.postgres != nil && nth%4 == 1 {
-		s.count("database crashes")
-		require.NoError(s.T, s.postgres.Stop())
-		require.NoError(s.T, s.postgres.Start())
-		return
-	}
-	s.count("servers killed")
-	i := s.roll(len(s.servers))
-	require.NoError(s.T, s.servers[i].Kill())
-	s.servers[i] = s.serve(s.urls[i])
 }
 
 // model asks for the refund whose arguments are the message.
@@ -320,7 +304,7 @@ func (s *storm) checkCall(t *testing.T, c approval.Call, sent string) {
 	s.count(string(c.Outcome))
 	assert.True(t, c.Outcome.Final(), c.ID)
 	if sent != "" {
-		assert.True(t, c.Decision.Permits() && (c.Amount == "150" || len(c.Approvals()) == 1), "%s ran without approval", c.ID)
+		assert.True(t, c.Decision.Permits() && (c.Amount == "150" && c.Rule == "routine" || len(c.Approvals()) == 1), "%s ran without approval", c.ID)
 		assert.EqualValues(t, c.Arguments, sent)
 	}
 	if c.Outcome != approval.Unknown {
