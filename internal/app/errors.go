@@ -2,7 +2,9 @@ package app
 
 import (
 	"errors"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
@@ -39,19 +41,57 @@ func (s *Site) showError(err error, e echo.Context) {
 	header := c.Response().Header()
 	header.Del("Content-Disposition")
 	header.Del("Content-Type")
-	if c.FromHTMX() {
-		header.Set("HX-Retarget", "body")
-		header.Set("HX-Reswap", "innerHTML")
-	}
-	page := templates.Page{Title: view.Title}
-	if c.WholePage(status, page, templates.ErrorPage(view)) == nil {
-		return
-	}
-	// The navigation needs the database, which may be what failed.
-	if err := c.Part(status, templates.Bare(templates.Frame{Page: page}, templates.ErrorPage(view))); err != nil {
+	if err := c.sendError(status, view); err != nil {
 		s.deps.Log.Debug("error page not sent", "request", requestID(c), "error", err)
 	}
 }
+
+func (c *Context) sendError(status int, view templates.ErrorView) error {
+	unavailable := status == http.StatusServiceUnavailable
+	if c.FromHTMX() {
+		header := c.Response().Header()
+		header.Set("HX-Reswap", "innerHTML")
+		if unavailable || status == http.StatusTooManyRequests {
+			header.Set("HX-Retarget", "#trouble") // it will pass, so the page stays with whatever is typed in it
+			return c.Part(status, templates.Trouble(view.Detail))
+		}
+		header.Set("HX-Retarget", "body")
+	}
+	page := templates.Page{Title: view.Title}
+	if unavailable {
+		view.Again = c.formAgain()
+	} else if c.WholePage(status, page, templates.ErrorPage(view)) == nil {
+		return nil
+	}
+	// The navigation needs the database, which may be what failed.
+	return c.Part(status, templates.Bare(templates.Frame{Page: page}, templates.ErrorPage(view)))
+}
+
+// formAgain returns the request's form for sending once more, or nil. A password is never put on a page.
+func (c *Context) formAgain() *templates.FormAgain {
+	r := c.Request()
+	if r.Method != http.MethodPost {
+		return nil
+	}
+	// The session is looked up before the form is read.
+	if r.PostForm == nil && readForm(approval.MaxBody)(c) != nil || r.PostForm.Has("password") {
+		return nil
+	}
+	again := &templates.FormAgain{URL: r.URL.RequestURI()}
+	for _, name := range slices.Sorted(maps.Keys(r.PostForm)) {
+		for _, value := range r.PostForm[name] {
+			field := templates.Input{Name: name, Value: value}
+			if value != "" {
+				field.Label = typedFields[name]
+			}
+			again.Fields = append(again.Fields, field)
+		}
+	}
+	return again
+}
+
+// typedFields label the prose that is shown again, so that it can be copied. The rest is only kept.
+var typedFields = map[string]string{"message": "Your message", "reason": "Your reason", "note": "Your note"}
 
 func explainError(err error) (int, templates.ErrorView) {
 	refusal, status := RefusalOf(err)
@@ -76,6 +116,8 @@ func errorTitle(status int) string {
 		return "Too large"
 	case http.StatusTooManyRequests:
 		return "Too many requests"
+	case http.StatusServiceUnavailable:
+		return "Not available just now"
 	case http.StatusInternalServerError:
 		return "Something went wrong"
 	}

@@ -97,7 +97,7 @@ func (b *Inbox) CountCalls(ctx context.Context, a approval.Actor, f approval.Cal
 
 // CallStamps tells cheaply what Calls would list, and which of those have changed.
 func (b *Inbox) CallStamps(ctx context.Context, a approval.Actor, f approval.CallFilter) (approval.StampPage, error) {
-	return b.db.CallStamps(ctx, b.policy.Snapshot().Roles.Filter(a, f.View), tidy(f))
+	return b.db.CallStamps(ctx, b.policy.Snapshot().Roles.Filter(a, f.View), tidy(f), b.db.Now())
 }
 
 func tidy(f approval.CallFilter) approval.CallFilter {

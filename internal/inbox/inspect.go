@@ -36,7 +36,7 @@ func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspe
 	in.CanSettle = c.Outcome == approval.Unknown && p.Roles.May(a, authz.Review, c)
 	if c.Decision == approval.Pending {
 		in.CanDecide, in.Obstacle = b.obstacle(ctx, p, a, c)
-		if code := approval.CodeOf(in.Obstacle); in.Obstacle != nil && (code == "" || code == approval.Unavailable) {
+		if in.Obstacle != nil && approval.CodeOf(in.Obstacle) == "" {
 			return Inspection{}, in.Obstacle
 		}
 	}

@@ -3,7 +3,11 @@
 // database again, with their own authority.
 package live
 
-import "sync"
+import (
+	"sync"
+
+	"countersign/internal/approval"
+)
 
 // Topic names something that can change.
 type Topic string
@@ -22,6 +26,9 @@ func Run(id string) Topic { return Topic("run:" + id) }
 
 // Conversation is published when any of its messages, runs or calls changes.
 func Conversation(id string) Topic { return Topic("conversation:" + id) }
+
+// Doubt is published when one of the requester's calls comes into doubt, or out of it.
+func Doubt(requester string) Topic { return Topic("doubt:" + approval.Hash(requester)) }
 
 // Draft is published when the answer being written in the conversation grows.
 func Draft(conversationID string) Topic { return Topic("draft:" + conversationID) }

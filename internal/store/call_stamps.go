@@ -3,13 +3,14 @@ package store
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"countersign/internal/approval"
 )
 
 // CallStamps is Calls without the calls' content.
-func (q Queries) CallStamps(ctx context.Context, r approval.Reader, f approval.CallFilter) (approval.StampPage, error) {
-	var args params
+func (q Queries) CallStamps(ctx context.Context, r approval.Reader, f approval.CallFilter, now time.Time) (approval.StampPage, error) {
+	args := params{at(now)} // for inDoubt
 	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
 	if err != nil {
 		return approval.StampPage{}, err
@@ -17,7 +18,10 @@ func (q Queries) CallStamps(ctx context.Context, r approval.Reader, f approval.C
 	order := orderOf(f.View)
 	stamps, err := all(ctx, q, func(s *approval.Stamp) []any { return []any{&s.ID, &s.Key, &s.State} }, `
 		SELECT id, `+order.column+`,
-			decision || outcome || revision || ' ' || approvals_needed || ' ' || length(coalesce(reviews, '')) || requester
+			decision || outcome || revision || ' ' || approvals_needed || ' ' || length(coalesce(reviews, '')) || requester || ' ' || length(reason) ||
+				CASE WHEN decision = 'pending' AND EXISTS (
+					SELECT 1 FROM calls twin WHERE `+inDoubt+` AND twin.fingerprint = calls.fingerprint AND twin.id <> calls.id
+				) THEN ' twin' ELSE '' END
 		FROM calls WHERE id IN (`+ids+`)`+order.by(), args...)
 	page := approval.StampPage{Stamps: stamps}
 	if len(stamps) > f.Limit {

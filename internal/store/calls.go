@@ -85,8 +85,8 @@ func (tx *Tx) InsertCall(ctx context.Context, c approval.Call) error {
 // UpdateCall stores a changed call, provided that it is still as in was.
 func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 	tx.publishCall(c)
-	if was.Outcome == approval.Unknown {
-		tx.Publish(live.Inbox)
+	if c.Outcome == approval.Unknown || was.Outcome == approval.Unknown || c.Attempts > 1 {
+		tx.Publish(live.Inbox, live.Doubt(c.Requester)) // the warnings of identical calls change
 	}
 	args := params{was.ID, was.Decision, was.Outcome, was.Revision, was.Attempts}
 	columns, values := callState+`, countable`, append(callStateFields(&c), countable(c.Amount))

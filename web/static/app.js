@@ -64,5 +64,6 @@ document.addEventListener("submit", (event) => {
 }, true);
 
 document.addEventListener("DOMContentLoaded", () => showTimes());
+document.addEventListener("htmx:before:request", () => document.getElementById("trouble")?.replaceChildren());
 document.addEventListener("htmx:after:swap", () => showTimes());
 setInterval(showTimes, 15000);

@@ -47,7 +47,7 @@ if (rows) {
   if (current) pane.scrollTop = Number(sessionStorage.getItem("inbox-scroll"));
   if (pane.scrollHeight > pane.clientHeight) current?.scrollIntoView({ block: "nearest" });
   const picks = current && JSON.parse(sessionStorage.getItem("inbox-picks"));
-  for (const box of rows.querySelectorAll("input")) box.checked = Boolean(picks?.includes(box.value));
+  for (const box of rows.querySelectorAll("input")) box.checked ||= Boolean(picks?.includes(box.value));
   addEventListener("pagehide", () => {
     sessionStorage.setItem("inbox-scroll", pane.scrollTop);
     sessionStorage.setItem("inbox-picks", JSON.stringify(picked().map((box) => box.value)));
@@ -98,7 +98,7 @@ function disarm() {
 const keys = {
   j: () => move(1),
   k: () => move(-1),
-  a: () => arm(button("a"), button("a"), "Press Enter to approve"),
+  a: () => arm(button("a"), button("a"), document.getElementById("warned") ? "Press Enter to approve despite the warning" : "Press Enter to approve"),
   r: () => picked().length
     ? arm(document.getElementById("reject-selected"), document.getElementById("several-reason"), "Press Ctrl+Enter to reject those selected")
     : arm(button("r"), document.getElementById("reason"), "Press Ctrl+Enter to reject"),

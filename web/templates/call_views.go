@@ -52,15 +52,26 @@ type CallRow struct {
 	Progress  string    // such as "1 of 2 approvals"
 	Due       time.Time // while it is pending
 	At        time.Time
+	Warned    bool // it is pending, and may have been done already
 	Current   bool
-	Kept      bool   // the browser has the row already, so only its ID is set
+	Kept      bool // the browser has the row already, so only its ID is set
+	Picked    bool
 	Pick      string // its value in the form that rejects several; empty where there is none
+}
+
+// Warning says that a pending call may have been done already. The zero Warning is not drawn.
+type Warning struct {
+	Text    string
+	Advice  string
+	TwinURL string // of the identical call
 }
 
 // CallView is all that the reader may know of a call.
 type CallView struct {
 	CallRow
 	Standing    Message // where it stands, in a sentence
+	Staff       bool    // the reader is not there as its requester
+	Warning     Warning
 	Heading     string
 	Source      string // who wrote the arguments
 	Description string
@@ -122,7 +133,9 @@ type Words struct {
 // ActionsView is what the reader can do with a call. Each URL is empty if they cannot.
 type ActionsView struct {
 	Words       Words
-	Revision    int // the one that the reader has seen
+	Revision    int    // the one that the reader has seen
+	WarningSeen string // stands for the warning that they have seen
+	Warned      bool
 	DecideURL   string
 	EditURL     string
 	SettleURL   string
@@ -130,22 +143,25 @@ type ActionsView struct {
 	NextURL     string
 	Approve     string // the button's words; empty if it can only be rejected
 	Reject      string
-	Changed     string // says who edited the call since the page was opened
+	Changed     string // says what has changed since the page was opened
+	Continue    string // the words on the button that accepts that
 	Hint        string
 	Error       string
 }
 
 // EditView is the edit form, or the change that it would make.
 type EditView struct {
-	Call      CallRow
-	URL       string
-	Revision  int
-	Fields    []EditField
-	Words     Words
-	Error     string
-	Previewed string // identifies Change; empty while still typing
-	Change    Arguments
-	Approve   string
+	Call        CallRow
+	URL         string
+	Revision    int
+	Warning     Warning
+	WarningSeen string
+	Fields      []EditField
+	Words       Words
+	Error       string
+	Previewed   string // identifies Change; empty while still typing
+	Change      Arguments
+	Approve     string
 }
 
 // EditField is one argument in the edit form.

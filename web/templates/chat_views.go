@@ -59,6 +59,7 @@ type CardView struct {
 	CallRow
 	Routine     bool // it needed nobody and went well
 	Standing    Message
+	Warning     Warning
 	Arguments   Arguments
 	TooLong     bool   // only the call's own page shows its arguments, so only there is it confirmed
 	Reason      string // the rule's

@@ -72,6 +72,13 @@ type ErrorView struct {
 	Title     string
 	Detail    string
 	RequestID string // set for a fault, to find it in the log
+	Again     *FormAgain
+}
+
+// FormAgain is a form that could not be acted on just now. Its fields without a label are hidden.
+type FormAgain struct {
+	URL    string
+	Fields []Input
 }
 
 // Input is a labelled one-line field.

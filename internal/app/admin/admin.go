@@ -9,12 +9,14 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/app"
+	"countersign/internal/engine"
 	"countersign/web/templates"
 )
 
 // Pages serves the administration.
 type Pages struct {
 	Accounts *account.Service
+	Replica  *engine.Replica
 }
 
 // Register adds the routes.

@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/app"
+	"countersign/internal/approval"
 	"countersign/internal/policy"
 	"countersign/web/templates"
 )
@@ -17,7 +18,12 @@ func (h Pages) healthPage(c *app.Context) error {
 	if err != nil {
 		return err
 	}
-	return render(c, http.StatusOK, "Health", templates.AdminHealth(health, c.Policy.Tools.Servers(), costRows(c.Policy, health)))
+	err = h.Replica.RequireCurrent(c.Ctx(), c.Policy)
+	behind := approval.CodeOf(err) == approval.Unavailable
+	if err != nil && !behind {
+		return err
+	}
+	return render(c, http.StatusOK, "Health", templates.AdminHealth(health, behind, c.Policy.Tools.Servers(), costRows(c.Policy, health)))
 }
 
 // costRows sets only today against a budget, since earlier days may have had another.

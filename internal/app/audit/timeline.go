@@ -68,6 +68,8 @@ func timelineStep(p *policy.Snapshot, e audit.Entry, before approval.Call) templ
 		s.Arguments, s.Details = view.Arguments(p, c), groundsOf(c)
 	case approval.EventReviewed:
 		describeReview(p, &s, c, before)
+	case approval.EventWarned:
+		s.Details = texts("Warning", e.Event.Detail)
 	case approval.EventStarted:
 		s.Arguments.List = view.Compare(p, c, c.Arguments, c.Arguments)
 	default:
@@ -90,6 +92,8 @@ func stepTitle(e approval.Envelope) (string, templates.Tone) {
 			return "Reviewed", templates.Info
 		}
 		return templates.DecisionWords(e.Decision)
+	case approval.EventWarned:
+		return "Reviewers warned", templates.Warn
 	case approval.EventRefused:
 		return "Attempt to decide", templates.Bad
 	case approval.EventStarted:
@@ -110,11 +114,7 @@ func groundsOf(c approval.Call) []templates.Argument {
 	if c.Verdict == approval.VerdictConfirm {
 		list = append(list, texts("Needs", "The requester’s confirmation")...)
 	} else if c.Held() {
-		needs := view.Count(c.ApprovalsNeeded, "approval")
-		if len(c.ReviewerRoles) > 0 {
-			needs += ", from the role " + strings.Join(c.ReviewerRoles, " or ")
-		}
-		list = append(list, texts("Needs", needs)...)
+		list = append(list, texts("Needs", view.Count(c.ApprovalsNeeded, "approval")+view.Reviewers(c))...)
 	}
 	if t := c.Total; t != nil {
 		list = append(list, texts("Rolling total", fmt.Sprintf("%s in %s for %s", money.Of(c).Format(t.Amount), view.Count(t.Count, "call"), t.Value))...)

@@ -33,7 +33,7 @@ func (h Pages) events(c *app.Context) error {
 }
 
 func (h Pages) conversationFeed(actor approval.Actor, c approval.Conversation, before int) app.Feed {
-	topics := []live.Topic{live.Conversation(c.ID)}
+	topics := []live.Topic{live.Conversation(c.ID), live.Doubt(c.Requester)}
 	return app.Feed{Topics: topics, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
 		chat, excerpt, err := h.Inbox.ChatExcerpt(ctx, actor, c.ID, before)
 		if err != nil {

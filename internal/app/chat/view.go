@@ -115,10 +115,10 @@ func cardView(p *policy.Snapshot, c approval.Call, step []approval.Call) templat
 	}
 	switch {
 	case c.Decision == approval.Pending:
-		v.Reason = c.Reason
+		v.Reason, v.Warning = view.Reason(c), view.Warning(c, false)
 		offerChoices(&v, c, step)
 	case c.Decision == approval.Blocked:
-		v.Reason = c.Reason
+		v.Reason = view.Reason(c)
 	case c.Decision.Permits() && (c.Outcome == approval.Failed || c.Outcome == approval.NotRun):
 		if v.Result = approval.Prefix(c.Result, cardResult); v.Result != c.Result {
 			v.Result += "…"

@@ -13,19 +13,22 @@ import (
 	"countersign/web/templates"
 )
 
-// callActions offers what the reader can do. If the call has been edited since
-// the revision that they saw, they must ask for the new one before deciding.
-func (r reader) callActions(in inbox.Inspection, seen int) templates.ActionsView {
+// callActions offers what the reader can do. If the call has been edited or has
+// gained a warning since they saw it, they must ask for it anew before deciding.
+func (r reader) callActions(in inbox.Inspection, saw seen) templates.ActionsView {
 	c, path := in.Call, view.CallPath(in.Call.ID)
-	v := templates.ActionsView{Revision: seen}
+	v := templates.ActionsView{Revision: saw.revision, WarningSeen: saw.warning, Warned: warningMark(c) != noWarning}
 	switch {
 	case in.CanDecide:
 		v.DecideURL, v.Reject = r.url(path+"/decision"), "Reject"
 		if c.Verdict == approval.VerdictConfirm {
 			v.Reject = "Decline"
 		}
-		if edit, ok := c.LastReview(approval.Edit); ok && seen != c.Revision {
+		if edit, ok := c.LastReview(approval.Edit); ok && saw.revision != c.Revision {
 			v.Changed = edit.Reviewer + " has just changed this call. Read the new version before you decide."
+			v.Continue = "Continue with the new version"
+		} else if saw.missesWarning(c) {
+			v.Changed, v.Continue = "A warning has just appeared: this may already have been done.", "Read the warning"
 		}
 		if in.Obstacle == nil {
 			v.Approve = approveLabel(c, c.Amount)

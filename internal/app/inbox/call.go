@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
@@ -40,7 +39,7 @@ func (h Pages) callView(ctx context.Context, r reader, in inbox.Inspection) (tem
 		return templates.CallView{}, err
 	}
 	v := r.describe(in)
-	v.Transcript = transcriptOf(v.Agent, excerpt.Entries)
+	v.Transcript = transcriptOf(requesterName(in), v.Agent, excerpt.Entries)
 	link := func(before int) string {
 		return r.url(view.CallPath(in.Call.ID), "before", strconv.Itoa(before)) + "#conversation"
 	}
@@ -58,9 +57,15 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 	v := templates.CallView{
 		CallRow: r.callRow(c), Heading: callHeading(c), Arguments: view.Arguments(r.policy, c), Exact: string(c.Arguments),
 		Agent: r.policy.AgentTitle(c.Agent), Context: c.Context, Metadata: view.Metadata(c),
-		Held: c.Held(), Rule: c.Rule, Reason: c.Reason, Reviewers: approvalsInWords(c),
-		Facts: view.Fields(approval.Arguments(c.Facts)), Total: r.totalView(in), Reviews: reviewsOf(c),
+		Staff: in.Staff, Warning: view.Warning(c, in.Staff), Held: c.Held(), Reason: view.Reason(c), Reviewers: approvalsInWords(in),
+		Facts: view.Fields(approval.Arguments(c.Facts)), Total: r.totalView(in), Reviews: reviewsOf(in),
 		Siblings: r.callRows(in.Siblings), Recent: r.callRows(in.Recent),
+	}
+	if in.Staff {
+		v.Rule = c.Rule
+		if c.Decision != approval.Pending {
+			v.Reason = c.Reason // with any warning that it was decided under
+		}
 	}
 	v.At, v.Source = c.RequestedAt, "Written by the AI"
 	if c.Revision > 1 {
@@ -95,19 +100,19 @@ func callHeading(c approval.Call) string {
 	return "What was sent"
 }
 
-// approvalsInWords is empty where any one reviewer will do.
-func approvalsInWords(c approval.Call) string {
-	if c.Decision != approval.Pending || c.ApprovalsNeeded < 2 && len(c.ReviewerRoles) == 0 {
+// approvalsInWords is empty where any one reviewer will do. Only staff are told of roles.
+func approvalsInWords(in inbox.Inspection) string {
+	c, roles := in.Call, ""
+	if in.Staff {
+		roles = view.Reviewers(c)
+	}
+	switch given := len(c.Approvals()); {
+	case c.Decision != approval.Pending || c.ApprovalsNeeded < 2 && roles == "":
 		return ""
+	case given > 0:
+		return fmt.Sprintf("Approved by %s. Needs %d more%s.", view.Approvers(c), c.ApprovalsNeeded-given, roles)
 	}
-	text := fmt.Sprintf("Needs %d", c.ApprovalsNeeded)
-	if len(c.Approvals()) > 0 {
-		text = fmt.Sprintf("Approved by %s. Needs %d more", view.Approvers(c), c.ApprovalsNeeded-len(c.Approvals()))
-	}
-	if len(c.ReviewerRoles) > 0 {
-		text += ", from the role " + strings.Join(c.ReviewerRoles, " or ")
-	}
-	return text + "."
+	return fmt.Sprintf("Needs %d%s.", c.ApprovalsNeeded, roles)
 }
 
 func (r reader) totalView(in inbox.Inspection) *templates.TotalView {
@@ -128,7 +133,8 @@ func countedInWords(calls int) string {
 	return "this call and " + view.Count(calls-1, "other")
 }
 
-func reviewsOf(c approval.Call) []templates.ReviewView {
+func reviewsOf(in inbox.Inspection) []templates.ReviewView {
+	c := in.Call
 	views := make([]templates.ReviewView, len(c.Reviews))
 	for i, r := range c.Reviews {
 		v := templates.ReviewView{Who: r.Reviewer, Reason: r.Reason, Note: r.Note, At: r.At, Void: r.Revision < c.Revision}
@@ -142,7 +148,7 @@ func reviewsOf(c approval.Call) []templates.ReviewView {
 		default:
 			v.Did, v.Tone = "approved it", templates.Good
 		}
-		if r.Role != "" {
+		if r.Role != "" && in.Staff {
 			v.Did += ", as " + r.Role
 		}
 		views[i] = v
@@ -150,13 +156,20 @@ func reviewsOf(c approval.Call) []templates.ReviewView {
 	return views
 }
 
-func transcriptOf(agent string, entries []inbox.Entry) []templates.Said {
+func requesterName(in inbox.Inspection) string {
+	if in.Staff || in.Call.Via != "" {
+		return "Requester"
+	}
+	return "You"
+}
+
+func transcriptOf(requester, agent string, entries []inbox.Entry) []templates.Said {
 	var said []templates.Said
 	for _, e := range entries {
 		switch {
 		case e.Text == "":
 		case e.Speaker == approval.SpeakerUser:
-			said = append(said, templates.Said{Who: "Requester", Text: e.Text})
+			said = append(said, templates.Said{Who: requester, Text: e.Text})
 		default:
 			said = append(said, templates.Said{Who: agent + " (AI)", AI: true, Text: e.Text})
 		}

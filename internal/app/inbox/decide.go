@@ -33,8 +33,17 @@ func (h Pages) decideCall(c *app.Context) error {
 		return h.showCall(c, http.StatusOK, nil)
 	}
 	return h.changeCall(c, h.showCall, func() (approval.Call, error) {
-		return h.Engine.Decide(c.Ctx(), c.Actor, c.Param("id"), postedDecision(c, approval.Action(action)))
+		return h.decide(c, postedDecision(c, approval.Action(action)))
 	})
+}
+
+func (h Pages) decide(c *app.Context, review engine.NewReview) (approval.Call, error) {
+	if review.Action != approval.Reject {
+		if err := h.requireWarningRead(c); err != nil {
+			return approval.Call{}, err
+		}
+	}
+	return h.Engine.Decide(c.Ctx(), c.Actor, c.Param("id"), review)
 }
 
 func (h Pages) settleCall(c *app.Context) error {
@@ -114,6 +123,8 @@ func (h Pages) rejectSeveral(c *app.Context) error {
 		switch refusal, status := app.RefusalOf(err); {
 		case errorAt(refusal, "reason") != "":
 			return h.showInbox(c, status, refusal)
+		case approval.CodeOf(err) == approval.Unavailable: // the rest stay selected, with the reason
+			return h.showInbox(c, status, approval.Errorf(approval.Unavailable, "%s", refusal.Message).At("reason"))
 		case refusal != nil:
 			refused = append(refused, refusal.Message)
 		case err != nil:

@@ -40,11 +40,11 @@ func (h Pages) beginEdit(c *app.Context) (editing, error) {
 	}
 	e, editable := editFormOf(c.Policy, in.Call)
 	e.Inspection = in
-	seen := in.Call.Revision
+	revision := in.Call.Revision
 	if c.Request().Method == http.MethodPost {
-		seen = revisionIn(c.Posted("revision"))
+		revision = revisionIn(c.Posted("revision"))
 	}
-	switch warning := editWarning(in, seen); {
+	switch warning := editWarning(in, revision); {
 	case approval.CodeOf(in.Obstacle) == approval.Forbidden:
 		return e, in.Obstacle
 	case warning.Text != "":
@@ -55,13 +55,13 @@ func (h Pages) beginEdit(c *app.Context) (editing, error) {
 	return e, nil
 }
 
-// editWarning says why an edit of the revision seen could not be approved.
-func editWarning(in inbox.Inspection, seen int) templates.Message {
+// editWarning says why an edit of that revision could not be approved.
+func editWarning(in inbox.Inspection, revision int) templates.Message {
 	m := templates.Message{Tone: templates.Warn}
 	switch edit, edited := in.Call.LastReview(approval.Edit); {
 	case in.Call.Decision != approval.Pending:
 		m.Text = "This call can no longer be edited. " + view.Standing(in.Call, true).Text
-	case edited && seen != in.Call.Revision:
+	case edited && revision != in.Call.Revision:
 		m.Text = edit.Reviewer + " changed this call first. Read the new version before you edit it."
 	case in.Obstacle != nil:
 		m.Text = in.Obstacle.Error()
@@ -106,7 +106,7 @@ func (h Pages) editCall(c *app.Context) error {
 	d := postedDecision(c, approval.Edit)
 	d.Arguments = json.RawMessage(args)
 	return h.changeCall(c, again, func() (approval.Call, error) {
-		return h.Engine.Decide(c.Ctx(), c.Actor, e.Call.ID, d)
+		return h.decide(c, d)
 	})
 }
 
@@ -138,6 +138,7 @@ func (h Pages) showEdit(c *app.Context, status int, e editing, change approval.A
 	r := readerOf(c)
 	v := templates.EditView{
 		Call: r.callRow(e.Call), URL: r.url(view.CallPath(e.Call.ID) + "/edit"), Revision: e.Call.Revision,
+		Warning: view.Warning(e.Call, e.Staff), WarningSeen: warningMark(e.Call),
 		Words: wordsFor(e.Inspection, c.Request().PostForm, refusal),
 	}
 	if errorElsewhere(refusal) != "" && !e.form.Refuse(refusal) {

@@ -8,20 +8,21 @@ import (
 	"github.com/a-h/templ"
 
 	"countersign/internal/app"
+	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/live"
 	"countersign/internal/policy"
 	"countersign/web/templates"
 )
 
-// streamURL names what the page shows, and the revision that its reader has seen.
+// streamURL names what the page shows, and what its reader has seen of the call.
 func (r reader) streamURL(v templates.InboxView) string {
 	more := r.messagesParam()
 	if v.List == nil {
 		more = append(more, "list", "no")
 	}
 	if v.Call != nil {
-		more = append(more, "call", v.Call.ID, "revision", strconv.Itoa(v.Actions.Revision))
+		more = append(more, "call", v.Call.ID, "revision", strconv.Itoa(v.Actions.Revision), "warning", v.Actions.WarningSeen)
 	}
 	if v.Edit != nil {
 		more = append(more, "call", v.Edit.Call.ID, "revision", strconv.Itoa(v.Edit.Revision), "editing", "yes")
@@ -49,7 +50,7 @@ func (h Pages) events(c *app.Context) error {
 		} else if err != nil {
 			return err
 		}
-		f := h.callFeed(r, call, revisionIn(c.QueryParam("revision")), c.QueryParam("editing") != "")
+		f := h.callFeed(r, call, seen{revisionIn(c.QueryParam("revision")), c.QueryParam("warning")}, c.QueryParam("editing") != "")
 		f.Nudge = stopsChanged
 		feeds = append(feeds, f)
 	}
@@ -117,8 +118,8 @@ func (h Pages) lastFeed(r reader, id string) app.Feed {
 	}}
 }
 
-func (h Pages) callFeed(r reader, call approval.Call, seen int, editing bool) app.Feed {
-	id, topics := call.ID, []live.Topic{live.Call(call.ID)}
+func (h Pages) callFeed(r reader, call approval.Call, saw seen, editing bool) app.Feed {
+	id, topics := call.ID, []live.Topic{live.Call(call.ID), live.Doubt(call.Requester)}
 	if call.ConversationID != "" {
 		topics = append(topics, live.Conversation(call.ConversationID))
 	}
@@ -128,9 +129,9 @@ func (h Pages) callFeed(r reader, call approval.Call, seen int, editing bool) ap
 		case err != nil:
 			return nil, err
 		case editing:
-			return []templ.Component{templates.EditWarning(editWarning(in, seen))}, nil
+			return []templ.Component{templates.EditWarning(editWarning(in, saw.revision), view.Warning(in.Call, in.Staff))}, nil
 		}
 		v, err := h.callView(ctx, r.under(p), in)
-		return []templ.Component{templates.Actions(r.under(p).callActions(in, seen)), templates.Call(v)}, err
+		return []templ.Component{templates.Actions(r.under(p).callActions(in, saw)), templates.Call(v)}, err
 	}}
 }

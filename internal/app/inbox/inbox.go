@@ -3,6 +3,7 @@ package inbox
 
 import (
 	"net/http"
+	"slices"
 
 	"countersign/internal/app"
 	"countersign/internal/app/view"
@@ -47,6 +48,9 @@ func (h Pages) showInbox(c *app.Context, status int, refusal *approval.Error) er
 		return err
 	}
 	list.Reason.Value, list.Reason.Error = c.Posted("reason"), errorAt(refusal, "reason")
+	for i, row := range list.Rows.Rows {
+		list.Rows.Rows[i].Picked = slices.Contains(c.Request().PostForm["call"], row.Pick)
+	}
 	v := templates.InboxView{List: list, Live: templates.Live{Page: r.url("/inbox")}}
 	if rows := list.Rows.Rows; len(rows) > 0 {
 		in, err := h.Inbox.Inspect(ctx, r.actor, rows[0].ID)
@@ -57,7 +61,7 @@ func (h Pages) showInbox(c *app.Context, status int, refusal *approval.Error) er
 		if err != nil {
 			return err
 		}
-		rows[0].Current, v.Call, v.Actions = true, &call, r.callActions(in, in.Call.Revision)
+		rows[0].Current, v.Call, v.Actions = true, &call, r.callActions(in, seenOf(in.Call))
 		v.Actions.Words = wordsFor(in, nil, nil)
 	}
 	return h.render(c, status, "Inbox", v)
@@ -76,7 +80,7 @@ func (h Pages) showCall(c *app.Context, status int, refusal *approval.Error) err
 	if err != nil {
 		return err
 	}
-	v := templates.InboxView{Call: &call, Actions: r.callActions(in, in.Call.Revision)}
+	v := templates.InboxView{Call: &call, Actions: r.callActions(in, seenOf(in.Call))}
 	v.Actions.Words, v.Actions.Error = wordsFor(in, c.Request().PostForm, refusal), errorElsewhere(refusal)
 	return h.renderBesideList(c, status, call.CallRow, v)
 }

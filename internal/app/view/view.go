@@ -35,7 +35,7 @@ func Row(p *policy.Snapshot, c approval.Call) templates.CallRow {
 		row.Amount = money.Of(c).Format(c.Amount)
 	}
 	if c.Decision == approval.Pending {
-		row.Due = c.ExpiresAt
+		row.Due, row.Warned = c.ExpiresAt, Warning(c, false).Text != ""
 		if c.ApprovalsNeeded > 1 {
 			row.Progress = fmt.Sprintf("%d of %d approvals", len(c.Approvals()), c.ApprovalsNeeded)
 		}

@@ -67,7 +67,16 @@ func PageOfChat(r approval.Run) string { return "/chat/" + r.ConversationID }
 
 // Link returns where the link with the id leads, or "" if the page has none.
 func (r Reply) Link(id string) string {
-	match := regexp.MustCompile(`<a id="` + regexp.QuoteMeta(id) + `"[^>]* href="([^"]*)"`).FindStringSubmatch(r.Body)
+	return r.attribute(`<a id="` + regexp.QuoteMeta(id) + `"[^>]* href`)
+}
+
+// Hidden returns the value of the first hidden field with the name, or "".
+func (r Reply) Hidden(name string) string {
+	return r.attribute(`<input type="hidden" name="` + regexp.QuoteMeta(name) + `" value`)
+}
+
+func (r Reply) attribute(upToName string) string {
+	match := regexp.MustCompile(upToName + `="([^"]*)"`).FindStringSubmatch(r.Body)
 	if match == nil {
 		return ""
 	}
