@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bufio"
 	"io"
 	"maps"
 	"net/http"
@@ -35,15 +34,34 @@ func (r *request) write(status int, v any) error {
 		return httpdoor.WriteJSON(r.w, status, "application/json", v)
 	}
 	return r.stream(status, http.Header{"Content-Type": {"application/json"}}, func(w io.Writer) error {
-		body := bufio.NewWriterSize(w, pieceSize)
+		body := &pieces{w: w}
 		if err := record.WriteJSON(body); err != nil {
 			return err
 		}
-		if err := body.WriteByte('\n'); err != nil {
-			return err
-		}
-		return body.Flush()
+		return body.send([]byte("\n"))
 	})
+}
+
+// pieces gathers short writes. Unlike bufio it never splits a long one, whose
+// start would give up the request's turn before there was room for the rest.
+type pieces struct {
+	w        io.Writer
+	gathered []byte
+}
+
+func (p *pieces) Write(text []byte) (int, error) {
+	if len(p.gathered)+len(text) >= pieceSize {
+		return len(text), p.send(text)
+	}
+	p.gathered = append(p.gathered, text...)
+	return len(text), nil
+}
+
+func (p *pieces) send(last []byte) error {
+	piece := append(p.gathered, last...)
+	p.gathered = nil
+	_, err := p.w.Write(piece)
+	return err
 }
 
 // stream sends the headers with the first bytes, so that until then an error can
