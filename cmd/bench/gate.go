@@ -39,6 +39,7 @@ const (
 type gate struct {
 	*program.Server
 	database            database
+	yaml                []byte
 	site                program.Site
 	customers, managers [clients]apptest.Client
 }
@@ -49,7 +50,11 @@ func newHTTPClient() *http.Client {
 
 // startGate starts a server on a new database, or on the SQLite file in dir if one is given.
 func (b *bench) startGate(ctx context.Context, db database, dir string) (*gate, error) {
-	g := &gate{database: db, site: program.Site{Binary: b.Binary, Env: b.shop.env(), Log: os.Stderr}}
+	return b.startConfigured(ctx, benchConfig, db, dir)
+}
+
+func (b *bench) startConfigured(ctx context.Context, yaml []byte, db database, dir string) (*gate, error) {
+	g := &gate{database: db, yaml: yaml, site: program.Site{Binary: b.Binary, Env: b.shop.env(), Log: os.Stderr}}
 	g.site.Env["COUNTERSIGN_LOG_LEVEL"] = "error"
 	addr, err := program.FreeAddr()
 	if g.site.Dir = cmp.Or(dir, filepath.Join(b.dir, rand.Text())); err == nil {
@@ -61,7 +66,7 @@ func (b *bench) startGate(ctx context.Context, db database, dir string) (*gate, 
 	if err != nil {
 		return nil, err
 	}
-	if err := g.site.Configure(benchConfig); err != nil {
+	if err := g.site.Configure(yaml); err != nil {
 		return nil, err
 	}
 	if err := g.withCore(ctx, func(core *server.Core) error { return g.addUsers(ctx, core, "http://"+addr) }); err != nil {
@@ -85,7 +90,7 @@ func (g *gate) restart(ctx context.Context, meanwhile func() error) error {
 
 // withCore prepares the database from this process, which is quicker than by commands.
 func (g *gate) withCore(ctx context.Context, prepare func(*server.Core) error) error {
-	cfg, err := config.Parse(benchConfig, func(name string) (string, bool) { return g.site.Env[name], true })
+	cfg, err := config.Parse(g.yaml, func(name string) (string, bool) { return g.site.Env[name], true })
 	if err != nil {
 		return err
 	}
@@ -102,6 +107,10 @@ func addUser(ctx context.Context, core *server.Core, role, password string) (str
 	return email, core.Accounts.AddUser(ctx, account.CommandLine(), account.NewUser{Email: email, Roles: []string{role}, Password: password})
 }
 
+func newToken(ctx context.Context, core *server.Core, email string) (string, error) {
+	return core.Accounts.CreateToken(ctx, account.CommandLine(), account.NewToken{Email: email, Scopes: approval.Scopes()})
+}
+
 func (g *gate) addUsers(ctx context.Context, core *server.Core, url string) error {
 	for role, users := range map[string]*[clients]apptest.Client{"customer": &g.customers, "manager": &g.managers} {
 		shared := newHTTPClient()
@@ -110,7 +119,7 @@ func (g *gate) addUsers(ctx context.Context, core *server.Core, url string) erro
 			if err != nil {
 				return err
 			}
-			token, err := core.Accounts.CreateToken(ctx, account.CommandLine(), account.NewToken{Email: email, Scopes: approval.Scopes()})
+			token, err := newToken(ctx, core, email)
 			if err != nil {
 				return err
 			}

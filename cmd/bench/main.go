@@ -18,13 +18,14 @@ import (
 )
 
 type options struct {
-	Measures []string      `arg:"" optional:"" enum:"cycles,storage,crowd,inboxes,pages,idle,recovery" default:"cycles,storage,crowd,inboxes,pages,idle,recovery" help:"What to measure: ${enum}."`
+	Measures []string      `arg:"" optional:"" enum:"cycles,storage,crowd,inboxes,pages,idle,recovery,floods" default:"cycles,storage,crowd,inboxes,pages,idle,recovery,floods" help:"What to measure: ${enum}."`
 	Peers    string        `type:"existingdir" help:"A folder with langgraph.mjs and ai.mjs, their packages installed. Needs Node 22 on PATH."`
 	Binary   string        `type:"existingfile" help:"The program to measure. By default it is built."`
 	Rounds   int           `default:"5" help:"Rounds of cycles; the median is reported."`
 	Round    time.Duration `default:"5s" help:"The length of a round."`
 	Calls    int           `default:"1000000" help:"The calls behind the pages."`
 	Keep     string        `type:"path" help:"A folder that keeps the SQLite databases behind the pages, which are slow to fill, for the next run."`
+	Flood    []string      `enum:"zeros,bodies,forms,lists,run,chat,steps" default:"zeros,bodies,forms,lists,run,chat" help:"The groups of floods: ${enum}."`
 	On       []database    `enum:"postgres,sqlite" default:"postgres,sqlite" help:"The databases for all measures but cycles and storage."`
 }
 
@@ -64,7 +65,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 
 	measures := map[string]func(context.Context) error{
 		"cycles": b.cycles, "storage": b.storage, "crowd": b.onEach(b.crowd), "inboxes": b.onEach(b.inboxes),
-		"pages": b.pages, "idle": b.onEach(b.idle), "recovery": b.onEach(b.recovery),
+		"pages": b.pages, "idle": b.onEach(b.idle), "recovery": b.onEach(b.recovery), "floods": b.floods,
 	}
 	for _, name := range b.Measures {
 		fmt.Printf("\n%s\n", name)

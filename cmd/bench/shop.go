@@ -3,12 +3,14 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"countersign/internal/approval"
 	"countersign/internal/config"
 	"countersign/internal/llm/llmtest"
 )
@@ -35,6 +37,9 @@ func newShop() *shop {
 	mux.Handle("/v1/", llmtest.Handler(config.OpenAICompatible, s.model))
 	mux.HandleFunc("POST /issue_refund", s.refund)
 	mux.HandleFunc("POST /hang", func(http.ResponseWriter, *http.Request) { s.stall(3 * time.Second) })
+	mux.Handle("/flooded/", llmtest.Handler(config.OpenAICompatible, floodedModel))
+	mux.HandleFunc("POST /store", func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
+	mux.HandleFunc("POST /report", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, prose(approval.MaxResult)) })
 	s.Server = httptest.NewServer(mux)
 	return s
 }
