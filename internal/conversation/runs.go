@@ -25,7 +25,7 @@ func (s *Service) Dismiss(ctx context.Context, a approval.Actor, runID string) (
 // their results already, so no tool runs twice.
 func (s *Service) Retry(ctx context.Context, a approval.Actor, runID string) (approval.Run, error) {
 	return s.changeOwnRun(ctx, a, runID, func(l *locked, a approval.Actor, run *approval.Run) error {
-		if _, err := l.tx.PartyOf(ctx, a, run.Agent, run.Requester); err != nil {
+		if _, err := engine.PartyOf(l.tx.Policy, a, run.Agent, run.Requester); err != nil {
 			return err
 		}
 		runs, err := l.tx.LatestRuns(ctx, run.ConversationID)

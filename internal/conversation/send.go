@@ -67,7 +67,7 @@ func send(ctx context.Context, tx *engine.Tx, a approval.Actor, m Message) (run 
 			return run, err
 		}
 	}
-	party, err := tx.PartyOf(ctx, a, m.Agent, m.OnBehalfOf)
+	party, err := engine.PartyOf(tx.Policy, a, m.Agent, m.OnBehalfOf)
 	if err != nil {
 		return run, err
 	}

@@ -4,7 +4,6 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
-	"countersign/internal/config"
 	"countersign/internal/jobs"
 )
 
@@ -32,15 +31,17 @@ func (AnnounceJob) Kind() string { return "announce" }
 // InsertOpts implements river.JobArgsWithInsertOpts.
 func (AnnounceJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueNotify) }
 
-// newsOf returns the news in a change, if some configured channel carries it.
-func newsOf(channels config.Notify, was, c approval.Call) News {
+// newsOf returns the news in a change, if some channel may carry it. A replica
+// that is behind does not know which channels there are.
+func (tx *Tx) newsOf(was, c approval.Call) News {
+	channels, behind := tx.Policy.Config.Notify, tx.replica.Behind()
 	switch {
-	case !channels.Enabled():
+	case !channels.Enabled() && !behind:
 	case c.Decision == approval.Pending && needsTelling(was, c):
 		return NewsPending
 	case was.Decision == approval.Pending && c.Decision != approval.Pending:
 		return NewsDecided
-	case len(channels.Webhooks) > 0 && c.Decision.Permits() && c.Outcome.Final() && c.Outcome != was.Outcome:
+	case (len(channels.Webhooks) > 0 || behind) && c.Decision.Permits() && c.Outcome.Final() && c.Outcome != was.Outcome:
 		return NewsFinished
 	}
 	return ""

@@ -35,8 +35,8 @@ const (
 func (s *step) claimNext(ctx context.Context) (claim, error) {
 	tx := s.tx
 	for c := s.next(); c != nil; c = s.next() {
-		switch standing, err := tx.standing(ctx); {
-		case err != nil || standing == Behind:
+		switch behind, err := tx.isBehind(ctx); {
+		case err != nil || behind:
 			return claim{state: replicaBehind}, err
 		case c.Outcome == approval.Running && tx.Now.Before(c.Deadline):
 			return claim{state: runningElsewhere, call: *c}, nil

@@ -24,7 +24,7 @@ func (e *Engine) draftEdits(ctx context.Context, p *policy.Snapshot, a approval.
 		}
 		// Both are checked again under the lock. Here they keep strangers from the facts.
 		if _, err := p.Roles.Check(a, authz.Decide, c); err != nil {
-			return nil, err
+			return nil, cmp.Or(e.Replica.RequireCurrent(ctx, p), err)
 		}
 		if err := c.StillOpen(r.Revision, e.db.Now()); err != nil {
 			return nil, err

@@ -70,3 +70,20 @@ func TestDeadlineIsFixedAtProposal(t *testing.T) {
 		assert.Equal(t, []string{apptest.RefundOf("6000")}, s.Shop.Bodies())
 	})
 }
+
+func TestACallThatExpiredSinceTheBackupWaitsForItsWarningToBeRead(t *testing.T) {
+	onBoth(t, "approvals: {ttl: 2h}", func(t *testing.T, s *apptest.Stack) {
+		run := s.Ask(apptest.Refund("5000"))
+		id := run.Calls[0].ID
+		s.Advance(72 * time.Hour)
+		_, err := s.Restored(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, s.Engine.Expire(t.Context(), id))
+		require.Equal(t, approval.Pending, s.Call(id).Decision)
+		assert.WithinDuration(t, s.DB.Now().Add(2*time.Hour), s.Await(run.ID).ExpiresAt, time.Minute)
+
+		s.Advance(2 * time.Hour)
+		require.NoError(t, s.Engine.Expire(t.Context(), id))
+		assert.Contains(t, s.Call(id).Result, approval.RestoreWarning)
+	})
+}

@@ -22,6 +22,17 @@ func (tx *Tx) lastCheck(ctx context.Context, c approval.Call) (*tools.Tool, erro
 	if err != nil {
 		return nil, err
 	}
+	// It is slow for large arguments, and needless under the schema that accepted them.
+	if c.RequestedAt.Before(tx.replica.known().mixedUntil) {
+		if _, err := tool.Validate(string(c.Arguments)); err != nil {
+			return nil, err
+		}
+	}
+	if changed {
+		if err := tx.completeTotalsOf(ctx, c); err != nil {
+			return nil, err
+		}
+	}
 	today, err := tx.need(ctx, c, asJudged(c))
 	if err != nil {
 		return nil, err
@@ -29,7 +40,7 @@ func (tx *Tx) lastCheck(ctx context.Context, c approval.Call) (*tools.Tool, erro
 	if today.Verdict == approval.VerdictBlock {
 		return nil, errNowBlocked(today)
 	}
-	// Otherwise only its total can differ, and a total counts as it was when the call was judged.
+	// If nothing has changed, only its total could ask for more, and that counts as it was when the call was judged.
 	if changed || today.twin != "" {
 		c = tx.raise(c, today)
 	}

@@ -32,8 +32,8 @@ func (tx *Tx) need(ctx context.Context, c approval.Call, w window) (need, error)
 	if n.Verdict == approval.VerdictBlock || c.Attempts > 0 {
 		return n, nil
 	}
-	switch {
-	case c.Restored && c.Verdict == approval.VerdictConfirm: // it was waiting for its requester, and still does
+	switch heldForRequester := c.Verdict == approval.VerdictConfirm; {
+	case c.Restored && heldForRequester: // since before the restore; a new call has no verdict yet
 		n.reason = approval.WithWarning(n.reason, approval.RestoreWarning)
 	case c.Restored:
 		n.warn(approval.RestoreWarning)

@@ -125,3 +125,32 @@ rules:
 		assert.EqualValues(t, "3800", s.Call(second.ID).Total.Amount)
 	})
 }
+
+func TestTotalsFollowAnAmountThatMovesToAnotherArgument(t *testing.T) {
+	const tip = `
+tools: {tip: {parameters: {type: object, properties: {sum: {type: number}, fee: {type: number}}}, amount: {argument: fee}, external: true}}
+agents: {billing: {tools: [tip]}}
+rules:
+  - {name: split, tools: [tip], total: {per: tool, within: 24h}, when: total > 2000, then: review}
+  - {name: rest, tools: [tip], then: allow}`
+	onBoth(t, tip, func(t *testing.T, s *apptest.Stack) {
+		s.Propose("customer", "tip", `{"sum":1900,"fee":1}`)
+		s.Propose("customer", "tip", `{"fee":7}`)
+		s.Reload(`tools: {tip: {amount: {argument: sum}}}`)
+		assert.EqualValues(t, "3807", s.Call(s.Propose("customer", "tip", `{"sum":1900,"fee":2}`).ID).Total.Amount)
+	})
+}
+
+func TestADecoyInATotalDoesNotChooseTheReviewer(t *testing.T) {
+	const rules = `
+rules:
+  - {name: many, tools: [issue_refund], total: {per: args.order, within: 24h}, when: count > 1, then: review}
+  - {name: large, tools: [issue_refund], when: args.amount > 2000, then: review, reviewers: [director]}`
+	onBoth(t, rules, func(t *testing.T, s *apptest.Stack) {
+		decoy, c := s.Propose("customer", "issue_refund", apptest.RefundOf("1")), s.Propose("customer", "issue_refund", apptest.RefundOf("15000"))
+		_, err := s.Engine.Withdraw(t.Context(), s.Actor("customer"), decoy.ID)
+		require.NoError(t, err)
+		refused(t, approval.Forbidden, decide(s, "manager", c.ID, apptest.Approve()))
+		s.Decide("director", c.ID, apptest.Approve())
+	})
+}

@@ -42,7 +42,7 @@ func (e *Engine) Propose(ctx context.Context, a approval.Actor, asked Proposal) 
 	request := asked.request(draft.Requester)
 	var id string
 	err = e.Act(ctx, p, a, approval.ScopeUse, func(tx *Tx, a approval.Actor) error {
-		if _, err := tx.PartyOf(ctx, a, asked.Agent, asked.OnBehalfOf); err != nil {
+		if _, err := PartyOf(tx.Policy, a, asked.Agent, asked.OnBehalfOf); err != nil {
 			return err
 		}
 		id, err = tx.Once(ctx, a, request, func() (string, error) {
@@ -76,7 +76,7 @@ func (e *Engine) draftProposal(ctx context.Context, p *policy.Snapshot, a approv
 	if err := e.MayPropose(ctx, p, a, asked.Agent); err != nil {
 		return approval.Call{}, err
 	}
-	party, err := partyOf(p, a, asked.Agent, asked.OnBehalfOf)
+	party, err := PartyOf(p, a, asked.Agent, asked.OnBehalfOf)
 	if err != nil {
 		return approval.Call{}, err
 	}
@@ -100,13 +100,7 @@ func (e *Engine) draftProposal(ctx context.Context, p *policy.Snapshot, a approv
 // proposeOrJoin returns the new call or, with join, the one that it repeats. A client that
 // lost its answer sends the same call again, and must not have it run a second time.
 func (tx *Tx) proposeOrJoin(ctx context.Context, c approval.Call, join bool) (approval.Call, error) {
-	switch {
-	case c.Decision == approval.Invalid:
-		// Its tool or its arguments may be news to this replica alone.
-		if err := tx.requireCurrent(ctx); err != nil {
-			return c, err
-		}
-	case join:
+	if join && c.Decision != approval.Invalid {
 		if err := tx.Lock(ctx, "join "+c.Fingerprint(c.Arguments)); err != nil {
 			return c, err
 		}
@@ -116,6 +110,9 @@ func (tx *Tx) proposeOrJoin(ctx context.Context, c approval.Call, join bool) (ap
 	}
 	calls := []approval.Call{c}
 	err := tx.propose(ctx, calls)
+	if err == nil && calls[0].Outcome == approval.NotRun { // the configuration in force may accept it
+		err = tx.requireCurrent(ctx)
+	}
 	return calls[0], err
 }
 

@@ -12,15 +12,7 @@ import (
 type Party struct{ Requester, Via string }
 
 // PartyOf checks that the actor may use the agent for the person named.
-func (tx *Tx) PartyOf(ctx context.Context, a approval.Actor, agent, onBehalfOf string) (Party, error) {
-	party, err := partyOf(tx.Policy, a, agent, onBehalfOf)
-	if approval.CodeOf(err) == approval.NotFound {
-		err = cmp.Or(tx.requireCurrent(ctx), err)
-	}
-	return party, err
-}
-
-func partyOf(p *policy.Snapshot, a approval.Actor, agent, onBehalfOf string) (Party, error) {
+func PartyOf(p *policy.Snapshot, a approval.Actor, agent, onBehalfOf string) (Party, error) {
 	if _, ok := p.Config.Agents[agent]; !ok {
 		return Party{}, approval.Errorf(approval.NotFound, "There is no agent named %q.", approval.Name(agent))
 	}
@@ -44,11 +36,9 @@ func (e *Engine) MayPropose(ctx context.Context, p *policy.Snapshot, a approval.
 	if err := a.Require(approval.ScopeUse); err != nil {
 		return err
 	}
-	switch _, err := partyOf(p, a, agent, ""); {
-	case approval.CodeOf(err) == approval.NotFound:
-		return cmp.Or(e.Replica.RequireCurrent(ctx, p), err)
+	switch _, err := PartyOf(p, a, agent, ""); {
 	case err != nil:
-		return err
+		return cmp.Or(e.Replica.RequireCurrent(ctx, p), err)
 	case len(p.Agent(agent).Models) > 0:
 		return approval.Errorf(approval.Forbidden, "The agent %q has models and makes its own calls; send it a message with POST /runs.", agent)
 	}

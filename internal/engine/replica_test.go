@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,7 +92,7 @@ func TestAReplicaSaysThatItIsBehindUntilItIsNot(t *testing.T) {
 
 	old.Reload(twoAboveTenThousand)
 	awaitBehind(old, false)
-	assert.NotContains(t, readyz(current), "behind")
+	awaitBehind(current, false)
 
 	current.Reload(`rules: [{name: frozen, tools: ["*"], then: block}]`)
 	awaitBehind(old, true)
@@ -111,10 +112,88 @@ func TestAReplicaSaysThatItIsBehindUntilItIsNot(t *testing.T) {
 
 func TestANewTotalCountsTheCallsThatAReplicaBehindTakes(t *testing.T) {
 	old, current := rollingDeploy(t, splitRefunds)
-	require.Equal(t, approval.Succeeded, old.Finished(old.Propose("customer", "issue_refund", apptest.RefundOf("1900")).ID).Outcome)
-	apptest.Eventually(t, "the total has it", func() bool {
-		c, err := current.Engine.Explain(t.Context(), engine.Trial{Agent: "billing", Tool: "issue_refund", Arguments: apptest.RefundOf("1900")})
+	var ids []string
+	for range 10 {
+		ids = append(ids, old.Propose("customer", "issue_refund", apptest.RefundOf("1900")).ID)
+	}
+	for _, id := range ids {
+		current.Finished(id)
+	}
+	assert.Len(t, old.Shop.Ledger(), 1)
+
+	const other = `{"order":"B2","amount":2001}`
+	old.Propose("customer", "issue_refund", other)
+	apptest.Eventually(t, "the total has a call that only waits", func() bool {
+		c, err := current.Engine.Explain(t.Context(), engine.Trial{Agent: "billing", Tool: "issue_refund", Arguments: other})
 		require.NoError(t, err)
-		return c.Rule == "split"
+		return c.Total.Count == 2
 	})
+}
+
+func TestATotalThatComesBackHasTheCallsOfTheTimeBetween(t *testing.T) {
+	t.Parallel()
+	old := apptest.New(t, dbtest.Postgres(t), splitRefunds)
+	current := old.Replica(`rules: [{name: routine, tools: ["*"], then: allow}]`)
+	awaitBehind(old, true)
+	require.Equal(t, approval.Succeeded, current.Finished(current.Propose("customer", "issue_refund", apptest.RefundOf("1900")).ID).Outcome)
+	old.Advance(time.Hour)
+	require.NoError(t, current.Stop())
+	awaitBehind(old, false)
+	assert.Equal(t, approval.Pending, old.Propose("customer", "issue_refund", apptest.RefundOf("1900")).Decision)
+}
+
+func TestANewSchemaHoldsForACallThatAReplicaBehindTook(t *testing.T) {
+	old, current := rollingDeploy(t, `tools: {issue_refund: {parameters: {properties: {amount: {maximum: 100}}}}}`)
+	assert.Equal(t, approval.NotRun, current.Finished(old.Propose("customer", "issue_refund", apptest.RefundOf("1900")).ID).Outcome)
+	assert.Empty(t, old.Shop.Ledger())
+}
+
+func TestARevokedGrantReleasesNothingOnAReplicaBehind(t *testing.T) {
+	old, current := rollingDeploy(t, `roles: {manager: {approve: [{tools: [send_email]}]}}`)
+	ctx, manager := t.Context(), old.Actor("manager")
+	held := current.Propose("customer", "issue_refund", apptest.RefundOf("5000"))
+	old.Decide("manager", held.ID, apptest.Approve())
+	assert.Equal(t, approval.NotRun, current.Finished(held.ID).Outcome)
+
+	old.Shop.Handle("issue_refund", apptest.Drop)
+	lost := current.Finished(current.Propose("customer", "issue_refund", apptest.RefundOf("100")).ID)
+	_, err := old.Engine.Settle(ctx, manager, lost.ID, approval.Failed, "The bank has nothing.")
+	refused(t, approval.Unavailable, err)
+
+	require.NoError(t, old.Engine.Stop(ctx, old.Actor("admin"), approval.StopTool, "issue_refund", "Fraud."))
+	refused(t, approval.Unavailable, old.Engine.Lift(ctx, manager, approval.StopTool, "issue_refund"))
+}
+
+func TestAReplicaThatIsBehindRefusesNothingByItsOwnConfiguration(t *testing.T) {
+	t.Parallel()
+	old := apptest.New(t, dbtest.Postgres(t), `rules: [{name: frozen, tools: [issue_refund], then: block}]`)
+	current := old.Replica(`{rules: [], roles: {manager: {approve: [{tools: [send_wire]}]}}}`)
+	_, _, err := old.Engine.Propose(t.Context(), old.Actor("customer"), engine.Proposal{Agent: "billing", Tool: "issue_refund", Arguments: apptest.RefundOf("10")})
+	refused(t, approval.Unavailable, err)
+
+	held := current.Propose("customer", "send_wire", `{"amount":5}`)
+	refused(t, approval.Unavailable, decide(old, "manager", held.ID, apptest.Approve()))
+	refused(t, approval.Unavailable, decide(old, "manager", held.ID, apptest.Edit(`{"amount":4}`)))
+	assert.Equal(t, []approval.EventType{approval.EventProposed}, old.History(held.ID))
+}
+
+// A replica whose row is there but silent stands in for one that could not reach the database, and then for one that crashed.
+func TestOnlySilenceBesideOnesOwnBeatsMeansThatAReplicaIsGone(t *testing.T) {
+	old, current := rollingDeploy(t, twoAboveTenThousand)
+	awaitBehind(old, true)
+	raw, ctx, replica := old.Database.Raw(t), t.Context(), old.Engine.Replica
+	_, err := raw.Exec(`INSERT INTO replicas SELECT 'silent', fingerprint, turn + 1, seen_at FROM replicas ORDER BY turn DESC LIMIT 1`)
+	require.NoError(t, err)
+	require.NoError(t, current.Stop())
+	isCurrentAfter := func(d time.Duration) bool {
+		old.Advance(d)
+		require.NoError(t, replica.Beat(ctx))
+		require.NoError(t, replica.CatchUp(ctx))
+		return replica.RequireCurrent(ctx, old.Policy.Snapshot()) == nil
+	}
+	assert.False(t, isCurrentAfter(time.Minute), "nobody has beaten for a minute")
+	for range 15 {
+		isCurrentAfter(time.Second)
+	}
+	assert.True(t, isCurrentAfter(time.Second))
 }

@@ -2,11 +2,15 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"countersign/internal/approval"
 )
 
 const whyRestored = "The database was restored from a backup, so the record may lack that it ran."
+
+// timeToRead is the least that a pending call has left after a restore, unless its whole lifetime is shorter.
+const timeToRead = 24 * time.Hour
 
 // DoubtCalls is the gate's part of a restore. Any of the unfinished calls may
 // have been decided and run since the backup, so none of them moves on by itself.
@@ -47,11 +51,14 @@ func (tx *Tx) doubt(ctx context.Context, c *approval.Call) error {
 	case c.Decision != approval.Pending:
 		next, event.Type = tx.ended(next, approval.Unknown, whyRestored), approval.EventFinished
 		next.Attempts = max(c.Attempts, 1) // so that it can be settled, or reported by its caller
-	case c.Restored:
-		return nil
 	default:
 		next.Restored, next.Reason = true, approval.WithWarning(c.Reason, approval.RestoreWarning)
 		event.Type, event.Detail = approval.EventWarned, approval.RestoreWarning
+		// Or it could end as not run before anyone had read the warning.
+		if ttl := c.ExpiresAt.Sub(c.RequestedAt); c.Overdue(tx.Now.Add(min(ttl, timeToRead))) {
+			next.ExpiresAt = tx.Now.Add(min(ttl, timeToRead))
+			tx.watch(next, next.ExpiresAt)
+		}
 	}
 	return tx.save(ctx, c, next, event)
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -29,9 +28,7 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 	case approval.Edit:
 		next, err = tx.edit(ctx, a, *c, edited, r)
 	}
-	if approval.CodeOf(err) != "" {
-		return cmp.Or(tx.requireCurrent(ctx), err) // the configuration in force may not refuse it
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	if next.Decision == approval.Pending && len(next.Approvals()) >= next.ApprovalsNeeded {
@@ -73,8 +70,9 @@ func (tx *Tx) approve(ctx context.Context, a approval.Actor, c approval.Call, r 
 	if today.Verdict == approval.VerdictBlock {
 		return c, errNowBlocked(today)
 	}
-	if totalHasFallen := !changed && c.Total != nil && today.rule != c.Rule; totalHasFallen {
-		today.Reviewers = nil // those of the rule that held it stand
+	totalHasFallen := !changed && c.Total != nil && today.rule != c.Rule
+	if totalHasFallen && len(tx.Policy.Roles.RolesFor(tx.raise(c, today))) == 0 {
+		today.Reviewers = nil // no role satisfies both rules, so that which held it stands
 	}
 	c = tx.raise(c, today)
 	if !c.BelongsTo(a.Email) {

@@ -24,6 +24,9 @@ func (e *Engine) Settle(ctx context.Context, a approval.Actor, callID string, ou
 		case c.Outcome != approval.Unknown:
 			return approval.Errorf(approval.Conflict, "The outcome is %s; only an unknown one can be settled.", c.Outcome)
 		}
+		if err := tx.requireCurrent(ctx); err != nil { // no last check follows
+			return err
+		}
 		next := tx.ended(*c, outcome, withReason("A person settled it as "+string(outcome)+".", reason))
 		next.SettledBy = a.Email
 		return tx.save(ctx, c, next, approval.Event{Type: approval.EventSettled, Actor: a.Email, Detail: reason})

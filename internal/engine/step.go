@@ -81,7 +81,7 @@ func (tx *Tx) record(was, c approval.Call, event approval.Event) error {
 	if err != nil {
 		return err
 	}
-	if news := newsOf(tx.Policy.Config.Notify, was, c); news != "" {
+	if news := tx.newsOf(was, c); news != "" {
 		tx.Enqueue(AnnounceJob{News: news, CallID: c.ID, Event: key}, time.Time{})
 	}
 	return nil

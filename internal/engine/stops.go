@@ -35,6 +35,9 @@ func (e *Engine) Stop(ctx context.Context, a approval.Actor, kind approval.StopK
 // Lift ends a stop.
 func (e *Engine) Lift(ctx context.Context, a approval.Actor, kind approval.StopKind, target string) error {
 	return e.switchStop(ctx, a, kind, target, func(tx *Tx) (approval.Event, error) {
+		if err := tx.requireCurrent(ctx); err != nil { // the actor may have lost their grant
+			return approval.Event{}, err
+		}
 		err := tx.DeleteStop(ctx, kind, approval.Name(target))
 		if errors.Is(err, store.ErrNotFound) {
 			err = approval.Errorf(approval.Conflict, "The %s %s is not stopped.", kind, approval.Name(target))

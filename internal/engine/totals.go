@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -12,12 +11,8 @@ import (
 	"countersign/internal/store"
 )
 
-const (
-	// callsShown is how many of a total's calls are kept for the reviewer to see.
-	callsShown = 50
-	// batchSize is how many calls are read at a time when going through many.
-	batchSize = 200
-)
+// callsShown is how many of a total's calls are kept for the reviewer to see.
+const callsShown = 50
 
 // window says which other calls count in a call's totals.
 type window struct {
@@ -113,56 +108,10 @@ func (tx *Tx) lockTotals(ctx context.Context, calls []approval.Call) error {
 // or a call that had waited longer than a window could take any amount unseen.
 func addToTotals(ctx context.Context, tx *store.Tx, p *policy.Snapshot, c approval.Call) error {
 	for _, total := range p.Rules.Totals(rules.InputOf(c)) {
-		if err := tx.AddToTotal(ctx, store.CountedCall{ID: c.ID, Amount: c.Amount}, total.Per, total.Key, asJudged(c).end); err != nil {
+		filing := store.Filing{Tool: c.Tool, Per: total.Per, Argument: p.AmountArgument(c.Tool)}
+		if err := tx.AddToTotal(ctx, store.CountedCall{ID: c.ID, Amount: c.Amount}, filing, total.Key, asJudged(c).end); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// completeTotals files the calls made since a time under the totals, and with
-// the amounts, that were not configured where and when they were made.
-func completeTotals(ctx context.Context, db *store.DB, p *policy.Snapshot, since time.Time) error {
-	if p.Rules.LongestWindow() == 0 {
-		return nil
-	}
-	called, err := db.ToolsCalled(ctx)
-	if err != nil {
-		return err
-	}
-	for _, tool := range called {
-		for _, total := range p.Rules.TotalsKept(tool) {
-			from := db.Now().Add(-total.Within)
-			if since.After(from) {
-				from = since
-			}
-			if err := completeTotal(ctx, db, p, tool, total.Per, from); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func completeTotal(ctx context.Context, db *store.DB, p *policy.Snapshot, tool, per string, from time.Time) error {
-	hasAmount := p.Config.Tools[tool].Amount != nil
-	for after := (approval.Call{RequestedAt: from}); ; {
-		calls, err := db.MissingFromTotal(ctx, tool, per, hasAmount, after, batchSize)
-		if err != nil || len(calls) == 0 {
-			return err
-		}
-		err = db.Tx(ctx, func(tx *store.Tx) error {
-			for _, c := range calls {
-				c.Amount = cmp.Or(c.Amount, p.AmountOf(c))
-				if err := addToTotals(ctx, tx, p, c); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		after = calls[len(calls)-1]
-	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,13 +17,13 @@ type Tx struct {
 	*store.Tx
 	Policy *policy.Snapshot
 
-	replica          string
+	replica          *Replica
 	lockConversation func(context.Context, *Tx, string) (Conversation, error)
 }
 
 // Tx runs a change of the gate's own in one transaction.
 func (e *Engine) Tx(ctx context.Context, p *policy.Snapshot, change func(*Tx) error) error {
-	return e.db.Tx(ctx, func(tx *store.Tx) error { return change(&Tx{tx, p, e.Replica.id, e.lockConversation}) })
+	return e.db.Tx(ctx, func(tx *store.Tx) error { return change(&Tx{tx, p, e.Replica, e.lockConversation}) })
 }
 
 var errRolesChanged = errors.New("the actor's roles have changed")
@@ -48,6 +49,8 @@ func (e *Engine) Act(ctx context.Context, p *policy.Snapshot, a approval.Actor, 
 			case !slices.Equal(now.Roles, a.Roles):
 				a.Roles = now.Roles
 				return errRolesChanged
+			case dependsOnConfiguration(refusal):
+				return cmp.Or(tx.requireCurrent(ctx), refusal)
 			}
 			return refusal
 		})
@@ -55,6 +58,15 @@ func (e *Engine) Act(ctx context.Context, p *policy.Snapshot, a approval.Actor, 
 			return err
 		}
 	}
+}
+
+// dependsOnConfiguration reports a refusal that only the configuration in force may give.
+func dependsOnConfiguration(refusal error) bool {
+	switch approval.CodeOf(refusal) {
+	case approval.Forbidden, approval.NotFound, approval.IsBlocked, approval.ToolMissing, approval.InvalidArguments:
+		return true
+	}
+	return false
 }
 
 // person returns an account as it is now, and whether it exists and is enabled.

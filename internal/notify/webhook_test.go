@@ -307,3 +307,13 @@ func TestARestoreRepeatsNoDeliveryAndAnnouncesItsWarning(t *testing.T) {
 		assert.Contains(t, hook.all()[0].verified(t, hookSecret).Data.Reason, approval.RestoreWarning)
 	})
 }
+
+func TestANewReceiverHearsOfCallsThatAReplicaBehindTakes(t *testing.T) {
+	t.Parallel()
+	old, hook := start(t, dbtest.Postgres(t)), newEndpoint(t, http.StatusOK)
+	old.Replica(hooksConfig(hook.URL))
+	apptest.Eventually(t, "the old replica knows that it is behind", old.Engine.Replica.Behind)
+	c := old.refund("customer", "5000")
+	apptest.Eventually(t, "the news is posted", func() bool { return len(hook.all()) > 0 })
+	assert.Equal(t, c.ID, hook.all()[0].verified(t, hookSecret).Data.ID)
+}

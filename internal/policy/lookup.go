@@ -54,6 +54,14 @@ func (s *Snapshot) AmountOf(c approval.Call) approval.Amount {
 	return tools.AmountOf(s.Config.Tools[c.Tool].Amount, c.Arguments)
 }
 
+// AmountArgument names the argument that is a tool's amount, or is empty.
+func (s *Snapshot) AmountArgument(tool string) string {
+	if amount := s.Config.Tools[tool].Amount; amount != nil {
+		return amount.Argument
+	}
+	return ""
+}
+
 // AgentTitle returns an agent's name in words, also once it is no longer configured.
 func (s *Snapshot) AgentTitle(name string) string { return cmp.Or(s.Agent(name).Title, name) }
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strconv"
 	"sync/atomic"
 
 	"countersign/internal/approval"
@@ -28,7 +29,7 @@ type Snapshot struct {
 	Version string          // the hash of Logged, which calls carry as config_sha256
 
 	// Fingerprint is equal for replicas that would treat every call and run
-	// alike. Their addresses and credentials may differ.
+	// alike. Their credentials, and their tools' and models' addresses, may differ.
 	Fingerprint string
 }
 
@@ -46,7 +47,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Snapshot, error) {
 	return s, nil
 }
 
-// fingerprint adds to the version what decides whether a call is valid and a run can be worked.
+// fingerprint adds to the version what decides whether a call is valid, a run can be worked, and who is told.
 func fingerprint(cfg *config.Config, version string) string {
 	parts := append([]string{version}, slices.Sorted(maps.Keys(cfg.MCPServers))...)
 	for _, name := range slices.Sorted(maps.Keys(cfg.Tools)) {
@@ -58,6 +59,10 @@ func fingerprint(cfg *config.Config, version string) string {
 		for _, model := range agent.Models {
 			parts = append(parts, model.String())
 		}
+	}
+	parts = append(parts, strconv.FormatBool(cfg.Notify.Email != nil), strconv.FormatBool(cfg.Notify.Slack != nil))
+	for _, hook := range cfg.Notify.Webhooks {
+		parts = append(parts, hook.URL)
 	}
 	return approval.Hash(parts...)
 }

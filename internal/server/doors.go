@@ -15,7 +15,7 @@ import (
 func (s *Server) Doors(opts Options) (*app.Site, error) {
 	site, err := app.New(app.Deps{
 		Policy: s.Policy, Inbox: s.Inbox, Accounts: s.Accounts, Hub: s.DB.Hub, Log: s.log,
-		Ready: s.health.Ready, Behind: s.health.behind.Load,
+		Ready: s.health.Ready, Behind: s.Engine.Replica.Behind,
 		API: api.New(api.Deps{
 			Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Accounts: s.Accounts, Audit: s.Audit, Log: s.log,
 		}),

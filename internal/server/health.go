@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -39,8 +38,6 @@ type health struct {
 	log  *slog.Logger
 	ctx  context.Context // ends when the server stops
 	stop context.CancelFunc
-
-	behind atomic.Bool // as of the last heartbeat
 
 	probes   singleflight.Group
 	probedAt time.Time // used by one probe at a time

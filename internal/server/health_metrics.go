@@ -39,7 +39,7 @@ func (m healthMetrics) Collect(ch chan<- prometheus.Metric) {
 	for _, c := range []check{checkDatabase, checkJobs, checkSeal} {
 		gauge(m.passing, oneIf(m.passes(c)), string(c))
 	}
-	gauge(m.behind, oneIf(m.health.behind.Load()))
+	gauge(m.behind, oneIf(m.core.Engine.Replica.Behind()))
 	gauge(m.stall, m.core.Jobs.Stall().Seconds())
 	gauge(m.sealLag, m.core.Audit.SealLag().Seconds())
 	gauge(m.clockOffset, m.core.DB.ClockOffset().Seconds())

@@ -7,45 +7,38 @@ import (
 	"countersign/internal/engine"
 )
 
-// keepInStep tells the other replicas that this one lives, until ctx ends.
-// While it is behind, it leaves the jobs to them.
-func (s *Server) keepInStep(ctx context.Context) {
-	defer s.leave(context.WithoutCancel(ctx))
+// beat tells the other replicas that this one lives, until ctx ends. While it is behind, it leaves the jobs to them.
+func (s *Server) beat(ctx context.Context) {
+	replica, paused := s.Engine.Replica, false
+	s.everyHeartbeat(ctx, func(ctx context.Context) error {
+		if err := replica.Beat(ctx); err != nil || replica.Behind() == paused {
+			return err
+		}
+		paused = !paused
+		if s.Jobs.Pause(paused); paused {
+			s.log.Warn("this server is behind: another has put a different configuration in force, and does the work; reload or replace this one")
+		} else {
+			s.log.Info("this server's configuration is in force again")
+		}
+		return nil
+	})
+	if err := replica.Leave(context.WithoutCancel(ctx)); err != nil {
+		s.log.Warn("the other replicas were not told that this one stops; they notice by themselves", "error", err)
+	}
+}
+
+// catchUp can be slow, so it runs beside beat.
+func (s *Server) catchUp(ctx context.Context) { s.everyHeartbeat(ctx, s.Engine.Replica.CatchUp) }
+
+func (s *Server) everyHeartbeat(ctx context.Context, do func(context.Context) error) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(engine.Heartbeat):
 		}
-		standing, err := s.Engine.Replica.Beat(ctx)
-		if err == nil {
-			s.setBehind(standing == engine.Behind)
+		if err := do(ctx); err != nil && ctx.Err() == nil {
+			s.log.Warn("this server could not keep in step with the other replicas", "error", err)
 		}
-		if err == nil && standing != engine.Behind {
-			err = s.Engine.Replica.CatchUp(ctx)
-		}
-		if err != nil && ctx.Err() == nil {
-			s.log.Warn("this server could not compare its configuration with the other replicas'", "error", err)
-		}
-	}
-}
-
-func (s *Server) setBehind(behind bool) {
-	if s.health.behind.Swap(behind) == behind {
-		return
-	}
-	s.Jobs.Pause(behind)
-	if behind {
-		s.log.Warn("this server is behind: another has put a different configuration in force, and does the work; reload or replace this one")
-	} else {
-		s.log.Info("this server's configuration is in force again")
-	}
-}
-
-func (s *Server) leave(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, s.DB.Patience()/5)
-	defer cancel()
-	if err := s.Engine.Replica.Leave(ctx); err != nil {
-		s.log.Warn("the other replicas were not told that this one stops; they notice by themselves", "error", err)
 	}
 }

@@ -28,7 +28,12 @@ func (c *Core) Restored(ctx context.Context) (r Restore, err error) {
 	if r.FailedRuns, err = c.Conversations.StopRuns(ctx); err != nil {
 		return r, fmt.Errorf("stop the runs at work: %w", err)
 	}
-	return r, c.DB.Tx(ctx, func(tx *store.Tx) error { return tx.SetRestoreState(ctx, store.NotRestored) })
+	return r, c.DB.Tx(ctx, func(tx *store.Tx) error {
+		if err := tx.AlignPauses(ctx); err != nil {
+			return err
+		}
+		return tx.SetRestoreState(ctx, store.NotRestored)
+	})
 }
 
 func beginRestore(ctx context.Context, tx *store.Tx) error {
@@ -38,7 +43,7 @@ func beginRestore(ctx context.Context, tx *store.Tx) error {
 	if err := tx.MarkRunsRestored(ctx); err != nil {
 		return err
 	}
-	if err := tx.ForgetReplicas(ctx, "", tx.Now); err != nil {
+	if err := tx.ForgetReplicas(ctx, tx.Now); err != nil {
 		return err
 	}
 	// Emails and posts that were due have most likely been sent.

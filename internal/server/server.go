@@ -79,7 +79,8 @@ func (s *Server) start(ctx context.Context, opts Options, listener net.Listener)
 		return err
 	}
 	err = s.work(ctx, opts)
-	s.inBackground(ctx, s.keepInStep) // also if that failed, since it ends by leaving
+	s.inBackground(ctx, s.beat) // also if that failed, since it ends by leaving
+	s.inBackground(ctx, s.catchUp)
 	if err != nil {
 		return err
 	}

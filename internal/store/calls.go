@@ -93,6 +93,9 @@ func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 	if c.Revision != was.Revision {
 		columns, values = columns+`, fingerprint`, append(values, c.Fingerprint(c.Arguments))
 	}
+	if !c.ExpiresAt.Equal(was.ExpiresAt) {
+		columns, values = columns+`, expires_at, due_at`, append(values, micros{&c.ExpiresAt}, dueAt(c))
+	}
 	state := args.row(values...)
 	err := tx.execIf(ctx, `
 		UPDATE calls SET (`+columns+`) = `+state+`

@@ -12,11 +12,10 @@ type Replica struct {
 	SeenAt      time.Time
 }
 
-// Replicas returns the one with the given id and those seen since a time. The
-// last to put its configuration in force comes first.
-func (q Queries) Replicas(ctx context.Context, id string, seenSince time.Time) ([]Replica, error) {
+// Replicas returns those seen since a time. The last to start or reload comes first.
+func (q Queries) Replicas(ctx context.Context, seenSince time.Time) ([]Replica, error) {
 	return all(ctx, q, func(r *Replica) []any { return []any{&r.ID, &r.Fingerprint, micros{&r.SeenAt}} },
-		`SELECT id, fingerprint, seen_at FROM replicas WHERE id = $1 OR seen_at > $2 ORDER BY turn DESC`, id, at(seenSince))
+		`SELECT id, fingerprint, seen_at FROM replicas WHERE seen_at > $1 ORDER BY turn DESC`, at(seenSince))
 }
 
 // PutReplicaFirst records that a replica has put its configuration in force.
@@ -34,7 +33,12 @@ func (tx *Tx) TouchReplica(ctx context.Context, id, fingerprint string) error {
 		ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at`, id, fingerprint, at(tx.Now))
 }
 
-// ForgetReplicas deletes the one with the given id, and those not seen since a time.
-func (tx *Tx) ForgetReplicas(ctx context.Context, id string, seenSince time.Time) error {
-	return tx.exec(ctx, `DELETE FROM replicas WHERE id = $1 OR seen_at <= $2`, id, at(seenSince))
+// DeleteReplica removes one that stops.
+func (tx *Tx) DeleteReplica(ctx context.Context, id string) error {
+	return tx.exec(ctx, `DELETE FROM replicas WHERE id = $1`, id)
+}
+
+// ForgetReplicas deletes those not seen since a time.
+func (tx *Tx) ForgetReplicas(ctx context.Context, seenSince time.Time) error {
+	return tx.exec(ctx, `DELETE FROM replicas WHERE seen_at <= $1`, at(seenSince))
 }

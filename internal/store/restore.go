@@ -32,6 +32,15 @@ func (tx *Tx) MarkRunsRestored(ctx context.Context) error {
 	return tx.exec(ctx, `UPDATE runs SET restored = TRUE WHERE status IN ('queued', 'running', 'paused', 'failed')`)
 }
 
+// AlignPauses gives each paused run the deadline of its pending calls.
+func (tx *Tx) AlignPauses(ctx context.Context) error {
+	return tx.exec(ctx, `
+		UPDATE runs SET expires_at = (
+			SELECT min(expires_at) FROM calls
+			WHERE conversation_id <> '' AND conversation_id = runs.conversation_id AND step = runs.open_step AND decision = 'pending')
+		WHERE status = 'paused'`)
+}
+
 // ForgetNotices deletes what users were yet to be told.
 func (tx *Tx) ForgetNotices(ctx context.Context) error { return tx.exec(ctx, `DELETE FROM notices`) }
 

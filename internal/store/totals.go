@@ -30,13 +30,20 @@ func (q Queries) CallsInTotal(ctx context.Context, key string, since, until time
 	return found, err
 }
 
-// AddToTotal files a call under the key that the expression per gives it. If it
-// is filed already it keeps its time, and any amount that it had.
-func (tx *Tx) AddToTotal(ctx context.Context, call CountedCall, per, key string, judged time.Time) error {
+// Filing is how a tool's calls enter one kind of total.
+type Filing struct {
+	Tool     string
+	Per      string // the expression that gives the key
+	Argument string // that is the amount
+}
+
+// AddToTotal files a call under a key, in place of any filing that is not of a later edit.
+func (tx *Tx) AddToTotal(ctx context.Context, call CountedCall, f Filing, key string, judged time.Time) error {
 	return tx.exec(ctx, `
-		INSERT INTO tallies AS t (call_id, amount, per, key, judged_at) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (call_id, per) DO UPDATE SET key = excluded.key, amount = coalesce(nullif(t.amount, ''), excluded.amount)`,
-		call.ID, call.Amount, per, key, at(judged))
+		INSERT INTO tallies AS t (call_id, amount, per, argument, key, judged_at) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (call_id, per) DO UPDATE SET key = excluded.key, amount = excluded.amount, argument = excluded.argument
+		WHERE t.judged_at <= excluded.judged_at`,
+		call.ID, call.Amount, f.Per, f.Argument, key, at(judged))
 }
 
 // RemoveFromTotals takes a call out of all totals.
@@ -44,14 +51,13 @@ func (tx *Tx) RemoveFromTotals(ctx context.Context, callID string) error {
 	return tx.exec(ctx, `DELETE FROM tallies WHERE call_id = $1`, callID)
 }
 
-// MissingFromTotal returns a tool's next counted calls after a given one, oldest first, that are
-// not filed under the expression per or, if the tool has an amount, are filed without one.
-func (q Queries) MissingFromTotal(ctx context.Context, tool, per string, hasAmount bool, after approval.Call, limit int) ([]approval.Call, error) {
+// Unfiled returns the next counted calls after a given one, oldest first, that lack the filing.
+func (q Queries) Unfiled(ctx context.Context, f Filing, after approval.Call, limit int) ([]approval.Call, error) {
 	return all(AllowLong(ctx), q, callFields, `
 		SELECT `+callColumns+` FROM calls
 		WHERE tool = $1 AND (requested_at, id) > ($2, $3) AND `+counted+`
-			AND NOT EXISTS (SELECT 1 FROM tallies t WHERE call_id = calls.id AND per = $4 AND (t.amount <> '' OR NOT $5))
-		ORDER BY requested_at, id LIMIT $6`, tool, at(after.RequestedAt), after.ID, per, hasAmount, limit)
+			AND NOT EXISTS (SELECT 1 FROM tallies t WHERE call_id = calls.id AND per = $4 AND argument = $5)
+		ORDER BY requested_at, id LIMIT $6`, f.Tool, at(after.RequestedAt), after.ID, f.Per, f.Argument, limit)
 }
 
 // CallsAfter returns the next calls after a given one, oldest first.
