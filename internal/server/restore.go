@@ -19,6 +19,7 @@ const RestoreAdvice = "Revocations, stops and erasures made after the backup are
 // Restored sees to it that nothing which may have happened since the backup
 // happens again by itself. If it is interrupted, the next server finishes it.
 func (c *Core) Restored(ctx context.Context) (r Restore, err error) {
+	ctx = store.AllowLong(ctx)
 	if err := c.DB.Tx(ctx, func(tx *store.Tx) error { return beginRestore(ctx, tx) }); err != nil {
 		return r, fmt.Errorf("begin the restore: %w", err)
 	}
