@@ -220,3 +220,16 @@ func BenchmarkReviewer(b *testing.B) {
 		review(p, []string{"manager"}, refund("1800"))
 	}
 }
+
+func TestListsOfToolsAndAgentsAgreeWithTheSingleAnswers(t *testing.T) {
+	r := compile(t, tools+roles)
+	names := []string{"refund", "refunds", "refd", "wire", "support", "billing", "bill", "bil", "é", ""}
+	for _, role := range append(r.Names(), "unknown") {
+		held := []string{role, "legal"}
+		inCharge, usable := r.ToolsInCharge(held, names), r.UsableAgents(held, names)
+		for _, name := range names {
+			assert.Equal(t, r.MayApproveTool(held, name), slices.Contains(inCharge, name), "%s and the tool %q", role, name)
+			assert.Equal(t, r.MayUse(held, name), slices.Contains(usable, name), "%s and the agent %q", role, name)
+		}
+	}
+}

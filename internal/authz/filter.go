@@ -3,6 +3,7 @@ package authz
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"countersign/internal/approval"
 )
@@ -31,4 +32,43 @@ func (r *Roles) Authority(roles []string) approval.Authority {
 	}
 	a.Roles = slices.Sorted(maps.Keys(inherited))
 	return a
+}
+
+// ToolsInCharge returns those of the tools for which MayApproveTool is true.
+func (r *Roles) ToolsInCharge(roles, tools []string) []string {
+	var globs []approval.Glob
+	for _, grant := range r.Authority(roles).Grants {
+		globs = append(globs, grant.Tool)
+	}
+	return matching(globs, tools)
+}
+
+// UsableAgents returns those of the agents for which MayUse is true.
+func (r *Roles) UsableAgents(roles, agents []string) []string {
+	var globs []approval.Glob
+	for _, held := range r.held(roles) {
+		globs = append(globs, held.uses...)
+	}
+	return matching(globs, agents)
+}
+
+// matching returns the names that fit any of the globs, without trying every glob on every name.
+func matching(globs []approval.Glob, names []string) (fitting []string) {
+	byStart := map[string][]approval.Glob{} // by what comes before any wildcard
+	for _, glob := range globs {
+		start := string(glob)
+		if wildcard := strings.IndexAny(start, "*?"); wildcard >= 0 {
+			start = start[:wildcard]
+		}
+		byStart[start] = append(byStart[start], glob)
+	}
+	for _, name := range names {
+		for end := range len(name) + 1 {
+			if slices.ContainsFunc(byStart[name[:end]], func(g approval.Glob) bool { return g.Match(name) }) {
+				fitting = append(fitting, name)
+				break
+			}
+		}
+	}
+	return fitting
 }

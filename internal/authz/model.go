@@ -56,6 +56,7 @@ type role struct {
 	is       map[string]bool // itself, and the roles that it inherits
 	enforcer *casbin.SyncedEnforcer
 	grants   []approval.Grant
+	uses     []approval.Glob // of agents
 }
 
 func (r *role) isAny(names []string) bool {
@@ -93,6 +94,9 @@ func newRole(name string, roles map[string]config.Role, hierarchy rbac.RoleManag
 			}
 			if added && line[0] == approve {
 				r.grants = append(r.grants, grantOf("", line))
+			}
+			if added && line[0] == use {
+				r.uses = append(r.uses, approval.Glob(line[2]))
 			}
 		}
 	}

@@ -15,12 +15,10 @@ func (s *Snapshot) Agent(name string) config.Agent { return s.Config.Agents[name
 
 // AgentsOf names the agents that the actor may use: those that chat, and those driven from outside.
 func (s *Snapshot) AgentsOf(a approval.Actor) (chat, outside []string) {
-	for _, name := range slices.Sorted(maps.Keys(s.Config.Agents)) {
-		switch {
-		case !s.Roles.MayUse(a.Roles, name):
-		case len(s.Agent(name).Models) > 0:
+	for _, name := range s.Roles.UsableAgents(a.Roles, slices.Sorted(maps.Keys(s.Config.Agents))) {
+		if len(s.Agent(name).Models) > 0 {
 			chat = append(chat, name)
-		default:
+		} else {
 			outside = append(outside, name)
 		}
 	}

@@ -181,11 +181,17 @@ func (q Queries) searches(r approval.Reader, f approval.CallFilter, args *params
 
 // granted and amongReviewers say in SQL what authz.Check says of a review.
 func granted(grants []approval.Grant, toolColumn string, args *params) string {
+	value := func(text string) string { return args.add(text) }
+	if len(grants) > 1 {
+		value = args.spell
+	}
 	covers := make([]string, len(grants))
 	for i, g := range grants {
-		covers[i] = fits(toolColumn, g.Tool, args) + " AND " + fits("agent", g.Agent, args)
-		if g.UpTo != "" {
-			covers[i] += " AND countable <= " + args.add(countable(g.UpTo))
+		covers[i] = fits(toolColumn, g.Tool, value) + " AND " + fits("agent", g.Agent, value)
+		if limit := countable(g.UpTo); limit != nil {
+			covers[i] += " AND countable <= " + value(*limit)
+		} else if g.UpTo != "" {
+			covers[i] += " AND FALSE" // no amount is within it
 		}
 	}
 	return "(" + strings.Join(covers, " OR ") + ")"
@@ -203,15 +209,15 @@ func (q Queries) amongReviewers(roles []string, args *params) string {
 // textsOf returns a table with the items of a JSON array in its column value.
 func (q Queries) textsOf(array string) string { return fmt.Sprintf(q.dialect.jsonItems, array) }
 
-func fits(column string, g approval.Glob, args *params) string {
+func fits(column string, g approval.Glob, value func(string) string) string {
 	if g == "*" {
 		return "TRUE"
 	}
 	if !strings.ContainsAny(string(g), "*?") {
-		return column + " = " + args.add(string(g))
+		return column + " = " + value(string(g))
 	}
 	like := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`, `*`, `%`, `?`, `_`).Replace(string(g))
-	return column + " LIKE " + opaque(args.add(like)) + " ESCAPE '!'"
+	return column + " LIKE " + opaque(value(like)) + " ESCAPE '!'"
 }
 
 // opaque hides a text from the planner. Seeing a parameter, SQLite would plan the

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -87,6 +88,17 @@ type params []any
 func (p *params) add(v any) string {
 	*p = append(*p, v)
 	return "$" + strconv.Itoa(len(*p))
+}
+
+var plainText = regexp.MustCompile(`^[\w.%!-]+$`)
+
+// spell is add for one of very many texts: it writes a plain one into the query.
+// The time that SQLite takes to bind parameters grows with their number squared.
+func (p *params) spell(text string) string {
+	if plainText.MatchString(text) {
+		return "'" + text + "'"
+	}
+	return p.add(text)
 }
 
 // row returns "($1, $2, …)" for the values.

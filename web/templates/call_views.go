@@ -62,7 +62,6 @@ type CallRow struct {
 // Warning says that a pending call may have been done already. The zero Warning is not drawn.
 type Warning struct {
 	Text    string
-	Advice  string
 	TwinURL string // of the identical call
 }
 

@@ -81,8 +81,13 @@ func describeRole(p *policy.Snapshot, name string) templates.RoleView {
 		}
 	}
 	grants := p.Roles.Authority(role).Grants
+	ofTool := map[approval.Glob][]approval.Grant{}
 	for _, grant := range grants {
-		add(!slices.ContainsFunc(grants, func(other approval.Grant) bool { return exceeds(other, grant) }), describeGrant(p, grant))
+		ofTool[grant.Tool] = append(ofTool[grant.Tool], grant)
+	}
+	for _, grant := range grants {
+		larger := func(other approval.Grant) bool { return exceeds(other, grant) }
+		add(!slices.ContainsFunc(ofTool["*"], larger) && !slices.ContainsFunc(ofTool[grant.Tool], larger), describeGrant(p, grant))
 	}
 	chat, outside := p.AgentsOf(approval.Actor{Roles: role})
 	add(len(chat)+len(outside) > 0, "Make requests to "+strings.Join(append(chat, outside...), ", "))

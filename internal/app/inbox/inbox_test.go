@@ -1,9 +1,11 @@
 package inbox_test
 
 import (
+	"fmt"
 	"html"
 	"net/http"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,4 +80,38 @@ func TestCallsFromOutsideInTheInbox(t *testing.T) {
 	assert.Contains(t, customer.Get(pagetest.PageOfCall(own)).Text(), "Withdraw request")
 	customer.Follow(customer.Post(pagetest.PageOfCall(own) + "/withdraw"))
 	assert.Equal(t, approval.Withdrawn, s.Call(own.ID).Decision)
+}
+
+func TestManyGrantsListOnlyWhatTheyCover(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		s := apptest.New(t, db, manyRoles(40, "parents"),
+			`roles: {role3: {approve: [{tools: ["issue_ref?nd"], agents: [billing], up_to: 5000.5}]}, role4: {approve: [{tools: [issue_refund], up_to: 3000}]}}`)
+		s.SetRoles("director", "chief")
+		within, small := s.Propose("customer", "issue_refund", apptest.RefundOf("5000.50")), s.Ask(apptest.Refund("3000")).Calls[0]
+		s.Propose("customer", "issue_refund", apptest.RefundOf("5000.51"))
+		s.Ask(apptest.Refund("3001"))
+		s.Propose("customer", "send_email", `{}`)
+		assert.ElementsMatch(t, []string{within.ID, small.ID}, pagetest.RowsIn(pagetest.SignedIn(t, s, "director").Get("/inbox").Body))
+	})
+}
+
+// manyRoles has the role chief inherit n others, each with a grant on a tool of its own. In
+// the shape "chain" they inherit each other; in "agents" each also uses and is limited to its own agent.
+func manyRoles(n int, shape string) string {
+	var tools, agents, roles, parents []string
+	for i := range n {
+		role := fmt.Sprintf("approve: [{tools: [tool%d_use]}]", i)
+		switch {
+		case shape == "chain" && i > 0:
+			role, parents = fmt.Sprintf(`approve: [{tools: ["tool%d_*"]}], inherits: [role%d]`, i, i-1), nil
+		case shape == "agents":
+			role = fmt.Sprintf("use: [agent%d], approve: [{tools: [tool%[1]d_use], agents: [agent%[1]d, wide]}]", i)
+			agents = append(agents, fmt.Sprintf("agent%d: {tools: [tool%[1]d_use]}", i))
+		}
+		tools = append(tools, fmt.Sprintf("tool%d_use: {parameters: {type: object}, external: true}", i))
+		roles, parents = append(roles, fmt.Sprintf("role%d: {%s}", i, role)), append(parents, fmt.Sprint("role", i))
+	}
+	join := func(list []string) string { return strings.Join(list, ", ") }
+	return fmt.Sprintf("{tools: {%s}, agents: {%s}, roles: {%s, chief: {inherits: [%s]}}}",
+		join(tools), join(append(agents, `wide: {tools: ["tool*"]}`)), join(roles), join(parents))
 }

@@ -33,17 +33,19 @@ func (h Pages) listView(ctx context.Context, r reader, current string) (*templat
 
 // tools names those whose calls the reader may review or confirm.
 func (r reader) tools() []string {
-	var names []string
-	roles := r.policy.Roles
-	for agent := range r.policy.Config.Agents {
-		uses := roles.MayUse(r.actor.Roles, agent)
+	agents := slices.Collect(maps.Keys(r.policy.Config.Agents))
+	own := r.toolsOf(r.policy.Roles.UsableAgents(r.actor.Roles, agents))
+	return append(own, r.policy.Roles.ToolsInCharge(r.actor.Roles, r.toolsOf(agents))...)
+}
+
+func (r reader) toolsOf(agents []string) []string {
+	names := map[string]bool{}
+	for _, agent := range agents {
 		for _, tool := range r.policy.Tools.ForAgent(agent) {
-			if uses || roles.MayApproveTool(r.actor.Roles, tool.Name) {
-				names = append(names, tool.Name)
-			}
+			names[tool.Name] = true
 		}
 	}
-	return names
+	return slices.Collect(maps.Keys(names))
 }
 
 // filterOptions includes the chosen name, which may no longer be configured.
