@@ -40,7 +40,7 @@ func TestEveryTurnEndsWithTheAssistantHoweverItEnded(t *testing.T) {
 		assert.Equal(t, approval.RunCompleted, s.Say("customer", chat, "Hello?").Status)
 		assert.Equal(t, "user assistant tool assistant user assistant tool assistant user assistant user", roles(lastRequest(s.Model)))
 
-		transcript, err := s.Inbox.Conversation(t.Context(), s.Actor("customer"), chat)
+		_, transcript, err := s.Inbox.ChatExcerpt(t.Context(), s.Actor("customer"), chat, 0)
 		require.NoError(t, err)
 		assert.Len(t, transcript.Entries, 7, "the record has only what was said")
 	})

@@ -9,6 +9,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/conversation"
 	"countersign/internal/engine"
+	"countersign/internal/inbox"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -89,6 +90,26 @@ func (s *Stack) Continuation(runID string) approval.Run {
 		return next != ""
 	})
 	return s.Await(next)
+}
+
+// Transcript returns all that the user may see of a conversation: its runs with their calls, and what was said.
+func (s *Stack) Transcript(name, conversationID string) (runs []approval.Run, said []approval.Message) {
+	s.T.Helper()
+	c, err := s.Inbox.StreamConversation(s.T.Context(), s.Actor(name), conversationID)
+	require.NoError(s.T, err)
+	for _, run := range collect(s, c.Runs) {
+		run.Head.Calls = collect(s, run.Calls)
+		runs = append(runs, run.Head)
+	}
+	return runs, collect(s, c.Messages)
+}
+
+func collect[T any](s *Stack, stream inbox.Stream[T]) (all []T) {
+	for v, err := range stream {
+		require.NoError(s.T, err)
+		all = append(all, v)
+	}
+	return all
 }
 
 // Call returns a call as it is stored.

@@ -218,7 +218,7 @@ func TestRecordOutranksTheModel(t *testing.T) {
 		s.Continuation(run.ID)
 
 		assert.Contains(t, lastRequest(s).Results()[0], "card closed")
-		chat, err := s.Inbox.Conversation(t.Context(), s.Actor("customer"), run.ConversationID)
+		_, chat, err := s.Inbox.ChatExcerpt(t.Context(), s.Actor("customer"), run.ConversationID, 0)
 		require.NoError(t, err)
 		assert.Equal(t, approval.Failed, chat.Entries[1].Calls[0].Outcome)
 		inbox, err := s.Inbox.Calls(t.Context(), s.Actor("manager"), approval.CallFilter{View: approval.ViewFailed})

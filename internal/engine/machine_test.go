@@ -16,7 +16,6 @@ import (
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/engine"
-	"countersign/internal/inbox"
 	"countersign/internal/llm/llmtest"
 )
 
@@ -325,14 +324,16 @@ func (m *machine) roles(t *rapid.T) {
 func (m *machine) settled(t *rapid.T) map[string]approval.Call {
 	calls := map[string]approval.Call{}
 	for _, id := range m.conversations {
-		var seen inbox.Transcript
+		var runs []approval.Run
 		apptest.Eventually(m.T, "no run is at work", func() bool {
-			var err error
-			seen, err = m.Inbox.Conversation(t.Context(), m.Actor("auditor"), id)
-			require.NoError(t, err)
-			return !slices.ContainsFunc(seen.Runs, func(r approval.Run) bool { return r.Status.AtWork() })
+			runs, _ = m.Transcript("auditor", id)
+			return !slices.ContainsFunc(runs, func(r approval.Run) bool {
+				// A continuation that began during the reading is not among them.
+				continued := r.ContinuedBy == "" || slices.ContainsFunc(runs, func(next approval.Run) bool { return next.ID == r.ContinuedBy })
+				return r.Status.AtWork() || !continued
+			})
 		})
-		for _, run := range seen.Runs {
+		for _, run := range runs {
 			require.NotEqual(t, approval.RunFailed, run.Status, run.Error)
 			require.Equal(t, run.Status == approval.RunPaused, len(run.PendingApprovals()) > 0)
 			for _, c := range run.Calls {

@@ -8,6 +8,13 @@ import (
 	"countersign/internal/store"
 )
 
+const conversationsListed = 50
+
+// Conversations returns the actor's own latest conversations.
+func (b *Inbox) Conversations(ctx context.Context, a approval.Actor) ([]approval.Conversation, error) {
+	return b.db.Conversations(ctx, a.Email, conversationsListed)
+}
+
 // StreamedConversation is all that the reader may see of a conversation. Go
 // through the runs first, so that one that has stopped never lacks its messages.
 type StreamedConversation struct {
@@ -16,7 +23,7 @@ type StreamedConversation struct {
 	Messages Stream[approval.Message] // what the user and the agent said
 }
 
-// StreamConversation is Conversation for one of any length.
+// StreamConversation returns what the actor may see of a conversation, of any length.
 func (b *Inbox) StreamConversation(ctx context.Context, a approval.Actor, id string) (StreamedConversation, error) {
 	p := b.policy.Snapshot()
 	c, err := b.db.Conversation(ctx, approval.Name(id))

@@ -31,6 +31,14 @@ type Excerpt struct {
 	Later   bool    // there are messages after Entries
 }
 
+// Entry is a user's message or a step. It has text, calls or both.
+type Entry struct {
+	Seq     int
+	Speaker approval.Speaker
+	Text    string
+	Calls   []approval.Call
+}
+
 // Chat is a conversation as its requester goes on with it.
 type Chat struct {
 	approval.Conversation
@@ -151,7 +159,7 @@ func (b *Inbox) excerpt(ctx context.Context, r store.Readable, s span) (Excerpt,
 	}
 	messages, err := b.db.MessagesBetween(ctx, r, s.first, s.last)
 	for _, m := range messages {
-		e.Entries = append(e.Entries, Entry{Seq: m.Seq, RunID: m.RunID, Speaker: m.Speaker, Text: m.Text, At: m.CreatedAt})
+		e.Entries = append(e.Entries, Entry{Seq: m.Seq, Speaker: m.Speaker, Text: m.Text})
 	}
 	return e, err
 }

@@ -51,14 +51,6 @@ func messageFields(m *approval.Message) []any {
 		verbatim{&m.Native}, asJSON{&m.Calls}, asJSON{&m.Results}}
 }
 
-// Messages returns a conversation's messages in order, without what only the
-// model reads: their native form and their results.
-func (q Queries) Messages(ctx context.Context, conversationID string) ([]approval.Message, error) {
-	return all(ctx, q, messageFields, `
-		SELECT seq, run_id, speaker, text, created_at, model, setup, NULL, calls, NULL
-		FROM messages WHERE conversation_id = $1 ORDER BY seq`, conversationID)
-}
-
 // messagesInPage bounds what is fetched in vain, and how long a connection is held.
 const messagesInPage = 100
 

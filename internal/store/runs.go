@@ -30,11 +30,6 @@ func (q Queries) Run(ctx context.Context, id string) (approval.Run, error) {
 	return one(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE id = $1`, id)
 }
 
-// Runs returns a conversation's runs in order, without their calls.
-func (q Queries) Runs(ctx context.Context, conversationID string) ([]approval.Run, error) {
-	return all(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE conversation_id = $1 ORDER BY seq`, conversationID)
-}
-
 // OpenRuns returns, in order, the runs of a conversation that are at work, are
 // paused, or were dismissed without the model having heard of it.
 func (q Queries) OpenRuns(ctx context.Context, conversationID string) ([]approval.Run, error) {
