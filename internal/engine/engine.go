@@ -6,11 +6,13 @@ package engine
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/inbox"
 	"countersign/internal/policy"
 	"countersign/internal/store"
+	"countersign/internal/turn"
 )
 
 // Deps are what the engine works with.
@@ -43,11 +45,12 @@ type Engine struct {
 	db               *store.DB
 	inbox            *inbox.Inbox
 	log              *slog.Logger
+	turns            *turn.Queue // of the calls that are being run, by requester
 	lockConversation func(context.Context, *Tx, string) (Conversation, error)
 }
 
 // New returns an engine. A server puts its configuration in force through Replica before anything else.
 func New(d Deps) *Engine {
 	replica := &Replica{id: approval.NewID("replica"), db: d.DB, policy: d.Policy}
-	return &Engine{replica, d.Policy, d.DB, d.Inbox, d.Log, d.LockConversation}
+	return &Engine{replica, d.Policy, d.DB, d.Inbox, d.Log, turn.NewQueue(time.Hour), d.LockConversation}
 }

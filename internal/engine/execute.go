@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/jobs"
 	"countersign/internal/tools"
+	"countersign/internal/turn"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 
 // CarryOut runs the calls of a run's open step, and returns the run as that leaves it.
 func (e *Engine) CarryOut(ctx context.Context, run approval.Run) (approval.Run, error) {
-	if err := e.execute(ctx, approval.Call{ConversationID: run.ConversationID, Step: run.OpenStep}); err != nil {
+	if err := e.execute(ctx, lineOf(run.Requester), approval.Call{ConversationID: run.ConversationID, Step: run.OpenStep}); err != nil {
 		return run, err
 	}
 	return e.db.Run(ctx, run.ID)
@@ -29,11 +31,16 @@ func (e *Engine) CarryOut(ctx context.Context, run approval.Run) (approval.Run, 
 // execute is the one place where tools run. For each call of a step in turn it
 // commits a claim, sends the request outside any transaction, and commits the outcome.
 // Jobs run at least once; the claim is what makes a request go at most once.
-func (e *Engine) execute(ctx context.Context, of approval.Call) error {
+//
+// The commits take turns in the requester's line, or a burst of their calls would
+// stand between everybody else and the database.
+func (e *Engine) execute(ctx context.Context, line string, of approval.Call) error {
+	ctx, leave := e.turns.Enter(ctx)
+	defer leave()
 	// A shutdown stops us between calls, never between a claim and its outcome.
 	unstoppable := context.WithoutCancel(ctx)
 	for more := true; more; {
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(ctx.Err(), turn.Begin(ctx, line)); err != nil {
 			return err
 		}
 		var next claim
@@ -44,6 +51,7 @@ func (e *Engine) execute(ctx context.Context, of approval.Call) error {
 			}
 			return err
 		})
+		turn.StepAside(ctx)
 		if err != nil {
 			return err
 		}
@@ -88,6 +96,9 @@ func (e *Engine) attempt(ctx context.Context, claimed claim) tools.Result {
 // knows. It reports whether the step has more to run.
 func (e *Engine) retryRecording(ctx context.Context, claimed claim, result tools.Result) (more bool, err error) {
 	for began := time.Now(); time.Since(began) < recordingTime; time.Sleep(recordingPause) {
+		if len(claimed.call.Arguments)+len(result.Text) > turn.SmallBody { // a small outcome is too urgent to queue
+			turn.Resume(ctx)
+		}
 		err = e.Tx(ctx, e.policy.Snapshot(), func(tx *Tx) error {
 			s, c, err := tx.lockCall(ctx, claimed.call)
 			if err != nil {
@@ -99,6 +110,7 @@ func (e *Engine) retryRecording(ctx context.Context, claimed claim, result tools
 			more = s.next() != nil
 			return s.proceed(ctx)
 		})
+		turn.StepAside(ctx)
 		if err == nil {
 			return more, nil
 		}

@@ -13,7 +13,11 @@ import (
 // callJob runs a call from outside.
 type callJob struct {
 	CallID string `json:"call"`
+	Line   string `json:"line"` // see lineOf
 }
+
+// lineOf names whose turns a call takes, without putting their address in a job.
+func lineOf(requester string) string { return approval.Hash("line", requester) }
 
 func (callJob) Kind() string                 { return "call" }
 func (callJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueWork) }
@@ -29,7 +33,9 @@ func (deadlineJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.Qu
 
 // AddWorkers adds the workers of calls from outside and of deadlines.
 func (e *Engine) AddWorkers(workers *river.Workers) {
-	jobs.Add(workers, func(ctx context.Context, job callJob) error { return e.execute(ctx, approval.Call{ID: job.CallID}) })
+	jobs.Add(workers, func(ctx context.Context, job callJob) error {
+		return e.execute(ctx, job.Line, approval.Call{ID: job.CallID})
+	})
 	jobs.Add(workers, func(ctx context.Context, job deadlineJob) error {
 		if early := job.At.Sub(e.db.Now()); early > 0 {
 			return jobs.Snooze(early)
@@ -41,7 +47,7 @@ func (e *Engine) AddWorkers(workers *river.Workers) {
 // dispatch has a call from outside run, if it is ready and ours to run.
 func (tx *Tx) dispatch(c approval.Call) {
 	if c.ConversationID == "" && c.Ready() && !c.External {
-		tx.Enqueue(callJob{c.ID}, time.Time{})
+		tx.Enqueue(callJob{c.ID, lineOf(c.Requester)}, time.Time{})
 	}
 }
 

@@ -4,8 +4,8 @@
 // Turns are per user and small requests need no room, so a small request never
 // queues behind someone else's.
 //
-// A request's place travels in its context. Without one, as in a job or a
-// command, the functions here do nothing.
+// A request's place travels in its context. Without one, as in a command, the
+// functions here do nothing. The jobs that run calls have a queue of their own.
 package turn
 
 import (
@@ -34,16 +34,17 @@ const (
 	bulkInAll      = 8
 )
 
-// Queue is one server's.
+// Queue shares one server among its users.
 type Queue struct {
-	patience                     time.Duration
-	turns, bodies, answers, bulk *pool
+	patience                             time.Duration
+	starts, turns, bodies, answers, bulk *pool
 }
 
 // NewQueue returns a queue that refuses a request which it cannot start within patience.
 func NewQueue(patience time.Duration) *Queue {
 	return &Queue{
 		patience: patience,
+		starts:   newPool(1, math.MaxInt64),
 		turns:    newPool(turnsPerUser, math.MaxInt64),
 		bodies:   newPool(bodiesPerUser, bodiesInAll),
 		answers:  newPool(answersPerUser, answersInAll),
@@ -83,25 +84,44 @@ func withPlace(ctx context.Context, change func(*place)) {
 	}
 }
 
-// Begin says whose request this is, and waits for their turn.
+// Begin says whose request this is, and waits for their turn. Only one of their
+// new requests stands in line for it, so that those which hold memory finish first.
 func Begin(ctx context.Context, user string) (err error) {
 	withPlace(ctx, func(p *place) {
 		p.turn.end()
 		p.user = user
-		p.turn, err = p.queueFor(ctx, p.queue.turns, 1)
+		err = p.patiently(ctx, func(ctx context.Context) error {
+			first, err := p.queue.starts.take(ctx, user, 1)
+			if err != nil {
+				return err
+			}
+			defer first.end()
+			p.turn, err = p.queue.turns.take(ctx, user, 1)
+			return err
+		})
 	})
 	return err
 }
 
-// queueFor may refuse, so it comes before the request has changed anything.
-func (p *place) queueFor(ctx context.Context, wanted *pool, n int64) (loan, error) {
-	patient, cancel := context.WithTimeout(ctx, p.queue.patience)
+// patiently may refuse, so it comes before the request has changed anything.
+func (p *place) patiently(ctx context.Context, wait func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, p.queue.patience)
 	defer cancel()
-	lent, err := wanted.take(patient, p.user, n)
+	err := wait(limited)
 	if err != nil && ctx.Err() == nil {
-		return nil, approval.Errorf(approval.RateLimited,
+		return approval.Errorf(approval.RateLimited,
 			"This request waited %.0f s behind others and was not started. Send fewer at once, and read their answers.", p.queue.patience.Seconds())
 	}
+	return err
+}
+
+// reserve steps aside, and waits for n of a pool.
+func (p *place) reserve(ctx context.Context, from *pool, n int64) (lent loan, err error) {
+	p.turn.end()
+	err = p.patiently(ctx, func(ctx context.Context) error {
+		lent, err = from.take(ctx, p.user, n)
+		return err
+	})
 	return lent, err
 }
 
@@ -125,10 +145,7 @@ func (p *place) resume() {
 // ReserveBody steps aside, and waits for room for a large body. Requests of
 // nobody known share one user's room.
 func ReserveBody(ctx context.Context, size int64) (err error) {
-	withPlace(ctx, func(p *place) {
-		p.turn.end()
-		p.body, err = p.queueFor(ctx, p.queue.bodies, size)
-	})
+	withPlace(ctx, func(p *place) { p.body, err = p.reserve(ctx, p.queue.bodies, size) })
 	return err
 }
 
@@ -141,8 +158,7 @@ func ReserveBulk(ctx context.Context) (err error) {
 		if p.user == "" || p.bulk != nil {
 			return
 		}
-		p.turn.end()
-		if p.bulk, err = p.queueFor(ctx, p.queue.bulk, 1); err == nil {
+		if p.bulk, err = p.reserve(ctx, p.queue.bulk, 1); err == nil {
 			p.resume()
 		}
 	})

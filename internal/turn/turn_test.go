@@ -48,6 +48,30 @@ func TestRequestWaitsOnlyForItsOwnUser(t *testing.T) {
 	})
 }
 
+func TestStartedRequestsGoBeforeABacklogOfNewOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := NewQueue(time.Minute)
+		started, _ := begin(t, q, "user")
+		StepAside(started)
+		var working []context.Context
+		for range turnsPerUser {
+			ctx, _ := begin(t, q, "user")
+			working = append(working, ctx)
+		}
+		for range 3 {
+			require.True(t, waits(func() { begin(t, q, "user") })())
+		}
+		resuming := waits(func() { Resume(started) })
+		require.True(t, resuming())
+		StepAside(working[0])
+		StepAside(working[1])
+		assert.False(t, resuming())
+		StepAside(working[2])
+		StepAside(working[3])
+		synctest.Wait()
+	})
+}
+
 func TestLargeBodiesWaitForRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := NewQueue(time.Minute)
@@ -113,7 +137,7 @@ func TestRequestsLeaveNothingBehind(t *testing.T) {
 	Resume(ctx)
 	leave()
 	Resume(ctx) // as a goroutine that outlives its request might
-	for _, p := range []*pool{q.turns, q.bodies, q.answers, q.bulk} {
+	for _, p := range []*pool{q.starts, q.turns, q.bodies, q.answers, q.bulk} {
 		assert.Empty(t, p.users)
 	}
 }
