@@ -125,7 +125,7 @@ func TestALateAnswerOverrulesWhatAPersonSettled(t *testing.T) {
 		}
 		release()
 		_, err = s.Engine.Report(t.Context(), s.Actor("customer"), external, approval.Succeeded, "Sent.")
-		require.NoError(t, err)
+		refused(t, approval.Conflict, err)
 		for _, id := range []string{ours, external} {
 			apptest.Eventually(t, "the answer is recorded", func() bool { return s.Call(id).Outcome == approval.Succeeded })
 			history := s.History(id)

@@ -59,12 +59,13 @@ func errNotExternal() error {
 }
 
 // Report records how a claimed call ended. A late report clears an unknown
-// outcome, and outranks a person who settled it otherwise.
+// outcome. It also outranks a person who settled it otherwise, and the caller is told of that conflict.
 func (e *Engine) Report(ctx context.Context, a approval.Actor, callID string, outcome approval.Outcome, result string) (approval.Call, error) {
 	if result = approval.Clean(result); len(result) > approval.MaxResult {
 		result = approval.MarkCut(result)
 	}
-	return e.changeCall(ctx, a, approval.ScopeUse, authz.Own, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {
+	var settledAs approval.Outcome
+	c, err := e.changeCall(ctx, a, approval.ScopeUse, authz.Own, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {
 		switch {
 		case !conclusive(outcome):
 			return errInconclusive()
@@ -73,10 +74,16 @@ func (e *Engine) Report(ctx context.Context, a approval.Actor, callID string, ou
 		case c.Attempts == 0:
 			return approval.Errorf(approval.Conflict, "This call has not been claimed.")
 		case contradictsSettling(*c, outcome):
+			settledAs = c.Outcome
 			return tx.overrule(ctx, c, outcome, result, a.Email)
 		case conclusive(c.Outcome):
 			return approval.Errorf(approval.Conflict, "This call already %s.", c.Outcome)
 		}
 		return tx.save(ctx, c, tx.ended(*c, outcome, result), approval.Event{Type: approval.EventFinished, Actor: a.Email})
 	})
+	if err == nil && settledAs != "" {
+		return approval.Call{}, approval.Errorf(approval.Conflict,
+			"A person had already settled this call as %s, and may have acted on that. Your report that it %s is recorded, and stands.", settledAs, outcome)
+	}
+	return c, err
 }

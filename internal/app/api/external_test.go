@@ -84,13 +84,14 @@ func TestExternalCalls(t *testing.T) {
 			assert.LessOrEqual(t, len(result), approval.MaxResult)
 			assert.True(t, strings.HasSuffix(result, approval.CutNotice))
 		})
-		t.Run("a settled call takes no report", func(t *testing.T) {
+		t.Run("a report that contradicts a settled call is a conflict, and stands", func(t *testing.T) {
 			id := claimed(t, "6")
 			d.Advance(time.Minute)
 			require.NoError(t, d.Engine.Expire(ctx, id))
 			assert.Equal(t, approval.Pending, ok(agent.Propose(ctx, wire("6")))(t).Decision, "its twin may have run")
 			ok(director.Settle(ctx, id, approval.Failed, "The bank has no record."))(t)
 			no(agent.Report(ctx, id, approval.Succeeded, ""))(t, approval.Conflict)
+			assert.Equal(t, approval.Succeeded, d.Call(id).Outcome)
 		})
 		t.Run("too late, before the job has noticed", func(t *testing.T) {
 			id := allowed(t, "7")
