@@ -25,6 +25,7 @@ func (r *Replica) PutInForce(ctx context.Context, p *policy.Snapshot) error {
 	r.changing.Lock()
 	defer r.changing.Unlock()
 	err := r.putInForce(ctx, p, func(tx *store.Tx) (bool, error) {
+		r.update(func(s *replicaState) { s.successor = "" })
 		if behind, err := r.isBehind(ctx, tx.Queries, r.policy.Snapshot()); err != nil {
 			return false, err
 		} else if !behind {

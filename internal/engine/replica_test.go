@@ -110,6 +110,16 @@ func TestAReplicaSaysThatItIsBehindUntilItIsNot(t *testing.T) {
 	})
 }
 
+func TestAReplicaIsBehindAConfigurationThatItOnceHad(t *testing.T) {
+	t.Parallel()
+	const lax = `rules: [{name: routine, tools: ["*"], then: allow}]`
+	second := apptest.New(t, dbtest.Postgres(t), twoAboveTenThousand)
+	first := second.Replica(lax)
+	second.Reload(lax)
+	first.Reload(twoAboveTenThousand)
+	refused(t, approval.Unavailable, second.Engine.Replica.RequireCurrent(t.Context(), second.Policy.Snapshot()))
+}
+
 func TestANewTotalCountsTheCallsThatAReplicaBehindTakes(t *testing.T) {
 	old, current := rollingDeploy(t, splitRefunds)
 	var ids []string
