@@ -45,16 +45,23 @@ func (s *Service) StartQueued(ctx context.Context, requester string) error {
 		if err == nil {
 			err = s.engine.Tx(ctx, p, func(tx *engine.Tx) error { return startIfNext(ctx, tx, next) })
 		}
-		if err != nil {
+		if errors.Is(err, errStartedElsewhere) {
+			return nil // that worker goes on to the next; all racing for each run would take quadratic time
+		} else if err != nil {
 			return err
 		}
 	}
 }
 
+var errStartedElsewhere = errors.New("another worker has started the run")
+
 func startIfNext(ctx context.Context, tx *engine.Tx, seen approval.Run) error {
 	l, run, err := lockRun(ctx, tx, seen)
 	if err != nil {
 		return err
+	}
+	if run.Status != approval.RunQueued && run.Status != approval.RunFailed {
+		return errStartedElsewhere
 	}
 	if err := l.lockRunsOf(ctx, seen.Requester); err != nil {
 		return err
@@ -63,7 +70,7 @@ func startIfNext(ctx context.Context, tx *engine.Tx, seen approval.Run) error {
 	case err != nil && !errors.Is(err, store.ErrNotFound):
 		return err
 	case next.ID != seen.ID:
-		return nil // another worker was quicker
+		return nil // it was cancelled, or the room is gone
 	}
 	// Or a burst of messages, each within the budget when it came, could spend any amount.
 	switch err := l.mayAfford(ctx, *run); {
