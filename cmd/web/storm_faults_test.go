@@ -4,6 +4,8 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"syscall"
 	"time"
@@ -79,13 +81,20 @@ func (s *storm) reconfigure() {
 	s.count("configurations changed")
 	s.reloads++
 	require.NoError(s.T, s.site.Configure(s.ConfigText(stormRules(s.reloads))))
-	logged := func(text string) int { return strings.Count(s.log.String(), text) }
-	const reloaded, behind = "the configuration was reloaded", "this server is behind"
-	wereBehind := logged(behind)
+	reloads := func() int { return strings.Count(s.log.String(), "the configuration was reloaded") }
 	for i, server := range s.servers {
-		apptest.Eventually(s.T, "the server knows that it is behind", func() bool { return i == 0 || logged(behind) > wereBehind })
-		before := logged(reloaded)
+		apptest.Eventually(s.T, "the server knows that it is behind", func() bool { return i == 0 || s.isBehind(server.URL) })
+		before := reloads()
 		require.NoError(s.T, server.Process.Signal(syscall.SIGHUP))
-		apptest.Eventually(s.T, "the server has reloaded", func() bool { return logged(reloaded) > before })
+		apptest.Eventually(s.T, "the server has reloaded", func() bool { return reloads() > before })
 	}
+}
+
+func (s *storm) isBehind(url string) bool {
+	res, err := http.Get(url + "/readyz")
+	require.NoError(s.T, err)
+	defer res.Body.Close()
+	body, err := io.ReadAll(res.Body)
+	require.NoError(s.T, err)
+	return strings.Contains(string(body), "behind")
 }

@@ -22,7 +22,9 @@ func (s *Server) beat(ctx context.Context) {
 		}
 		return nil
 	})
-	if err := replica.Leave(context.WithoutCancel(ctx)); err != nil {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.DB.Patience()/5)
+	defer cancel()
+	if err := replica.Leave(ctx); err != nil {
 		s.log.Warn("the other replicas were not told that this one stops; they notice by themselves", "error", err)
 	}
 }

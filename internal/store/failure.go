@@ -35,7 +35,9 @@ func reasonFor(err error) error {
 		return sqliteReason(e.Code())
 	}
 	// A context's deadline is a net.Error too.
-	if _, ok := errors.AsType[net.Error](err); ok || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) {
+	_, network := errors.AsType[net.Error](err)
+	hungUp := errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	if network || hungUp {
 		return ErrNoAnswer
 	}
 	return nil

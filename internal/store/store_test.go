@@ -69,6 +69,16 @@ func TestAuditLogIsAppendOnly(t *testing.T) {
 	})
 }
 
+func TestALostUpdateIsNotAMissingRecord(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d dbtest.Database) {
+		s := apptest.New(t, d)
+		run := s.Ask(apptest.Refund("5000"))
+		err := s.DB.Tx(t.Context(), func(tx *store.Tx) error { return tx.UpdateRun(t.Context(), run, approval.RunQueued) })
+		require.ErrorIs(t, err, store.ErrChanged)
+		require.NotErrorIs(t, err, store.ErrNotFound)
+	})
+}
+
 func TestBadDatabaseURLKeepsItsPassword(t *testing.T) {
 	_, err := store.Open(t.Context(), store.Options{Dir: t.TempDir(), URL: "postgres://u:hunter%zz@127.0.0.1/db", Log: dbtest.Log(t)})
 	require.ErrorContains(t, err, "--database must look like")
