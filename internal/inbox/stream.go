@@ -3,7 +3,7 @@ package inbox
 import (
 	"context"
 	"iter"
-	"sync"
+	"slices"
 
 	"countersign/internal/approval"
 	"countersign/internal/policy"
@@ -39,27 +39,19 @@ func batches(stubs []store.Stub) (parts [][]store.Stub) {
 	return parts
 }
 
-// stream reads each batch in a turn of its own. A short list is read only once,
-// and so is the same whenever it is gone through.
+// stream reads each batch in a turn of its own.
 func stream[T any](ctx context.Context, stubs []store.Stub, read func(context.Context, []store.Stub) ([]T, error)) Stream[T] {
 	ctx = context.WithoutCancel(ctx) // a shutdown must not cut an answer short
-	readBatch := func(batch []store.Stub) ([]T, error) {
-		turn.Resume(ctx)
-		return read(ctx, batch)
-	}
-	next := readBatch
-	if sizeOf(stubs) <= batchBytes {
-		whole := sync.OnceValues(func() ([]T, error) { return readBatch(stubs) })
-		next = func([]store.Stub) ([]T, error) { return whole() }
-	}
 	return func(yield func(T, error) bool) {
 		for _, batch := range batches(stubs) {
-			records, err := next(batch)
+			turn.Resume(ctx)
+			records, err := read(ctx, batch)
 			if err != nil {
 				yield(*new(T), err)
 				return
 			}
-			for _, record := range records {
+			for i, record := range records {
+				clear(records[i : i+1]) // a run holds on to its calls once they are read
 				if !yield(record, nil) {
 					return
 				}
@@ -79,13 +71,22 @@ func only[T any](records Stream[T], wanted func(T) bool) Stream[T] {
 	}
 }
 
-// streamCalls returns calls as the actor may see them.
+// streamCalls returns calls as the actor may see them. A short list is read only
+// once, and so is the same whenever it is gone through.
 func (b *Inbox) streamCalls(ctx context.Context, p *policy.Snapshot, a approval.Actor, stubs []store.Stub) Stream[approval.Call] {
+	short := sizeOf(stubs) <= batchBytes
+	var kept []approval.Call
 	return stream(ctx, stubs, func(ctx context.Context, batch []store.Stub) ([]approval.Call, error) {
-		calls, err := b.db.CallsOf(ctx, batch)
-		if err != nil {
-			return nil, err
+		if kept != nil {
+			return slices.Clone(kept), nil
 		}
-		return b.shown(ctx, p, a, calls)
+		calls, err := b.db.CallsOf(ctx, batch)
+		if err == nil {
+			calls, err = b.shown(ctx, p, a, calls)
+		}
+		if err == nil && short {
+			kept = slices.Clone(calls)
+		}
+		return calls, err
 	})
 }

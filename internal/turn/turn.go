@@ -30,14 +30,15 @@ const (
 	bodiesInAll    = 64 << 20
 	answersPerUser = 8 << 20
 	answersInAll   = 64 << 20
+	writesPerUser  = 400 // of any size, since each keeps its request in memory
 	bulkPerUser    = 2
 	bulkInAll      = 8
 )
 
 // Queue shares one server among its users.
 type Queue struct {
-	patience                             time.Duration
-	starts, turns, bodies, answers, bulk *pool
+	patience                                     time.Duration
+	starts, turns, bodies, answers, writes, bulk *pool
 }
 
 // NewQueue returns a queue that refuses a request which it cannot start within patience.
@@ -48,6 +49,7 @@ func NewQueue(patience time.Duration) *Queue {
 		turns:    newPool(turnsPerUser, math.MaxInt64),
 		bodies:   newPool(bodiesPerUser, bodiesInAll),
 		answers:  newPool(answersPerUser, answersInAll),
+		writes:   newPool(writesPerUser, math.MaxInt64),
 		bulk:     newPool(bulkPerUser, bulkInAll),
 	}
 }
@@ -168,10 +170,15 @@ func ReserveBulk(ctx context.Context) (err error) {
 // Send steps aside for write, which lasts as long as the client likes. A request
 // keeps its turn until there is room for the piece, so that no more are made meanwhile.
 func Send(ctx context.Context, size int, write func()) {
-	var room loan
+	var writing, room loan
+	defer writing.end()
 	defer room.end()
 	withPlace(ctx, func(p *place) {
-		if p.user != "" && size > SmallAnswer {
+		if p.user == "" {
+			return
+		}
+		writing = p.queue.writes.await(p.user, 1)
+		if size > SmallAnswer {
 			room = p.queue.answers.await(p.user, int64(size))
 		}
 		p.turn.end()

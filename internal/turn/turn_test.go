@@ -112,6 +112,21 @@ func TestUnreadAnswersHoldBackOnlyTheirUsersLargeOnes(t *testing.T) {
 	})
 }
 
+func TestSmallUnreadAnswersAreCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q, read := NewQueue(time.Minute), make(chan struct{})
+		var writing atomic.Int32
+		for range writesPerUser + turnsPerUser {
+			ctx, _ := begin(t, q, "greedy")
+			waits(func() { Send(ctx, 1, func() { writing.Add(1); <-read }) })()
+		}
+		assert.EqualValues(t, writesPerUser, writing.Load())
+		close(read)
+		synctest.Wait()
+		assert.EqualValues(t, writesPerUser+turnsPerUser, writing.Load())
+	})
+}
+
 func TestBulkIsWaitedForWithoutATurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := NewQueue(time.Minute)
@@ -137,7 +152,7 @@ func TestRequestsLeaveNothingBehind(t *testing.T) {
 	Resume(ctx)
 	leave()
 	Resume(ctx) // as a goroutine that outlives its request might
-	for _, p := range []*pool{q.starts, q.turns, q.bodies, q.answers, q.bulk} {
+	for _, p := range []*pool{q.starts, q.turns, q.bodies, q.answers, q.writes, q.bulk} {
 		assert.Empty(t, p.users)
 	}
 }
