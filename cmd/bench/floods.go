@@ -33,7 +33,9 @@ func floodGroups() []floodGroup {
 	return []floodGroup{
 		{"zeros", []flood{
 			{"100 allowed calls of 250 KiB of zeros", (*flooder).allowedCalls},
-			{"the same through the gateway", (*flooder).gatewayCalls},
+		}},
+		{"arguments", []flood{
+			{"100 calls of 250 KiB of zeros through the gateway", (*flooder).gatewayCalls},
 			{"100 held calls of other numbers, objects or keys", (*flooder).heldCalls},
 		}},
 		{"steps", []flood{

@@ -25,7 +25,7 @@ type options struct {
 	Round    time.Duration `default:"5s" help:"The length of a round."`
 	Calls    int           `default:"1000000" help:"The calls behind the pages."`
 	Keep     string        `type:"path" help:"A folder that keeps the SQLite databases behind the pages, which are slow to fill, for the next run."`
-	Flood    []string      `enum:"zeros,bodies,forms,lists,run,chat,steps" default:"zeros,bodies,forms,lists,run,chat" help:"The groups of floods: ${enum}."`
+	Flood    []string      `enum:"zeros,bodies,forms,lists,chat,arguments,run,steps" default:"zeros,bodies,forms,lists,chat" help:"The groups of floods: ${enum}."`
 	On       []database    `enum:"postgres,sqlite" default:"postgres,sqlite" help:"The databases for all measures but cycles and storage."`
 }
 
