@@ -16,10 +16,14 @@ linters:
     depguard:
       rules:
         sql:
-          files: ["!**/internal/store/**", "!$test", "!**/internal/apptest/**", "!**/cmd/bench/**"]
+          files: ["!**/internal/store/**", "!**/internal/jobs/**", "!$test", "!**/internal/apptest/**", "!**/cmd/bench/**"]
           deny:
             - {pkg: github.com/jmoiron/sqlx, desc: all SQL is in store}
             - {pkg: database/sql, desc: all SQL is in store}
+        river:
+          files: ["!**/internal/jobs/**", "!$test"]
+          deny:
+            - {pkg: github.com/riverqueue/river/, desc: "only jobs knows River's driver, migrations and rows"}
         echo:
           files: ["!**/internal/app/**"]
           deny:

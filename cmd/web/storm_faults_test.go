@@ -55,6 +55,7 @@ func (s *storm) silence() {
 func (s *storm) freeze() {
 	s.count("servers frozen")
 	process, db := s.servers[s.roll(len(s.servers))].Process, s.Database.Raw(s.T)
+	defer func() { require.NoError(s.T, db.Close()) }() // it would not outlive a crash
 	for range 20 {
 		require.NoError(s.T, process.Signal(syscall.SIGCONT))
 		time.Sleep(5 * time.Millisecond)
@@ -63,7 +64,7 @@ func (s *storm) freeze() {
 		var holding bool
 		require.NoError(s.T, db.QueryRow(`
 			SELECT count(*) > 0 FROM pg_locks JOIN pg_stat_activity USING (pid)
-			WHERE locktype = 'advisory' AND granted AND now() - state_change BETWEEN '45 ms' AND '200 ms'`).Scan(&holding))
+			WHERE locktype = 'advisory' AND granted AND state = 'idle in transaction' AND now() - state_change BETWEEN '45 ms' AND '200 ms'`).Scan(&holding))
 		if holding {
 			s.count("servers frozen with a lock")
 			break

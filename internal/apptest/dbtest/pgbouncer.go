@@ -25,7 +25,7 @@ func (d Database) PgBouncer(t testing.TB, settings string) Database {
 	require.NoError(t, err)
 	port, err := freePort()
 	require.NoError(t, err)
-	dir, err := os.MkdirTemp("", "countersign-pgbouncer-") // a test's own is closed to other users
+	dir, err := os.MkdirTemp("", "countersign-pgbouncer-") //nolint:usetesting // a test's own is closed to other users
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
 	ini := fmt.Sprintf("[databases]\n* = host=%s port=%s user=postgres\n[pgbouncer]\n"+
