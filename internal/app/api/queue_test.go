@@ -30,7 +30,8 @@ func (d door) open(t *testing.T, request, token string, length int, start string
 }
 
 func answerOn(t *testing.T, conn net.Conn) string {
-	res := ok(http.ReadResponse(bufio.NewReader(conn), nil))(t)
+	res, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(t, err)
 	defer res.Body.Close()
 	return string(ok(io.ReadAll(res.Body))(t))
 }
