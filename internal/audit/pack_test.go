@@ -125,9 +125,9 @@ func TestDoctoredPacks(t *testing.T) {
 		want   string // empty if it verifies
 	}{
 		"only signed again":       {func(files) {}, ""},
-		"a cell":                  {func(f files) { f.replace("1800", "18", proof.SheetFile) }, "decisions.csv: the row of call " + edited},
-		"a row in both files":     {func(f files) { f.replace("1800", "18", rows...) }, edited + `" is not what the events hold`},
-		"a row and its events":    {func(f files) { f.replace("1800", "18", append(rows, proof.EventsFile)...) }, edited + `": its content was changed`},
+		"a cell":                  {func(f files) { f.replace(":1800}", ":18}", proof.SheetFile) }, "decisions.csv: the row of call " + edited},
+		"a row in both files":     {func(f files) { f.replace(":1800}", ":18}", rows...) }, edited + `" is not what the events hold`},
+		"a row and its events":    {func(f files) { f.replace(":1800}", ":18}", append(rows, proof.EventsFile)...) }, edited + `": its content was changed`},
 		"a row left out":          {func(f files) { f.dropLines(edited, rows...) }, "there is no row for the call"},
 		"a call left out":         {func(f files) { f.dropLines(edited, append(rows, proof.EventsFile)...) }, "is missing"},
 		"a call withheld":         {func(f files) { f.dropLines(edited, rows...); withhold(f) }, edited + `": its content is missing`},

@@ -33,14 +33,16 @@ func (s *Server) beat(ctx context.Context) {
 func (s *Server) catchUp(ctx context.Context) { s.everyHeartbeat(ctx, s.Engine.Replica.CatchUp) }
 
 func (s *Server) everyHeartbeat(ctx context.Context, do func(context.Context) error) {
-	for {
+	for failing := false; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(engine.Heartbeat):
 		}
-		if err := do(ctx); err != nil && ctx.Err() == nil {
-			s.log.Warn("this server could not keep in step with the other replicas", "error", err)
+		err := do(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			s.log.Warn("this server cannot keep in step with the other replicas; trying again", "error", err)
 		}
+		failing = err != nil
 	}
 }
