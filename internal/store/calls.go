@@ -59,6 +59,16 @@ func (tx *Tx) LockCall(ctx context.Context, id string) (approval.Call, error) {
 	return lockOne(ctx, tx, callFields, `SELECT `+callColumns+` FROM calls WHERE id = $1`, id)
 }
 
+// callsWithIDs returns, as the table c, the calls whose ids are in a JSON array.
+func (q Queries) callsWithIDs(array string) string {
+	ids := q.textsOf(opaque(array))
+	if q.IsSQLite() {
+		return `(SELECT * FROM calls WHERE id IN (SELECT value FROM ` + ids + `)) c`
+	}
+	// Left to itself PostgreSQL expects a hundred ids, and keeps a plan that reads the whole table.
+	return ids + ` ids, LATERAL (SELECT * FROM calls WHERE id = ids.value OFFSET 0) c`
+}
+
 // Partial indexes are chosen by the text of their condition, so queries repeat it.
 const inConversation = `conversation_id <> '' AND conversation_id = $1`
 
@@ -144,7 +154,7 @@ func (q Queries) TwinsInDoubt(ctx context.Context, ids []string, now time.Time) 
 	err := each(ctx, q, func(pair *[2]string) []any { return []any{&pair[0], &pair[1]} },
 		func(pair [2]string) error { twins[pair[0]] = pair[1]; return nil }, `
 		SELECT id, coalesce((SELECT min(twin.id) FROM calls twin WHERE `+inDoubt+` AND twin.fingerprint = c.fingerprint AND twin.id <> c.id), '')
-		FROM calls c WHERE id IN (SELECT value FROM `+q.textsOf(opaque("$2"))+`)`, at(now), asJSON{ids})
+		FROM `+q.callsWithIDs("$2"), at(now), asJSON{ids})
 	return twins, err
 }
 

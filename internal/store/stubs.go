@@ -57,7 +57,7 @@ func (q Queries) CallsOf(ctx context.Context, stubs []Stub) ([]approval.Call, er
 	for i, s := range stubs {
 		ids[i], position[s.ID] = s.ID, i
 	}
-	calls, err := all(ctx, q, callFields, `SELECT `+callColumns+` FROM calls WHERE id IN (SELECT value FROM `+q.textsOf(opaque("$1"))+`)`, asJSON{ids})
+	calls, err := all(ctx, q, callFields, `SELECT `+callColumns+` FROM `+q.callsWithIDs("$1"), asJSON{ids})
 	slices.SortFunc(calls, func(a, b approval.Call) int { return position[a.ID] - position[b.ID] })
 	return calls, err
 }
