@@ -64,6 +64,9 @@ func (s *Session) Close() {
 // or a *StatusError if the server gave one.
 func (s *Session) request(ctx context.Context, method string, p params, header http.Header) (message, error) {
 	encoded, err := approval.Marshal(p)
+	if s.life.Err() != nil { // a dying process may still take the request, which would leave it in doubt
+		err = ErrLost
+	}
 	if err != nil {
 		return message{}, fmt.Errorf("%w: %w", ErrNotSent, err)
 	}
