@@ -26,6 +26,7 @@ roles: {compliance: {approve: [{tools: [issue_refund]}]}}`
 			refused(t, approval.NotFound, decide(s, "manager", c.ID, apptest.Approve()))
 			s.Decide("manager2", c.ID, apptest.Approve())
 			assert.Equal(t, approval.Succeeded, s.Finished(c.ID).Outcome)
+			s.Continuation(c.RunID) // or it could take the next round's script
 		}
 	})
 }
