@@ -67,7 +67,7 @@ const restoredReport = `The database is safe to serve.
 // requireDatabase refuses a data directory without a database.
 func (in *invocation) requireDatabase() error {
 	if _, err := os.Stat(filepath.Join(in.Data, store.SQLiteFile)); err != nil && in.Database == "" {
-		return fmt.Errorf("%w; name the data directory with --data, or a PostgreSQL database with --database", err)
+		return fmt.Errorf("%w; name the data directory with --data", err)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"syscall"
 
 	"countersign/internal/config"
 	"countersign/internal/demo"
@@ -54,11 +55,9 @@ func (c *demoCommand) Run(ctx context.Context, in *invocation) error {
 	}
 	fmt.Fprintf(in.stdout, demoWelcome, d.URL, demo.GatewayAgent, d.Token, d.Dir)
 	// The demo has no file to read again. A hangup means that its terminal is gone, so it cleans up.
-	ctx, stop := context.WithCancel(ctx)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
-	hangups := catchHangups()
-	defer signal.Stop(hangups)
-	return errors.Join(in.untilStopped(ctx, d.Server, hangups, stop), d.Stop())
+	return errors.Join(in.untilStopped(ctx, d.Server, nil), d.Stop())
 }
 
 const demoWelcome = `The Countersign demo is at %[1]s

@@ -25,7 +25,7 @@ type explainCommand struct {
 
 // Validate is called by kong.
 func (c *explainCommand) Validate() error {
-	if c.Facts != nil && !approval.Arguments(strings.TrimSpace(*c.Facts)).IsObject() {
+	if c.Facts != nil && !approval.Arguments(*c.Facts).IsObject() {
 		return errors.New(`--facts must be a JSON object, such as '{"paid": 9000}'`)
 	}
 	return nil

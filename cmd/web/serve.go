@@ -18,7 +18,9 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, in *invocation) error {
-	hangups := catchHangups()
+	// Before anything slow, since SIGHUP would otherwise end the process.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 	p, err := in.loadConfig()
 	if err != nil {
@@ -33,7 +35,7 @@ func (c *serveCommand) Run(ctx context.Context, in *invocation) error {
 		return err
 	}
 	if err = c.announce(ctx, in, s); err == nil {
-		err = in.untilStopped(ctx, s, hangups, func() { in.reload(ctx, s) })
+		err = in.untilStopped(ctx, s, hangups)
 	}
 	return errors.Join(err, s.Stop())
 }
@@ -63,19 +65,12 @@ func listen(flag, addr string) (net.Listener, error) {
 	return listener, nil
 }
 
-// catchHangups comes before anything slow, since SIGHUP would otherwise end the process.
-func catchHangups() chan os.Signal {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	return hangups
-}
-
-// untilStopped waits for a signal to stop, or for the server to fail.
-func (in *invocation) untilStopped(ctx context.Context, s *server.Server, hangups <-chan os.Signal, onHangup func()) error {
+// untilStopped waits for a signal to stop, or for the server to fail. It reloads on each hangup.
+func (in *invocation) untilStopped(ctx context.Context, s *server.Server, hangups <-chan os.Signal) error {
 	for {
 		select {
 		case <-hangups:
-			onHangup()
+			in.reload(ctx, s)
 		case err := <-s.Failed:
 			return err
 		case <-ctx.Done():

@@ -49,7 +49,7 @@ func (g gate) review(d engine.NewReview) string {
 	var page approval.CallPage
 	apptest.Eventually(g.T, "a call waits", func() bool {
 		var err error
-		page, err = g.Inbox.Calls(g.T.Context(), g.Actor("manager"), approval.CallFilter{Decision: approval.Pending})
+		page, err = g.Calls("manager", approval.CallFilter{Decision: approval.Pending})
 		require.NoError(g.T, err)
 		return len(page.Calls) > 0
 	})

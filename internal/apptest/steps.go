@@ -120,6 +120,23 @@ func (s *Stack) Call(id string) approval.Call {
 	return c
 }
 
+// Calls returns a page of the calls that the user may see, read as the API reads it.
+func (s *Stack) Calls(name string, f approval.CallFilter) (approval.CallPage, error) {
+	s.T.Helper()
+	streamed, err := s.Inbox.StreamCalls(s.T.Context(), s.Actor(name), f)
+	page := approval.CallPage{Next: streamed.Next}
+	if err != nil {
+		return page, err
+	}
+	for c, err := range streamed.Calls {
+		if err != nil {
+			return page, err
+		}
+		page.Calls = append(page.Calls, c)
+	}
+	return page, nil
+}
+
 // Finished returns a call once it has a final outcome.
 func (s *Stack) Finished(id string) approval.Call {
 	s.T.Helper()

@@ -9,7 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"countersign/internal/approval"
-	"countersign/internal/config"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -56,11 +56,11 @@ func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception,
 
 // AskedAmount returns the amount that a call was proposed with, or "".
 func (l *Log) AskedAmount(c approval.Call) approval.Amount {
-	measure := l.policy.Snapshot().Config.Tools[c.Tool].Amount
-	if measure == nil {
+	argument := l.policy.Snapshot().AmountArgument(c.Tool)
+	if argument == "" {
 		return ""
 	}
-	return approval.Amount(c.OriginalArguments.Get(measure.Argument))
+	return approval.Amount(c.OriginalArguments.Get(argument))
 }
 
 func (l *Log) raised(c approval.Call) bool {
@@ -74,10 +74,10 @@ type Band = store.Band
 
 // Bands returns the top tenth below each number that a rule compares a tool's amount or total with.
 func (l *Log) Bands() []Band {
-	cfg := l.policy.Snapshot().Config
+	p := l.policy.Snapshot()
 	var bands []Band
-	for _, tool := range slices.Sorted(maps.Keys(cfg.Tools)) {
-		for _, threshold := range thresholds(cfg, tool) {
+	for _, tool := range slices.Sorted(maps.Keys(p.Config.Tools)) {
+		for _, threshold := range thresholds(p, tool) {
 			band := Band{Tool: tool, Low: approval.Amount(threshold.Mul(decimal.New(9, -1)).String()), High: approval.Amount(threshold.String())}
 			if threshold.IsPositive() && !slices.Contains(bands, band) {
 				bands = append(bands, band)
@@ -87,15 +87,15 @@ func (l *Log) Bands() []Band {
 	return bands
 }
 
-func thresholds(cfg *config.Config, tool string) (found []decimal.Decimal) {
-	measure := cfg.Tools[tool].Amount
-	if measure == nil {
+func thresholds(p *policy.Snapshot, tool string) (found []decimal.Decimal) {
+	argument := p.AmountArgument(tool)
+	if argument == "" {
 		return nil
 	}
 	const number, compared = `\b(\d+(?:\.\d+)?)\b`, `\s*[<>]=?\s*`
-	amount := `\b(?:total|args\.` + regexp.QuoteMeta(measure.Argument) + `)\b`
+	amount := `\b(?:total|args\.` + regexp.QuoteMeta(argument) + `)\b`
 	comparison := regexp.MustCompile(amount + compared + number + `|` + number + compared + amount)
-	for _, rule := range cfg.Rules {
+	for _, rule := range p.Config.Rules {
 		if approval.MatchAny(rule.Tools, tool) {
 			for _, match := range comparison.FindAllStringSubmatch(rule.When, -1) {
 				found = append(found, decimal.RequireFromString(match[1]+match[2]))

@@ -18,7 +18,9 @@ func (s *Service) StopRuns(ctx context.Context) (failed int, err error) {
 		return 0, err
 	}
 	for _, id := range ids {
+		var stopped int
 		err := s.engine.Tx(ctx, s.policy.Snapshot(), func(tx *engine.Tx) error {
+			stopped = 0 // the transaction may start again
 			l, err := lock(ctx, tx, id)
 			if err != nil {
 				return err
@@ -28,7 +30,7 @@ func (s *Service) StopRuns(ctx context.Context) (failed int, err error) {
 					return err
 				}
 				if run.Status == approval.RunFailed {
-					failed++
+					stopped++
 				}
 			}
 			return nil
@@ -36,6 +38,7 @@ func (s *Service) StopRuns(ctx context.Context) (failed int, err error) {
 		if err != nil {
 			return 0, err
 		}
+		failed += stopped
 	}
 	return failed, nil
 }

@@ -153,7 +153,7 @@ func TestNoteIsForStaffOnly(t *testing.T) {
 
 		seen, err := s.Inbox.Run(t.Context(), s.Actor("customer"), next.ID)
 		require.NoError(t, err)
-		listed, err := s.Inbox.Calls(t.Context(), s.Actor("customer"), approval.CallFilter{})
+		listed, err := s.Calls("customer", approval.CallFilter{})
 		require.NoError(t, err)
 		inspected, err := s.Inbox.Inspect(t.Context(), s.Actor("customer"), run.Calls[0].ID)
 		require.NoError(t, err)

@@ -221,7 +221,7 @@ func TestRecordOutranksTheModel(t *testing.T) {
 		_, chat, err := s.Inbox.ChatExcerpt(t.Context(), s.Actor("customer"), run.ConversationID, 0)
 		require.NoError(t, err)
 		assert.Equal(t, approval.Failed, chat.Entries[1].Calls[0].Outcome)
-		inbox, err := s.Inbox.Calls(t.Context(), s.Actor("manager"), approval.CallFilter{View: approval.ViewFailed})
+		inbox, err := s.Calls("manager", approval.CallFilter{View: approval.ViewFailed})
 		require.NoError(t, err)
 		assert.Len(t, inbox.Calls, 1)
 		events := s.Events()

@@ -68,7 +68,7 @@ func TestListsAgreeWithCasbin(t *testing.T) {
 				}
 				reader := policy.Filter(someone, approval.ViewWaiting)
 				for f, more := (approval.CallFilter{View: approval.ViewWaiting, Tool: tool, Requester: requester, Limit: 7}), true; more; more = f.After != "" {
-					page, err := s.DB.Calls(t.Context(), reader, f)
+					page, err := s.DB.Briefs(t.Context(), reader, f)
 					require.NoError(rt, err)
 					for _, c := range page.Calls {
 						listed = append(listed, c.ID)
@@ -90,7 +90,7 @@ func TestTheToolFilterHoldsOnEveryGround(t *testing.T) {
 		s.SetRoles("manager", "customer")
 
 		for ground, name := range map[string]string{"own": "customer", "authority": "director", "reviewed": "manager", "audit": "auditor"} {
-			page, err := s.Inbox.Calls(t.Context(), s.Actor(name), approval.CallFilter{View: approval.ViewAll, Tool: "send_email"})
+			page, err := s.Calls(name, approval.CallFilter{View: approval.ViewAll, Tool: "send_email"})
 			require.NoError(t, err, ground)
 			require.Len(t, page.Calls, 1, ground)
 			require.Equal(t, email.ID, page.Calls[0].ID, ground)

@@ -21,16 +21,16 @@ func (e *Engine) DoubtCalls(ctx context.Context) (unknown, pending int, err erro
 		if err != nil || len(ids) == 0 {
 			return unknown, pending, err
 		}
+		var warned int
 		err = e.Tx(ctx, e.policy.Snapshot(), func(tx *Tx) error {
+			warned = 0 // the transaction may start again
 			for _, id := range ids {
 				c, err := tx.LockCall(ctx, id)
 				if err != nil {
 					return err
 				}
 				if c.Decision == approval.Pending {
-					pending++
-				} else {
-					unknown++
+					warned++
 				}
 				if err := tx.doubt(ctx, &c); err != nil {
 					return err
@@ -41,7 +41,7 @@ func (e *Engine) DoubtCalls(ctx context.Context) (unknown, pending int, err erro
 		if err != nil {
 			return 0, 0, err
 		}
-		after = ids[len(ids)-1]
+		unknown, pending, after = unknown+len(ids)-warned, pending+warned, ids[len(ids)-1]
 	}
 }
 

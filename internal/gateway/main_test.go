@@ -161,7 +161,7 @@ func toJSON(t *testing.T, v any) string {
 }
 
 func calls(s *apptest.Stack) []approval.Call {
-	page, err := s.Inbox.Calls(s.T.Context(), s.Actor("auditor"), approval.CallFilter{})
+	page, err := s.Calls("auditor", approval.CallFilter{})
 	require.NoError(s.T, err)
 	return page.Calls
 }

@@ -51,20 +51,13 @@ func (b *Inbox) WaitCall(ctx context.Context, a approval.Actor, id string, limit
 	})
 }
 
-// Calls returns one page of the calls that the actor may see.
-func (b *Inbox) Calls(ctx context.Context, a approval.Actor, f approval.CallFilter) (approval.CallPage, error) {
-	return b.calls(ctx, b.policy.Snapshot(), a, b.db.Calls, f)
-}
-
-// Briefs is Calls for a list that shows little of each.
+// Briefs returns one page of the calls that the actor may see, for a list that shows little of each.
 func (b *Inbox) Briefs(ctx context.Context, a approval.Actor, f approval.CallFilter) (approval.CallPage, error) {
-	return b.calls(ctx, b.policy.Snapshot(), a, b.db.Briefs, f)
+	return b.briefs(ctx, b.policy.Snapshot(), a, f)
 }
 
-type readCalls func(context.Context, approval.Reader, approval.CallFilter) (approval.CallPage, error)
-
-func (b *Inbox) calls(ctx context.Context, p *policy.Snapshot, a approval.Actor, read readCalls, f approval.CallFilter) (approval.CallPage, error) {
-	page, err := read(ctx, p.Roles.Filter(a, f.View), tidy(f))
+func (b *Inbox) briefs(ctx context.Context, p *policy.Snapshot, a approval.Actor, f approval.CallFilter) (approval.CallPage, error) {
+	page, err := b.db.Briefs(ctx, p.Roles.Filter(a, f.View), tidy(f))
 	if err != nil {
 		return page, err
 	}
@@ -78,7 +71,7 @@ type StreamedCalls struct {
 	Next  string // empty on the last page
 }
 
-// StreamCalls is Calls for a page of any size. It leaves out a call that, by the
+// StreamCalls is Briefs with the whole calls. It leaves out a call that, by the
 // time it is read, has another decision or outcome than the filter asks for.
 func (b *Inbox) StreamCalls(ctx context.Context, a approval.Actor, f approval.CallFilter) (StreamedCalls, error) {
 	p := b.policy.Snapshot()
@@ -90,12 +83,12 @@ func (b *Inbox) StreamCalls(ctx context.Context, a approval.Actor, f approval.Ca
 	return StreamedCalls{only(b.streamCalls(ctx, p, a, stubs), stillListed), next}, err
 }
 
-// CountCalls counts what Calls would list, but no further than f.Limit.
+// CountCalls counts what Briefs would list, but no further than f.Limit.
 func (b *Inbox) CountCalls(ctx context.Context, a approval.Actor, f approval.CallFilter) (int, error) {
 	return b.db.CountCalls(ctx, b.policy.Snapshot().Roles.Filter(a, f.View), tidy(f))
 }
 
-// CallStamps tells cheaply what Calls would list, and which of those have changed.
+// CallStamps tells cheaply what Briefs would list, and which of those have changed.
 func (b *Inbox) CallStamps(ctx context.Context, a approval.Actor, f approval.CallFilter) (approval.StampPage, error) {
 	return b.db.CallStamps(ctx, b.policy.Snapshot().Roles.Filter(a, f.View), tidy(f), b.db.Now())
 }

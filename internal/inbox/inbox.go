@@ -22,7 +22,7 @@ func New(current *policy.Current, db *store.DB) *Inbox { return &Inbox{current, 
 // Stops returns the stops in force. Only staff are told of them.
 func (b *Inbox) Stops(ctx context.Context, a approval.Actor) ([]approval.Stop, error) {
 	roles := b.policy.Snapshot().Roles
-	if !roles.MayApproveAny(a.Roles) && !roles.MayAdmin(a.Roles) && !roles.Audits(a) {
+	if !roles.MayStopAny(a.Roles) && !roles.Audits(a) {
 		return nil, nil
 	}
 	return b.db.Stops(ctx)

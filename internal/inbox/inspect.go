@@ -41,7 +41,7 @@ func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspe
 		}
 	}
 	isThis := func(other approval.Call) bool { return other.ID == c.ID }
-	recent, err := b.calls(ctx, p, a, b.db.Briefs, approval.CallFilter{Requester: c.Requester, Limit: recentCalls + 1})
+	recent, err := b.briefs(ctx, p, a, approval.CallFilter{Requester: c.Requester, Limit: recentCalls + 1})
 	if err != nil {
 		return Inspection{}, err
 	}

@@ -53,18 +53,26 @@ func (q *Queue) renewLeases(ctx context.Context, tx *store.Tx) error {
 		ids = append(ids, strconv.FormatInt(id, 10))
 	}
 	// Rows that are locked are being finished; waiting for them could deadlock.
-	secondsAgo, skipLocked := `now() - interval '%d seconds'`, ` FOR UPDATE SKIP LOCKED`
+	skipLocked := ` FOR UPDATE SKIP LOCKED`
 	if tx.IsSQLite() {
-		secondsAgo, skipLocked = `datetime('now', 'subsec', '-%d seconds')`, ``
+		skipLocked = ``
 	}
 	older := func(seconds int, also string) string {
 		return `id IN (SELECT id FROM river_job WHERE state = 'running' AND attempted_at < ` +
-			fmt.Sprintf(secondsAgo, seconds) + also + skipLocked + `)`
+			secondsAgo(tx, seconds) + also + skipLocked + `)`
 	}
-	err := tx.ExecOnQueue(ctx, `UPDATE river_job SET attempted_at = `+fmt.Sprintf(secondsAgo, 0)+
+	err := tx.ExecOnQueue(ctx, `UPDATE river_job SET attempted_at = `+secondsAgo(tx, 0)+
 		` WHERE `+older(1, ` AND id IN (`+strings.Join(ids, ",")+`)`))
 	if err != nil {
 		return err
 	}
 	return tx.ExecOnQueue(ctx, `UPDATE river_job SET state = 'available' WHERE `+older(leaseSeconds, ""))
+}
+
+// secondsAgo is a time in SQL, as River's tables keep it.
+func secondsAgo(tx *store.Tx, seconds int) string {
+	if tx.IsSQLite() {
+		return fmt.Sprintf(`datetime('now', 'subsec', '-%d seconds')`, seconds)
+	}
+	return fmt.Sprintf(`now() - interval '%d seconds'`, seconds)
 }

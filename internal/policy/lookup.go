@@ -7,6 +7,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
+	"countersign/internal/money"
 	"countersign/internal/tools"
 )
 
@@ -58,6 +59,12 @@ func (s *Snapshot) AmountArgument(tool string) string {
 		return amount.Argument
 	}
 	return ""
+}
+
+// UnitOf returns the unit of a tool's amounts.
+func (s *Snapshot) UnitOf(tool string) money.Unit {
+	amount := cmp.Or(s.Config.Tools[tool].Amount, &config.Amount{})
+	return money.Unit{Currency: amount.Currency, MinorUnits: amount.MinorUnits}
 }
 
 // AgentTitle returns an agent's name in words, also once it is no longer configured.

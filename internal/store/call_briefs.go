@@ -32,11 +32,6 @@ func (q Queries) Brief(ctx context.Context, id string) (approval.Call, error) {
 	return one(ctx, q, callFields, `SELECT `+briefColumns+` FROM calls WHERE id = $1`, id)
 }
 
-// Briefs is Calls with each call as a brief.
-func (q Queries) Briefs(ctx context.Context, r approval.Reader, f approval.CallFilter) (approval.CallPage, error) {
-	return q.callPage(ctx, briefColumns, r, f)
-}
-
 // StepBriefs returns the calls of a conversation's steps from first to last, in call order.
 func (q Queries) StepBriefs(ctx context.Context, conversationID string, first, last int) ([]approval.Call, error) {
 	return all(ctx, q, callFields, `

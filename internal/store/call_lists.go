@@ -49,29 +49,28 @@ func (o callOrder) after(cursor string, args *params) (string, error) {
 	return "(" + o.column + ", id)" + beyond + args.row(key, id), nil
 }
 
-// Calls returns one page of the calls that the reader may see.
-func (q Queries) Calls(ctx context.Context, r approval.Reader, f approval.CallFilter) (approval.CallPage, error) {
-	return q.callPage(ctx, callColumns, r, f)
-}
-
-func (q Queries) callPage(ctx context.Context, columns string, r approval.Reader, f approval.CallFilter) (approval.CallPage, error) {
+// Briefs returns one page of the calls that the reader may see.
+func (q Queries) Briefs(ctx context.Context, r approval.Reader, f approval.CallFilter) (approval.CallPage, error) {
 	var args params
 	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
 	if err != nil || ids == "" {
 		return approval.CallPage{}, err
 	}
 	order := orderOf(f.View)
-	calls, err := all(ctx, q, callFields, `SELECT `+columns+` FROM calls WHERE id IN (`+ids+`)`+order.by(), args...)
+	calls, err := all(ctx, q, callFields, `SELECT `+briefColumns+` FROM calls WHERE id IN (`+ids+`)`+order.by(), args...)
 	page := approval.CallPage{Calls: calls}
 	if len(calls) > f.Limit {
 		page.Calls = calls[:f.Limit]
 		last := calls[f.Limit-1]
-		page.Next = fmt.Sprintf("%d.%s", order.key(last), last.ID)
+		page.Next = cursor(order.key(last), last.ID)
 	}
 	return page, err
 }
 
-// CountCalls counts what Calls would list, but no further than f.Limit.
+// cursor names the last call of a page, for the After of the next.
+func cursor(key int64, id string) string { return fmt.Sprintf("%d.%s", key, id) }
+
+// CountCalls counts what Briefs would list, but no further than f.Limit.
 func (q Queries) CountCalls(ctx context.Context, r approval.Reader, f approval.CallFilter) (int, error) {
 	var args params
 	ids, err := q.matchingIDs(r, f, f.Limit, &args)

@@ -2,13 +2,12 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"countersign/internal/approval"
 )
 
-// CallStamps is Calls without the calls' content.
+// CallStamps is Briefs without the calls' content.
 func (q Queries) CallStamps(ctx context.Context, r approval.Reader, f approval.CallFilter, now time.Time) (approval.StampPage, error) {
 	args := params{at(now)} // for inDoubt
 	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
@@ -26,7 +25,7 @@ func (q Queries) CallStamps(ctx context.Context, r approval.Reader, f approval.C
 	page := approval.StampPage{Stamps: stamps}
 	if len(stamps) > f.Limit {
 		last := stamps[f.Limit-1]
-		page.Stamps, page.Next = stamps[:f.Limit], fmt.Sprintf("%d.%s", last.Key, last.ID)
+		page.Stamps, page.Next = stamps[:f.Limit], cursor(last.Key, last.ID)
 	}
 	return page, err
 }

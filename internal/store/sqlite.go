@@ -46,13 +46,16 @@ func (db *DB) openSQLite() error {
 }
 
 func (db *DB) sqlitePool(path string, size int, settings string) (pool, error) {
-	file := url.URL{Path: filepath.ToSlash(path)}
-	connector, err := sqlite.NewConnector(fmt.Sprintf("file:%s?_pragma=busy_timeout(%d)&_pragma=case_sensitive_like(1)&%s",
-		file.EscapedPath(), db.patience.Milliseconds(), settings))
+	connector, err := sqlite.NewConnector(fmt.Sprintf("%s?_pragma=busy_timeout(%d)&_pragma=case_sensitive_like(1)&%s",
+		sqliteURL(path), db.patience.Milliseconds(), settings))
 	if err != nil {
 		return pool{}, err
 	}
 	return db.newPool(sqlx.NewDb(sql.OpenDB(preparing{connector}), "sqlite"), size, db.patience), nil
+}
+
+func sqliteURL(path string) string {
+	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
 }
 
 // Serve makes this process a server of the database. On SQLite there can be only one.
@@ -80,7 +83,7 @@ func (db *DB) Backup(ctx context.Context, path string) error {
 	if _, err := db.on(db.writer).affect(allow(ctx, wholeDatabase), `VACUUM INTO $1`, path); err != nil {
 		return fmt.Errorf("copy the database: %w", err)
 	}
-	copied, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath())
+	copied, err := sql.Open("sqlite", sqliteURL(path))
 	if err == nil {
 		_, err = copied.ExecContext(ctx, setSetting, restoreSetting, RestoreNeeded)
 		err = errors.Join(err, copied.Close())

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"countersign/internal/approval"
@@ -28,7 +27,7 @@ func callStubsBy(key string) string {
 		run_id, verdict IN ('confirm', 'review'), decision = 'pending' FROM calls `
 }
 
-// CallStubs is Calls in stubs. next is empty on the last page.
+// CallStubs is Briefs in stubs. next is empty on the last page.
 func (q Queries) CallStubs(ctx context.Context, r approval.Reader, f approval.CallFilter) (stubs []Stub, next string, err error) {
 	var args params
 	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
@@ -39,7 +38,7 @@ func (q Queries) CallStubs(ctx context.Context, r approval.Reader, f approval.Ca
 	stubs, err = all(ctx, q, stubFields, callStubsBy(order.column)+`WHERE id IN (`+ids+`)`+order.by(), args...)
 	if len(stubs) > f.Limit {
 		last := stubs[f.Limit-1]
-		return stubs[:f.Limit], fmt.Sprintf("%d.%s", last.Key, last.ID), err
+		return stubs[:f.Limit], cursor(last.Key, last.ID), err
 	}
 	return stubs, "", err
 }

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"countersign/internal/app"
 	"countersign/internal/approval"
 	"countersign/internal/config"
-	"countersign/internal/money"
 	"countersign/internal/policy"
 	"countersign/web/templates"
 )
@@ -119,6 +117,5 @@ func describeGrant(p *policy.Snapshot, g approval.Grant) string {
 	if g.UpTo == "" {
 		return text
 	}
-	amount := cmp.Or(p.Config.Tools[string(g.Tool)].Amount, &config.Amount{})
-	return text + " up to " + money.Unit{Currency: amount.Currency, MinorUnits: amount.MinorUnits}.Format(g.UpTo)
+	return text + " up to " + p.UnitOf(string(g.Tool)).Format(g.UpTo)
 }

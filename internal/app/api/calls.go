@@ -19,8 +19,9 @@ func (a api) listCalls(r *request) error {
 }
 
 func (a api) callFilter(query url.Values) (f approval.CallFilter, err error) {
+	cfg := a.Policy.Snapshot().Config
 	f = approval.CallFilter{
-		Agent: a.Policy.Snapshot().Config.AgentNamed(query.Get("agent")), Tool: a.Policy.Snapshot().Config.ToolNamed(query.Get("tool")),
+		Agent: cfg.AgentNamed(query.Get("agent")), Tool: cfg.ToolNamed(query.Get("tool")),
 		Requester: query.Get("requester"), After: query.Get("after"),
 	}
 	if limit := query.Get("limit"); limit != "" {

@@ -91,7 +91,7 @@ func (d door) pending() approval.Call {
 	var page approval.CallPage
 	apptest.Eventually(d.T, "a call is pending", func() bool {
 		var err error
-		page, err = d.Inbox.Calls(d.T.Context(), d.Actor("auditor"), approval.CallFilter{Decision: approval.Pending})
+		page, err = d.Calls("auditor", approval.CallFilter{Decision: approval.Pending})
 		require.NoError(d.T, err)
 		return len(page.Calls) > 0
 	})

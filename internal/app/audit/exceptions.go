@@ -12,7 +12,6 @@ import (
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/audit"
-	"countersign/internal/config"
 	"countersign/internal/money"
 	"countersign/internal/policy"
 	"countersign/web/templates"
@@ -48,9 +47,7 @@ func (h Pages) exceptionLists(p *policy.Snapshot) []exceptionList {
 func (h Pages) aboutThresholds(p *policy.Snapshot) string {
 	var thresholds []string
 	for _, band := range h.Audit.Bands() {
-		amount := cmp.Or(p.Config.Tools[band.Tool].Amount, &config.Amount{})
-		unit := money.Unit{Currency: amount.Currency, MinorUnits: amount.MinorUnits}
-		thresholds = append(thresholds, fmt.Sprintf("%s (%s)", unit.Format(band.High), p.ToolTitle(band.Tool)))
+		thresholds = append(thresholds, fmt.Sprintf("%s (%s)", p.UnitOf(band.Tool).Format(band.High), p.ToolTitle(band.Tool)))
 	}
 	if len(thresholds) == 0 {
 		return "No rule compares an amount with a number, so there is no threshold to stay under."
