@@ -42,6 +42,7 @@ type Site struct {
 	cookies    *sessions.CookieStore
 	routes     []Route
 	streams    *streams
+	answers    answers
 	closing    chan struct{}
 	close      sync.Once
 }
@@ -50,6 +51,7 @@ type Site struct {
 func New(deps Deps) (*Site, error) {
 	cfg := deps.Policy.Snapshot().Config
 	s := &Site{deps: deps, baseURL: cfg.BaseURL, echo: echo.New(), streams: newStreams(), closing: make(chan struct{})}
+	s.answers.byForm = map[formID]*answer{}
 	s.cookies = newCookieStore(deps.Accounts.CookieKey(), s.https())
 	s.echo.HTTPErrorHandler = s.showError
 	s.echo.Use(s.logRequest, s.secureHeaders, recoverPanic)

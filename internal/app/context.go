@@ -19,7 +19,9 @@ type Context struct {
 	echo.Context
 	Actor  approval.Actor   // the zero Actor on a public route
 	Policy *policy.Snapshot // taken once, so that a page is drawn under one configuration
-	site   *Site
+
+	site       *Site
+	newSession string // the secret that this response gives the browser, if any
 }
 
 // contextOf gives a request's handler and its error page the same Context.

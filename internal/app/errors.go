@@ -47,18 +47,14 @@ func (s *Site) showError(err error, e echo.Context) {
 }
 
 func (c *Context) sendError(status int, view templates.ErrorView) error {
-	unavailable := status == http.StatusServiceUnavailable
 	if c.FromHTMX() {
-		header := c.Response().Header()
-		header.Set("HX-Reswap", "innerHTML")
-		if unavailable || status == http.StatusTooManyRequests {
-			header.Set("HX-Retarget", "#trouble") // it will pass, so the page stays with whatever is typed in it
-			return c.Part(status, templates.Trouble(view.Detail))
-		}
-		header.Set("HX-Retarget", "body")
+		// The page stays, with whatever is typed in it.
+		c.Response().Header().Set("HX-Reswap", "innerHTML")
+		c.Response().Header().Set("HX-Retarget", "#trouble")
+		return c.Part(status, templates.Trouble(view.Detail))
 	}
 	page := templates.Page{Title: view.Title}
-	if unavailable {
+	if status == http.StatusServiceUnavailable {
 		view.Again = c.formAgain()
 	} else if c.WholePage(status, page, templates.ErrorPage(view)) == nil {
 		return nil

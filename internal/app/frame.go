@@ -36,6 +36,7 @@ func home(c *Context) error {
 func (c *Context) frame() (templates.Frame, error) {
 	frame, err := c.site.liveFrame(c.Ctx(), c.Policy, c.Actor)
 	frame.User, frame.Links = cmp.Or(c.Actor.Name, c.Actor.Email), navigation(c.Policy, c.Actor, frame.Waiting != "")
+	frame.Email = c.Actor.Email
 	return frame, err
 }
 

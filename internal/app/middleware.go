@@ -30,6 +30,9 @@ func (s *Site) secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 		h.Set("Cross-Origin-Opener-Policy", "same-origin")
 		h.Set("Permissions-Policy", "camera=(), microphone=(), geolocation=()")
 		h.Set("Cache-Control", "no-store")
+		if c.Request().Header.Get("HX-Request") != "" {
+			h.Set("Countersign-Answer", "true") // forms.js takes any other for a proxy's
+		}
 		if s.https() {
 			h.Set("Strict-Transport-Security", "max-age=31536000")
 		}

@@ -25,6 +25,9 @@ func (c *Context) WholePage(status int, page templates.Page, content templ.Compo
 	if err != nil {
 		return err
 	}
+	if c.Request().Method == http.MethodPost && page.Path == "" {
+		page.Path = c.cameFrom()
+	}
 	if page.Bare || c.Actor.Email == "" {
 		return c.Part(status, templates.Bare(templates.Frame{Page: page, Flash: flash}, content))
 	}

@@ -52,7 +52,9 @@ func (g Group) GET(path string, h Handler) {
 }
 
 // POST adds the target of a form, which is read before the handler runs.
-func (g Group) POST(path string, h Handler) { g.add(http.MethodPost, path, h) }
+func (g Group) POST(path string, h Handler) {
+	g.add(http.MethodPost, path, func(c *Context) error { return c.once(h) })
+}
 
 func (g Group) add(method, path string, h Handler) {
 	g.site.routes = append(g.site.routes, Route{method, path, g.public})

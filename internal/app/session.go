@@ -54,6 +54,7 @@ func (c *Context) SignedCookie(name string) string {
 
 // StartSession signs the browser in with a secret from Accounts.
 func (c *Context) StartSession(secret string) error {
+	c.newSession = secret
 	return c.SetSignedCookie(sessionCookie, secret, account.SessionLifetime)
 }
 
@@ -68,6 +69,9 @@ func (c *Context) SessionSecret() string { return c.SignedCookie(sessionCookie) 
 func requireSession(c *Context) error {
 	actor, err := c.site.deps.Accounts.Session(c.Ctx(), c.SessionSecret())
 	if approval.CodeOf(err) == approval.Unauthenticated {
+		if repeated, err := c.repeatWithoutSession(); repeated || err != nil {
+			return err
+		}
 		return toSignIn(c)
 	}
 	if err != nil {
@@ -85,10 +89,7 @@ func toSignIn(c *Context) error {
 	}
 	back := r.URL.RequestURI()
 	if r.Method == http.MethodPost || c.FromHTMX() {
-		back = "/"
-		if from, err := url.Parse(r.Referer()); err == nil && from.Host == r.Host {
-			back = from.RequestURI()
-		}
+		back = c.cameFrom()
 	}
 	if back == "/" {
 		return c.GoTo("/login")

@@ -55,15 +55,6 @@ document.addEventListener("click", (event) => {
   if (event.target.closest("[data-print]")) print();
 });
 
-document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) {
-    event.preventDefault();
-    event.stopPropagation();
-  }
-}, true);
-
 document.addEventListener("DOMContentLoaded", () => showTimes());
-document.addEventListener("htmx:before:request", () => document.getElementById("trouble")?.replaceChildren());
 document.addEventListener("htmx:after:swap", () => showTimes());
 setInterval(showTimes, 15000);

@@ -15,7 +15,7 @@ function connect() {
   stream = new EventSource(live.stream);
   stream.addEventListener("part", (event) => { heard(); showPart(event.data); });
   stream.addEventListener("beat", heard);
-  stream.addEventListener("reload", () => { disconnect(); location.replace(live.page); });
+  stream.addEventListener("reload", reload);
   stream.addEventListener("error", lost);
   timer = setTimeout(lost, silenceLimit);
 }
@@ -23,6 +23,13 @@ function connect() {
 function disconnect() {
   clearTimeout(timer);
   stream?.close();
+}
+
+// A form on its way, such as Sign out, leads on by itself.
+function reload() {
+  if (leaving) return lost();
+  disconnect();
+  location.replace(live.page);
 }
 
 function heard() {
@@ -56,14 +63,6 @@ function showCount(count) {
   document.title = (count && `(${count}) `) + document.title.replace(/^\(\d+\+?\) /, "");
 }
 
-// A form marked data-once ignores a second click while its answer is on the way.
-let sentAt = -Infinity;
-document.addEventListener("submit", (event) => {
-  if (!("once" in event.target.dataset)) return;
-  if (event.timeStamp - sentAt < 3000) event.preventDefault();
-  else sentAt = event.timeStamp;
-});
-
 // After a refused form, reloading asks for the page instead of sending the form again.
 if (live.page !== location.pathname + location.search) history.replaceState(null, "", live.page);
 
@@ -71,4 +70,4 @@ document.addEventListener("htmx:error", lost);
 document.addEventListener("visibilitychange", connect);
 addEventListener("online", connect);
 addEventListener("pagehide", disconnect);
-addEventListener("pageshow", () => { sentAt = -Infinity; connect(); });
+addEventListener("pageshow", connect);

@@ -22,6 +22,9 @@ func (in Input) attributes() templ.Attributes {
 	if in.Autocomplete != "" {
 		attrs["autocomplete"] = in.Autocomplete
 	}
+	if in.Draft != "" {
+		attrs["data-draft"] = in.Draft
+	}
 	if in.Hint != "" {
 		attrs["aria-describedby"] = in.id() + "-hint"
 	}

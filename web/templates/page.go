@@ -3,6 +3,9 @@ package templates
 
 import "countersign/internal/approval"
 
+// OnceField names the hidden field that tells a repeated form from a new one.
+const OnceField = "once"
+
 // Section is an entry of the navigation.
 type Section string
 
@@ -20,6 +23,7 @@ const (
 type Page struct {
 	Title   string
 	Section Section
+	Path    string   // what a reload asks for if a POST drew the page; by default the page of the form
 	Styles  []string // files in web/static, after app.css
 	Scripts []string // files in web/static, after app.js
 	Bare    bool     // a narrow column without navigation, as for anyone not signed in
@@ -30,6 +34,7 @@ type Page struct {
 type Frame struct {
 	Page
 	User    string
+	Email   string
 	Links   []NavLink
 	Waiting string // the inbox's count; empty for none
 	Stops   []StopBanner
@@ -91,6 +96,7 @@ type Input struct {
 	Hint         string
 	Error        string
 	Autocomplete string
+	Draft        string // keeps what is typed under this name, across pages of the tab
 	Required     bool
 	Autofocus    bool
 }

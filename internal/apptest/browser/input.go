@@ -29,6 +29,13 @@ func (b *Tab) click(element string) {
 	b.Do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
+// DoubleClick clicks the first visible element that the selector matches twice, as in a hurry.
+func (b *Tab) DoubleClick(selector string) {
+	b.t.Helper()
+	at := b.locate(script(`[...document.querySelectorAll(%s)].find(e => e.checkVisibility())`, selector))
+	b.Do(chromedp.MouseClickXY(at[0], at[1]), chromedp.Sleep(80*time.Millisecond), chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
+}
+
 // Hover moves the pointer onto the first element that the selector matches.
 func (b *Tab) Hover(selector string) {
 	b.t.Helper()

@@ -1,0 +1,37 @@
+package browser
+
+import (
+	"time"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+)
+
+// Latency delays every answer from now on.
+func (b *Tab) Latency(delay time.Duration) {
+	b.t.Helper()
+	slow := &network.Conditions{Latency: float64(delay.Milliseconds()), DownloadThroughput: -1, UploadThroughput: -1}
+	call(b, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{MatchedNetworkConditions: []*network.Conditions{slow}})
+}
+
+// Back presses Back, and waits for the page before.
+func (b *Tab) Back() {
+	b.t.Helper()
+	b.Leave(func() { b.Do(chromedp.Evaluate[chromedp.Void](`history.back()`)) })
+}
+
+// Reload presses reload, agrees to send any form again, and waits for the page.
+func (b *Tab) Reload() {
+	b.t.Helper()
+	b.Leave(func() { call(b, page.Reload, page.ReloadParams{}) })
+}
+
+// Leave does something that leads to another page, and waits for that page.
+func (b *Tab) Leave(action func()) {
+	b.t.Helper()
+	visit := time.Now().String() // a page from the browser's cache has an earlier one
+	b.Wait(script(`window.testVisit = %s`, visit))
+	action()
+	b.Wait(script(`window.testVisit !== %s`, visit))
+}

@@ -1,0 +1,75 @@
+// Forms that are sent once, keep what was typed, and say when they fail.
+"use strict";
+
+const { user: signedIn, path: pageOfForm } = document.documentElement.dataset;
+
+// Reloading a page that a POST drew asks for a page, instead of sending the form again.
+if (pageOfForm) history.replaceState(null, "", pageOfForm);
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (leaving && event.target.method === "post" || question && !confirm(question)) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, true);
+
+// While a form's answer is on its way, no other is sent. The wait has an end, since the reader may stop it.
+let leaving;
+function stay() {
+  clearTimeout(leaving);
+  leaving = undefined;
+  document.documentElement.classList.remove("leaving");
+}
+
+addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.method !== "post") return;
+  leaving = setTimeout(stay, 10000);
+  document.documentElement.classList.add("leaving");
+  if (event.target.id === "sign-out") signOut();
+});
+addEventListener("pageshow", (event) => {
+  stay();
+  // Whoever goes back to a form and sends it again means it.
+  if (event.persisted) for (const once of document.getElementsByName("once")) once.value += "+";
+});
+
+// Signing out takes the other tabs along, and leaves nothing for the next person.
+const signOuts = new BroadcastChannel("sign-out");
+function signOut() {
+  sessionStorage.clear();
+  signOuts.postMessage(signedIn);
+}
+signOuts.addEventListener("message", () => {
+  sessionStorage.clear();
+  if (signedIn) location.replace("/login");
+});
+
+// A field with data-draft keeps its text for this user and tab.
+const draftKey = (field) => `draft ${signedIn} ${field.dataset.draft}`;
+const saveDraft = (field) => sessionStorage.setItem(draftKey(field), field.value);
+const forgetDraft = (field) => sessionStorage.removeItem(draftKey(field));
+
+function restoreDrafts() {
+  for (const field of document.querySelectorAll("[data-draft]")) {
+    const draft = sessionStorage.getItem(draftKey(field));
+    if (draft !== null && draft !== field.value) field.value = draft;
+  }
+}
+
+document.addEventListener("input", ({ target }) => target.dataset.draft && saveDraft(target));
+document.addEventListener("DOMContentLoaded", restoreDrafts);
+document.addEventListener("htmx:after:swap", restoreDrafts);
+
+// A request that fails on the way replaces nothing, least of all with a proxy's error page.
+function sayNoAnswer() {
+  document.getElementById("trouble").replaceChildren(document.getElementById("no-answer").content.cloneNode(true));
+}
+
+document.addEventListener("htmx:before:request", () => document.getElementById("trouble").replaceChildren());
+document.addEventListener("htmx:error", sayNoAnswer);
+document.addEventListener("htmx:before:response", (event) => {
+  if (event.detail.ctx.response.headers.has("Countersign-Answer")) return;
+  event.preventDefault();
+  sayNoAnswer();
+});
