@@ -92,7 +92,7 @@ func TestStripeRefundsThatArePendingEndAsStripeSays(t *testing.T) {
 func TestStripeRefundsThatFailInA200OrAfterSucceeding(t *testing.T) {
 	g, s := withStripe(t)
 	c := g.approved(ofCharge("eur", 10000))
-	_, err := g.Engine.Correct(t.Context(), g.Actor("manager"), c.ID, approval.Failed, "The bank sent it back.")
+	_, err := g.Engine.Correct(t.Context(), g.Actor("manager"), c.ID, apptest.Found(approval.Failed, "The bank sent it back."))
 	require.NoError(t, err)
 	assert.Equal(t, approval.Failed, g.Call(c.ID).Outcome)
 

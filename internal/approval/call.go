@@ -86,6 +86,7 @@ type Call struct {
 	FinishedAt   time.Time `json:"finished_at"`
 	SettledBy    string    `json:"settled_by"`
 	CorrectedBy  string    `json:"corrected_by,omitempty"`
+	Findings     []Finding `json:"findings,omitempty"`
 	Result       string    `json:"result"`
 	ResultSHA256 string    `json:"result_sha256,omitempty"` // set by Logged
 
@@ -126,6 +127,11 @@ func (c Call) Ready() bool { return c.Decision.Permits() && c.Outcome == Waiting
 // ToRun reports whether the gate has yet to send the call, or to hear how it ended.
 func (c Call) ToRun() bool { return !c.External && (c.Ready() || c.Outcome == Running) }
 
+// Failed reports whether the call was to run, and failed or could not.
+func (c Call) Failed() bool {
+	return c.Decision.Permits() && (c.Outcome == Failed || c.Outcome == NotRun)
+}
+
 // MayHaveRun reports whether any attempt so far may have taken effect.
 func (c Call) MayHaveRun() bool { return c.Attempts > c.Refusals }
 
@@ -142,7 +148,18 @@ func (c Call) ForRequester() Call {
 	for i := range c.Reviews {
 		c.Reviews[i].Note = ""
 	}
+	c.Findings = slices.Clone(c.Findings)
+	for i := range c.Findings {
+		c.Findings[i].Note = ""
+	}
 	return c
+}
+
+// HasStaffOnly reports whether ForRequester would leave anything out.
+func (c Call) HasStaffOnly() bool {
+	return c.Facts != nil || c.Total != nil || c.Request != nil ||
+		slices.ContainsFunc(c.Reviews, func(r Review) bool { return r.Note != "" }) ||
+		slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Note != "" })
 }
 
 // Logged returns the call as the log and webhooks carry it: with the start of

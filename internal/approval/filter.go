@@ -1,5 +1,7 @@
 package approval
 
+import "time"
+
 // View is one of the lists of calls, each with its own order.
 type View string
 
@@ -9,20 +11,21 @@ const (
 	ViewWaiting  View = "waiting"  // for the reader to decide, soonest deadline first
 	ViewUnknown  View = "unknown"  // for the reader to settle, newest first
 	ViewAccepted View = "accepted" // taken by their tool and not finished; the reader may settle them
-	ViewFailed   View = "failed"   // approved, then failed or not run, newest first
+	ViewFailed   View = "failed"   // allowed or approved, then failed or not run, latest failure first
 	ViewDecided  View = "decided"  // once held, latest decision first
 )
 
 // CallFilter chooses a page of calls. An empty field does not narrow it.
 type CallFilter struct {
-	View      View
-	Agent     string
-	Tool      string
-	Requester string
-	Decision  Decision
-	Outcome   Outcome
-	After     string // an earlier page's Next
-	Limit     int
+	View       View
+	Agent      string
+	Tool       string
+	Requester  string
+	Decision   Decision
+	Outcome    Outcome
+	EndedAfter time.Time
+	After      string // an earlier page's Next
+	Limit      int
 }
 
 // CallPage is some calls, and the cursor for those after them.

@@ -1,7 +1,5 @@
 package approval
 
-import "strings"
-
 // Outcome says whether a call ran.
 type Outcome string
 
@@ -35,23 +33,3 @@ func (o Outcome) Taken() bool { return o == Succeeded || o == Accepted }
 
 // Unsettled reports whether a person may settle the outcome.
 func (o Outcome) Unsettled() bool { return o == Unknown || o == Accepted }
-
-const earlierMark = "\nIt had been recorded as "
-
-// WithEarlierResult returns a person's word on the call, followed by the result
-// that it replaces, which may hold the tool's reference for the call.
-func (c Call) WithEarlierResult(word string) string {
-	if c.Result == "" {
-		return word
-	}
-	return word + earlierMark + string(c.Outcome) + ", with: " + c.Result
-}
-
-// LatestResult is the result without any that a person's word replaced.
-func (c Call) LatestResult() string {
-	if c.SettledBy == "" && c.CorrectedBy == "" {
-		return c.Result
-	}
-	latest, _, _ := strings.Cut(c.Result, earlierMark)
-	return latest
-}

@@ -34,6 +34,11 @@ func Edit(arguments string) engine.NewReview {
 	return engine.NewReview{Action: approval.Edit, Arguments: json.RawMessage(arguments)}
 }
 
+// Found settles or corrects an outcome.
+func Found(outcome approval.Outcome, reason string) engine.NewFinding {
+	return engine.NewFinding{Outcome: outcome, Reason: reason}
+}
+
 // Ask has the customer start a conversation in which the model makes the
 // calls, and returns the run once it pauses or ends.
 func (s *Stack) Ask(calls ...llmtest.Call) approval.Run {

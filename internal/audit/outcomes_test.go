@@ -40,9 +40,9 @@ func TestExportsOfAcceptedAndCorrectedCalls(t *testing.T) {
 			return s.Answered(s.Propose(name, "refund_charge", `{"charge":"`+charge+`","amount":5000}`).ID).ID
 		}
 		correct := func(id string) {
-			_, err := s.Engine.Settle(ctx, s.Actor("manager2"), id, approval.Succeeded, "Seen.")
+			_, err := s.Engine.Settle(ctx, s.Actor("manager2"), id, apptest.Found(approval.Succeeded, "Seen."))
 			require.NoError(t, err)
-			_, err = s.Engine.Correct(ctx, s.Actor("manager"), id, approval.Failed, "Sent back.")
+			_, err = s.Engine.Correct(ctx, s.Actor("manager"), id, apptest.Found(approval.Failed, "Sent back."))
 			require.NoError(t, err)
 		}
 		refund("customer", "jpy-1")
@@ -54,7 +54,7 @@ func TestExportsOfAcceptedAndCorrectedCalls(t *testing.T) {
 		require.NoError(t, err)
 
 		text := export(t, s.Audit, audit.CSV, audit.Filter{})
-		assert.Contains(t, string(text), ",settled_by,result,corrected_by\r\n")
+		assert.Contains(t, string(text), ",settled_by,result,corrected_by,finding_reasons,finding_notes\r\n")
 		var got []string
 		for _, row := range rowsOf(t, text) {
 			got = append(got, fmt.Sprintf("%s|%s|%s|%t|%s", row["amount"], row["currency"], row["outcome"], row["finished_at"] != "", row["corrected_by"]))

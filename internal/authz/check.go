@@ -61,8 +61,7 @@ func (r *Roles) May(a approval.Actor, act Act, c approval.Call) bool {
 
 // Shown returns a call that the actor may see, without what is only for staff unless they oversee it.
 func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
-	hasNote := slices.ContainsFunc(c.Reviews, func(review approval.Review) bool { return review.Note != "" })
-	if staffOnly := c.Facts != nil || c.Total != nil || c.Request != nil || hasNote; !staffOnly || r.oversees(a, c) {
+	if !c.HasStaffOnly() || r.oversees(a, c) {
 		return c
 	}
 	return c.ForRequester()

@@ -179,7 +179,7 @@ func TestSettlingAnAcceptedCallDoesNotStopItsPoll(t *testing.T) {
 	onBoth(t, refundsFinishLater, func(t *testing.T, s *apptest.Stack) {
 		poll := acceptRefunds(s)
 		settled := func(amount string, as approval.Outcome) approval.Call {
-			c, err := s.Engine.Settle(t.Context(), s.Actor("manager"), reaches(s, refund(s, amount).ID, approval.Accepted).ID, as, "I phoned them.")
+			c, err := s.Engine.Settle(t.Context(), s.Actor("manager"), reaches(s, refund(s, amount).ID, approval.Accepted).ID, apptest.Found(as, "I phoned them."))
 			require.NoError(t, err)
 			assert.Contains(t, c.Result, "re_1")
 			return c
@@ -208,7 +208,7 @@ func TestAnAcceptanceThatComesLateIsStillFollowed(t *testing.T) {
 		apptest.Eventually(t, "the request has arrived", func() bool { return len(s.Shop.Ledger()) == 1 })
 		_, _, err := s.Engine.DoubtCalls(t.Context()) // as when its deadline passes
 		require.NoError(t, err)
-		_, err = s.Engine.Settle(t.Context(), s.Actor("manager"), c.ID, approval.Failed, "Not in their list.")
+		_, err = s.Engine.Settle(t.Context(), s.Actor("manager"), c.ID, apptest.Found(approval.Failed, "Not in their list."))
 		require.NoError(t, err)
 
 		close(release)

@@ -11,7 +11,7 @@ import (
 )
 
 func correct(s *apptest.Stack, name, id string, to approval.Outcome, reason string) error {
-	_, err := s.Engine.Correct(s.T.Context(), s.Actor(name), id, to, reason)
+	_, err := s.Engine.Correct(s.T.Context(), s.Actor(name), id, apptest.Found(to, reason))
 	return err
 }
 

@@ -73,7 +73,7 @@ func TestDroppedConnectionIsUnknownUntilSettled(t *testing.T) {
 		assert.Contains(t, twin.Reason, c.ID)
 
 		settle := func(name string, outcome approval.Outcome) error {
-			_, err := s.Engine.Settle(t.Context(), s.Actor(name), c.ID, outcome, "Checked with the bank.")
+			_, err := s.Engine.Settle(t.Context(), s.Actor(name), c.ID, apptest.Found(outcome, "Checked with the bank."))
 			return err
 		}
 		refused(t, approval.Forbidden, settle("customer", approval.Failed))
@@ -130,7 +130,7 @@ func TestALateAnswerOverrulesWhatAPersonSettled(t *testing.T) {
 		require.NoError(t, s.Engine.Expire(t.Context(), external))
 
 		for _, id := range []string{ours, external} {
-			_, err = s.Engine.Settle(t.Context(), s.Actor("director"), id, approval.Failed, "The bank has nothing yet.")
+			_, err = s.Engine.Settle(t.Context(), s.Actor("director"), id, apptest.Found(approval.Failed, "The bank has nothing yet."))
 			require.NoError(t, err)
 		}
 		release()

@@ -167,7 +167,7 @@ func TestARevokedGrantReleasesNothingOnAReplicaBehind(t *testing.T) {
 
 	old.Shop.Handle("issue_refund", apptest.Drop)
 	lost := current.Finished(current.Propose("customer", "issue_refund", apptest.RefundOf("100")).ID)
-	_, err := old.Engine.Settle(ctx, manager, lost.ID, approval.Failed, "The bank has nothing.")
+	_, err := old.Engine.Settle(ctx, manager, lost.ID, apptest.Found(approval.Failed, "The bank has nothing."))
 	refused(t, approval.Unavailable, err)
 
 	require.NoError(t, old.Engine.Stop(ctx, old.Actor("admin"), approval.StopTool, "issue_refund", "Fraud."))

@@ -4,71 +4,92 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"countersign/internal/approval"
 	"countersign/internal/authz"
 )
 
+// NewFinding is what a reviewer says that a tool did.
+type NewFinding struct {
+	Outcome approval.Outcome
+	Reason  string
+	Note    string
+}
+
+// checked returns the finding as it is recorded, or why it makes no sense.
+func (f NewFinding) checked() (_ NewFinding, err error) {
+	if f.Reason, err = remark("reason", f.Reason); err != nil {
+		return f, err
+	}
+	switch {
+	case !f.Outcome.Conclusive():
+		return f, errInconclusive()
+	case f.Reason == "":
+		return f, approval.Errorf(approval.BadRequest, "Give a reason: how do you know what happened?").At("reason")
+	}
+	f.Note, err = remark("note", f.Note)
+	return f, err
+}
+
 // Settle records what a person found out about a call whose outcome was unknown or accepted.
-func (e *Engine) Settle(ctx context.Context, a approval.Actor, callID string, outcome approval.Outcome, reason string) (approval.Call, error) {
-	return e.testify(ctx, a, callID, outcome, reason, func(tx *Tx, c *approval.Call, reason string) error {
-		result := withReason("A person settled it as "+string(outcome)+".", reason)
+func (e *Engine) Settle(ctx context.Context, a approval.Actor, callID string, f NewFinding) (approval.Call, error) {
+	return e.testify(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f NewFinding) error {
 		switch {
 		case c.SettledBy != "" && c.CorrectedBy == "":
 			return approval.Errorf(approval.Conflict, "This call was already settled as %s by %s.", c.Outcome, c.SettledBy)
 		case !c.Outcome.Unsettled():
 			return approval.Errorf(approval.Conflict, "The outcome is %s; only an unknown or accepted one can be settled.", c.Outcome)
-		case c.Outcome == approval.Accepted:
-			result = c.WithEarlierResult(result)
 		}
-		next := tx.ended(*c, outcome, result)
+		next := tx.withFinding(*c, a, f)
 		next.SettledBy = a.Email
-		return tx.save(ctx, c, next, approval.Event{Type: approval.EventSettled, Actor: a.Email, Detail: reason})
+		return tx.save(ctx, c, next, approval.Event{Type: approval.EventSettled, Actor: a.Email, Detail: f.Reason})
 	})
 }
 
 // Correct turns succeeded into failed, or the reverse, on a person's word. Nothing is sent.
-func (e *Engine) Correct(ctx context.Context, a approval.Actor, callID string, outcome approval.Outcome, reason string) (approval.Call, error) {
-	return e.testify(ctx, a, callID, outcome, reason, func(tx *Tx, c *approval.Call, reason string) error {
+func (e *Engine) Correct(ctx context.Context, a approval.Actor, callID string, f NewFinding) (approval.Call, error) {
+	return e.testify(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f NewFinding) error {
 		switch {
 		case c.Requester == approval.Erased:
 			return approval.Errorf(approval.Conflict, "This call was erased, so it cannot be corrected.")
 		case !c.Outcome.Conclusive():
 			return approval.Errorf(approval.Conflict, "The outcome is %s; only succeeded or failed can be corrected.", c.Outcome)
-		case c.Outcome == outcome && c.CorrectedBy != "":
+		case c.Outcome == f.Outcome && c.CorrectedBy != "":
 			return approval.Errorf(approval.Conflict, "This call was already corrected to %s by %s.", c.Outcome, c.CorrectedBy)
-		case c.Outcome == outcome:
+		case c.Outcome == f.Outcome:
 			return approval.Errorf(approval.Conflict, "The outcome is already %s.", c.Outcome)
 		}
-		next := tx.ended(*c, outcome, c.WithEarlierResult(withReason("A person corrected it to "+string(outcome)+".", reason)))
+		next := tx.withFinding(*c, a, f)
 		next.CorrectedBy = a.Email
-		if err := tx.save(ctx, c, next, approval.Event{Type: approval.EventCorrected, Actor: a.Email, Detail: reason}); err != nil {
+		if err := tx.save(ctx, c, next, approval.Event{Type: approval.EventCorrected, Actor: a.Email, Detail: f.Reason}); err != nil {
 			return err
 		}
 		return tx.countAgain(ctx, next)
 	})
 }
 
-// testify takes a reviewer's word on what a tool did, with the reason tidied for record.
-func (e *Engine) testify(ctx context.Context, a approval.Actor, callID string, outcome approval.Outcome, reason string,
-	record func(tx *Tx, c *approval.Call, reason string) error,
+// testify takes a reviewer's word on what a tool did, and hands it to record tidied.
+func (e *Engine) testify(ctx context.Context, a approval.Actor, callID string, f NewFinding,
+	record func(*Tx, *approval.Call, NewFinding) error,
 ) (approval.Call, error) {
 	c, err := e.changeCall(ctx, a, approval.ScopeDecide, authz.Review, callID, func(tx *Tx, _ approval.Actor, c *approval.Call) error {
-		reason, err := remark("reason", reason)
-		switch {
-		case err != nil:
+		f, err := f.checked()
+		if err != nil {
 			return err
-		case !outcome.Conclusive():
-			return errInconclusive()
-		case reason == "":
-			return approval.Errorf(approval.BadRequest, "Give a reason: how do you know what happened?").At("reason")
 		}
 		if err := tx.requireCurrent(ctx); err != nil { // no last check follows
 			return err
 		}
-		return record(tx, c, reason)
+		return record(tx, c, f)
 	})
 	return c, e.logRefusal(ctx, a, callID, err)
+}
+
+func (tx *Tx) withFinding(c approval.Call, a approval.Actor, given NewFinding) approval.Call {
+	f := approval.Finding{Reviewer: a.Email, Was: c.Outcome, Outcome: given.Outcome, Reason: given.Reason, Note: given.Note, At: tx.Now}
+	c.Findings = append(slices.Clone(c.Findings), f)
+	return tx.ended(c, f.Outcome, f.Above(c.Result))
 }
 
 func errInconclusive() error {

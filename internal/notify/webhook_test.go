@@ -336,7 +336,7 @@ func TestFinishedIsSentForFinalOutcomesOnly(t *testing.T) {
 	assert.Empty(t, received())
 	end(c.ID, "succeeded")
 	assert.Equal(t, []string{"call.finished succeeded"}, received())
-	_, err := f.Engine.Correct(t.Context(), f.Actor("manager"), c.ID, approval.Failed, "Sent back.")
+	_, err := f.Engine.Correct(t.Context(), f.Actor("manager"), c.ID, apptest.Found(approval.Failed, "Sent back."))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"call.finished failed manager@example.com"}, received())
 }

@@ -23,6 +23,8 @@ func orderOf(view approval.View) callOrder {
 		return callOrder{"due_at", false, dueAt}
 	case approval.ViewDecided:
 		return callOrder{"decided_at", true, func(c approval.Call) int64 { return c.DecidedAt.UnixMicro() }}
+	case approval.ViewFailed:
+		return callOrder{"finished_at", true, func(c approval.Call) int64 { return c.FinishedAt.UnixMicro() }}
 	default:
 		return callOrder{"requested_at", true, func(c approval.Call) int64 { return c.RequestedAt.UnixMicro() }}
 	}
@@ -95,6 +97,9 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 			narrow += " AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
 		}
 	}
+	if !f.EndedAfter.IsZero() {
+		narrow += " AND finished_at > " + args.add(at(f.EndedAfter))
+	}
 	if f.After != "" {
 		after, err := order.after(approval.Clean(f.After), args)
 		if err != nil {
@@ -158,7 +163,7 @@ func (q Queries) searches(r approval.Reader, f approval.CallFilter, args *params
 		return searches
 	}
 	const decided = "decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn')"
-	const notCarriedOut = "decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')"
+	const notCarriedOut = "decision IN ('allowed', 'approved', 'edited') AND outcome IN ('failed', 'not_run')"
 	switch f.View {
 	case approval.ViewWaiting:
 		return append(own("decision = 'pending' AND verdict = 'confirm'"), others(`decision = 'pending' AND verdict = 'review'
@@ -169,7 +174,7 @@ func (q Queries) searches(r approval.Reader, f approval.CallFilter, args *params
 	case approval.ViewAccepted:
 		return others("outcome = 'accepted'")
 	case approval.ViewFailed:
-		return append(own(notCarriedOut+" AND verdict = 'confirm'"), others(notCarriedOut+" AND verdict = 'review'")...)
+		return append(own(notCarriedOut), others(notCarriedOut)...)
 	case approval.ViewDecided:
 		return append(own(decided+" AND verdict = 'confirm'"), others(decided+" AND verdict = 'review'")...)
 	}

@@ -16,7 +16,7 @@ const (
 	callState = `requester_roles, facts, amount, arguments, revision, verdict, rule, reason, total, approvals_needed,
 		reviewer_roles, config_sha256, reviews, decision, decided_at, outcome, attempts, deadline, started_at, finished_at,
 		settled_by, result, also_reviewer_roles, restored, currency, minor_units, decimals, currency_varies, request, mapping,
-		sent_fingerprint, refusals, corrected_by`
+		sent_fingerprint, refusals, corrected_by, findings`
 	callColumns = callFixed + `, ` + callState
 )
 
@@ -31,7 +31,8 @@ func callStateFields(c *approval.Call) []any {
 		&c.Reason, asJSON{&c.Total}, &c.ApprovalsNeeded, asJSON{&c.ReviewerRoles}, &c.ConfigSHA256, asJSON{&c.Reviews},
 		&c.Decision, micros{&c.DecidedAt}, &c.Outcome, &c.Attempts, micros{&c.Deadline}, micros{&c.StartedAt},
 		micros{&c.FinishedAt}, &c.SettledBy, &c.Result, asJSON{&c.AlsoReviewerRoles}, &c.Restored, &c.Currency, &c.MinorUnits,
-		&c.Decimals, &c.CurrencyVaries, asJSON{&c.Request}, &c.Mapping, &c.SentFingerprint, &c.Refusals, &c.CorrectedBy}
+		&c.Decimals, &c.CurrencyVaries, asJSON{&c.Request}, &c.Mapping, &c.SentFingerprint, &c.Refusals, &c.CorrectedBy,
+		asJSON{&c.Findings}}
 }
 
 // countable returns the amount for the column that limits are compared with.
@@ -127,7 +128,7 @@ func (tx *Tx) publishCall(c approval.Call) {
 	if c.ConversationID != "" {
 		tx.Publish(live.Conversation(c.ConversationID))
 	}
-	if c.Held() || c.Outcome == approval.Unknown {
+	if c.Held() || c.Outcome == approval.Unknown || c.Failed() {
 		tx.Publish(live.Inbox)
 	}
 }

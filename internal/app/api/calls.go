@@ -82,14 +82,13 @@ func (a api) decideCall(r *request) error {
 }
 
 // testimony hands record a reviewer's word on what a tool did.
-func testimony(record func(context.Context, approval.Actor, string, approval.Outcome, string) (approval.Call, error)) func(*request) error {
+func testimony(record func(context.Context, approval.Actor, string, engine.NewFinding) (approval.Call, error)) func(*request) error {
 	return func(r *request) error {
-		var found approval.Outcome
-		var reason string
-		if err := r.read(outcome(&found), text("reason", &reason)); err != nil {
+		var f engine.NewFinding
+		if err := r.read(outcome(&f.Outcome), text("reason", &f.Reason), text("note", &f.Note)); err != nil {
 			return err
 		}
-		return r.reply(record(r.Context(), r.actor, r.id(), found, reason))
+		return r.reply(record(r.Context(), r.actor, r.id(), f))
 	}
 }
 

@@ -350,7 +350,8 @@ components:
       required: [outcome, reason]
       properties:
         outcome: {type: string, enum: [succeeded, failed]}
-        reason: {type: string, description: How you know.}
+        reason: {type: string, description: How you know. The requester and the model see it. At most 8 KiB.}
+        note: {type: string, description: Only reviewers and auditors see it. At most 8 KiB.}
     Claim:
       type: object
       additionalProperties: false
@@ -466,6 +467,10 @@ components:
         finished_at: {$ref: "#/components/schemas/OptionalTime", description: "Null until the outcome is final, so also while it is `accepted`."}
         settled_by: {type: [string, "null"]}
         corrected_by: {type: string, description: Present while a person's correction stands.}
+        findings:
+          type: array
+          items: {$ref: "#/components/schemas/Finding"}
+          description: Each settling and correction, oldest first. Left out when there is none.
         result: {type: [string, "null"], description: "The tool's output, or why there is none."}
         result_sha256: {type: string, description: "Only in exports and webhooks, which carry the first 4 KiB of the result."}
     Request:
@@ -486,6 +491,16 @@ components:
         role: {type: string, description: The role that entitled them. Empty for a requester's confirmation.}
         action: {$ref: "#/components/schemas/Action"}
         revision: {type: integer}
+        reason: {type: string}
+        note: {type: string, description: Empty for the requester.}
+        at: {type: string, format: date-time}
+    Finding:
+      type: object
+      required: [reviewer, was, outcome, reason, note, at]
+      properties:
+        reviewer: {type: string}
+        was: {type: string, enum: [unknown, accepted, succeeded, failed]}
+        outcome: {type: string, enum: [succeeded, failed]}
         reason: {type: string}
         note: {type: string, description: Empty for the requester.}
         at: {type: string, format: date-time}

@@ -75,6 +75,9 @@ func timelineStep(p *policy.Snapshot, e audit.Entry, before approval.Call) templ
 		s.Arguments.List, s.Request, s.Sent = view.Compare(p, c, c), view.Request(c), true
 	case approval.EventAccepted, approval.EventFinished:
 		s.Details = append(texts("Note", e.Event.Detail), resultOf(c)...) // a note says whom the answer overruled
+	case approval.EventSettled, approval.EventCorrected:
+		finding, _ := c.StandingFinding()
+		s.Details = append(resultOf(c), texts("Staff note", finding.Note)...)
 	default:
 		s.Details = resultOf(c)
 	}

@@ -10,7 +10,7 @@ import (
 
 // correctCall stays on the call: it was looked up, not taken from a list.
 func (h Pages) correctCall(c *app.Context) error {
-	call, err := h.Engine.Correct(c.Ctx(), c.Actor, c.Param("id"), approval.Outcome(c.Posted("outcome")), c.Request().PostForm.Get("reason"))
+	call, err := h.Engine.Correct(c.Ctx(), c.Actor, c.Param("id"), postedFinding(c))
 	if refusal, status := app.RefusalOf(err); refusal != nil {
 		return h.refuseCorrection(c, status, refusal)
 	} else if err != nil {

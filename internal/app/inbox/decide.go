@@ -27,6 +27,10 @@ func postedDecision(c *app.Context, action approval.Action) engine.NewReview {
 	return engine.NewReview{Action: action, Revision: revisionIn(form.Get("revision")), Reason: form.Get("reason"), Note: form.Get("note")}
 }
 
+func postedFinding(c *app.Context) engine.NewFinding {
+	return engine.NewFinding{Outcome: approval.Outcome(c.Posted("outcome")), Reason: c.Posted("reason"), Note: c.Posted("note")}
+}
+
 func (h Pages) decideCall(c *app.Context) error {
 	action := c.Posted("action")
 	if action == "reread" {
@@ -47,9 +51,8 @@ func (h Pages) decide(c *app.Context, review engine.NewReview) (approval.Call, e
 }
 
 func (h Pages) settleCall(c *app.Context) error {
-	form := c.Request().PostForm
 	return h.changeCall(c, h.showCall, func() (approval.Call, error) {
-		return h.Engine.Settle(c.Ctx(), c.Actor, c.Param("id"), approval.Outcome(form.Get("outcome")), form.Get("reason"))
+		return h.Engine.Settle(c.Ctx(), c.Actor, c.Param("id"), postedFinding(c))
 	})
 }
 
