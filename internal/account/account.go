@@ -106,13 +106,19 @@ func self(ctx context.Context, q store.Queries, by approval.Actor) (store.Login,
 	return l, err
 }
 
+// findLogin returns the account of an email as someone typed it, or a NotFound refusal.
 func findLogin(ctx context.Context, q store.Queries, email string) (store.Login, error) {
-	l, err := q.Login(ctx, emailKey(email))
-	if errors.Is(err, store.ErrNotFound) {
-		return l, approval.Errorf(approval.NotFound, "There is no user %q.", emailKey(email)).At("email")
+	logins, err := q.LoginsAnySpelling(ctx, emailKey(email))
+	if err != nil {
+		return store.Login{}, err
 	}
-	return l, err
+	if len(logins) == 0 {
+		return store.Login{}, approval.Errorf(approval.NotFound, "There is no user %q.", emailKey(email)).At("email")
+	}
+	return logins[0], nil
 }
+
+func missing(err error) bool { return approval.CodeOf(err) == approval.NotFound }
 
 // entry is an audit event about an account.
 type entry struct {

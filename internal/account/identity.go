@@ -56,8 +56,8 @@ func firstSignOn(ctx context.Context, tx *store.Tx, id identity, roles []string)
 	if err != nil {
 		return store.Login{}, approval.Errorf(approval.Forbidden, "The identity provider gave no usable email address for you.")
 	}
-	l, err := tx.Login(ctx, email)
-	isNew := errors.Is(err, store.ErrNotFound)
+	l, err := findLogin(ctx, tx.Queries, email)
+	isNew := missing(err)
 	switch {
 	case err != nil && !isNew:
 		return l, err

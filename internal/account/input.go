@@ -20,8 +20,12 @@ func emailKey(typed string) string {
 // tidy drops what copying and pasting leaves around a value.
 func tidy(typed string) string { return strings.TrimSpace(strings.Trim(typed, "\uFEFF")) }
 
+// checkEmail returns an address in one of the two spellings that every other leads to.
 func checkEmail(typed string) (string, error) {
 	email := emailKey(typed)
+	if email != approval.ASCIIEmail(email) && !strings.ContainsFunc(email, unprintable) {
+		email = approval.UnicodeEmail(email)
+	}
 	parsed, err := mail.ParseAddress(email)
 	if err != nil || parsed.Address != email || len(email) > approval.MaxName || strings.ContainsFunc(email, unprintable) {
 		return "", approval.Errorf(approval.BadRequest, "%q is not an email address such as ada@example.com.", email).At("email")

@@ -2,7 +2,6 @@ package account
 
 import (
 	"context"
-	"errors"
 
 	"countersign/internal/approval"
 	"countersign/internal/store"
@@ -15,7 +14,11 @@ func wrongPassword() *approval.Error {
 // SignIn checks a password and returns the secret of a new session. Its
 // refusals are the same for unknown, disabled and real accounts.
 func (s *Service) SignIn(ctx context.Context, email, password, clientAddr string) (secret string, err error) {
-	checked, err := s.checkPassword(ctx, emailKey(email), password, clientAddr)
+	logins, err := s.db.LoginsAnySpelling(ctx, emailKey(email))
+	if err != nil {
+		return "", err
+	}
+	checked, err := s.checkPassword(ctx, emailKey(email), logins, password, clientAddr)
 	if err != nil {
 		return "", err
 	}
@@ -29,29 +32,32 @@ func (s *Service) SignIn(ctx context.Context, email, password, clientAddr string
 	return secret, err
 }
 
-// checkPassword asks the throttle again inside the slot, so that guesses sent
-// together are counted one by one.
-func (s *Service) checkPassword(ctx context.Context, email, password, clientAddr string) (store.Login, error) {
-	l, err := s.db.Login(ctx, email)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return l, err
+// checkPassword returns the one of the email's logins that the password opens. It asks
+// the throttle again inside the slot, so that guesses sent together are counted one by one.
+func (s *Service) checkPassword(ctx context.Context, email string, logins []store.Login, password, clientAddr string) (opened store.Login, err error) {
+	if len(logins) == 0 {
+		logins = []store.Login{{}} // so that an unknown email takes as long
 	}
-	g := guess{email: email, network: networkOf(clientAddr)}
-	g.familiar = g.network != "" && g.network == l.Network
+	g := guess{email: approval.ASCIIEmail(email), network: networkOf(clientAddr)}
+	g.familiar = g.network != "" && g.network == logins[0].Network
 	if err := s.guesses.admit(g, s.db.Now()); err != nil {
-		return l, err
+		return opened, err
 	}
-	return l, s.withHashSlot(ctx, func() error {
+	err = s.withHashSlot(ctx, func() error {
 		if err := s.guesses.admit(g, s.db.Now()); err != nil {
 			return err
 		}
-		if passwordMatches(l.PasswordHash, password) && !l.Disabled {
-			return nil
+		for _, l := range logins {
+			if passwordMatches(l.PasswordHash, password) && !l.Disabled {
+				opened = l
+				return nil
+			}
 		}
 		s.guesses.failed(g, s.db.Now())
 		s.log.WarnContext(ctx, "password refused", "network", g.network)
 		return wrongPassword()
 	})
+	return opened, err
 }
 
 // stillValid reads an account again, in case it changed while its password was being checked.
@@ -80,7 +86,11 @@ func (s *Service) SetPassword(ctx context.Context, by approval.Actor, email, pas
 // ChangePassword changes the caller's own password. It ends all their
 // sessions, and returns the secret of a new one.
 func (s *Service) ChangePassword(ctx context.Context, by approval.Actor, current, password, clientAddr string) (secret string, err error) {
-	checked, err := s.checkPassword(ctx, by.Email, current, clientAddr)
+	own, err := self(ctx, s.db.Queries, by)
+	if err != nil {
+		return "", err
+	}
+	checked, err := s.checkPassword(ctx, by.Email, []store.Login{own}, current, clientAddr)
 	if approval.CodeOf(err) == approval.Unauthenticated {
 		return "", approval.Errorf(approval.BadRequest, "That is not your current password.").At("current")
 	} else if err != nil {

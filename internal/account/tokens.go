@@ -69,9 +69,14 @@ func (s *Service) CreateToken(ctx context.Context, by approval.Actor, n NewToken
 	}
 	secret, hash := newSecret(tokenPrefix)
 	err = s.change(ctx, func(tx *store.Tx) error {
-		if err := closeInvitation(ctx, tx, t.Email); err != nil {
+		l, err := findLogin(ctx, tx.Queries, t.Email)
+		if err != nil {
 			return err
 		}
+		if err := closeInvitation(ctx, tx, l); err != nil {
+			return err
+		}
+		t.Email = l.Email
 		if t.CreatedAt = tx.Now; n.Lifetime > 0 {
 			t.ExpiresAt = tx.Now.Add(n.Lifetime)
 		}
@@ -102,11 +107,7 @@ func checkToken(by approval.Actor, n NewToken) (t Token, err error) {
 }
 
 // closeInvitation notes that an enabled account is getting a credential, after which no link opens it.
-func closeInvitation(ctx context.Context, tx *store.Tx, email string) error {
-	l, err := findLogin(ctx, tx.Queries, email)
-	if err != nil {
-		return err
-	}
+func closeInvitation(ctx context.Context, tx *store.Tx, l store.Login) error {
 	if l.Disabled {
 		return userDisabled(l.Email)
 	}

@@ -2,7 +2,6 @@ package account
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -79,9 +78,9 @@ func (s *Service) newLogin(ctx context.Context, u NewUser) (l store.Login, err e
 }
 
 func insertLogin(ctx context.Context, tx *store.Tx, by string, l store.Login, how string) error {
-	if _, err := tx.User(ctx, l.Email); err == nil {
-		return approval.Errorf(approval.Conflict, "There is already a user %s.", l.Email).At("email")
-	} else if !errors.Is(err, store.ErrNotFound) {
+	if other, err := findLogin(ctx, tx.Queries, l.Email); err == nil {
+		return approval.Errorf(approval.Conflict, "There is already a user %s.", other.Email).At("email")
+	} else if !missing(err) {
 		return err
 	}
 	l.CreatedAt = tx.Now
@@ -144,7 +143,7 @@ func (s *Service) SetRoles(ctx context.Context, by approval.Actor, email string,
 // requireIndependent refuses an administrator who is the user, or may be: one
 // whose password was set through a link that the user saw, however indirectly.
 func requireIndependent(ctx context.Context, tx *store.Tx, by approval.Actor, email string) error {
-	if by.Email == email {
+	if approval.SamePerson(by.Email, email) {
 		return approval.Errorf(approval.Forbidden, "You cannot change your own roles. Ask another administrator, or use the command line.")
 	}
 	// Whoever saw a link had a credential before its account did, so the chain ends.

@@ -41,7 +41,7 @@ func (c Call) Approvals() []Review {
 
 // ApprovedBy reports whether email has approved the current revision.
 func (c Call) ApprovedBy(email string) bool {
-	return slices.ContainsFunc(c.Approvals(), func(r Review) bool { return r.Reviewer == email })
+	return slices.ContainsFunc(c.Approvals(), func(r Review) bool { return SamePerson(r.Reviewer, email) })
 }
 
 // ReviewedBy reports whether email reviewed any revision of someone else's call.

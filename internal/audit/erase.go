@@ -24,12 +24,24 @@ type Erased struct {
 
 // Erase removes a requester's conversations and the content of their calls.
 // It keeps calls that have not ended, and the whole of their conversations.
-func (l *Log) Erase(ctx context.Context, requester string) (done Erased, err error) {
+func (l *Log) Erase(ctx context.Context, requester string) (all Erased, err error) {
 	ctx = store.AllowLong(ctx)
-	requester = approval.PersonID(approval.Clean(requester))
-	if err := l.knows(ctx, requester); err != nil {
-		return done, err
+	spellings, err := l.known(ctx, approval.PersonID(approval.Clean(requester)))
+	if err != nil {
+		return all, err
 	}
+	for _, spelling := range spellings {
+		done, err := l.erase(ctx, spelling)
+		all.Conversations, all.Calls = all.Conversations+done.Conversations, all.Calls+done.Calls
+		all.Kept.Conversations, all.Kept.Calls = all.Kept.Conversations+done.Kept.Conversations, all.Kept.Calls+done.Kept.Calls
+		if err != nil {
+			return all, err
+		}
+	}
+	return all, nil
+}
+
+func (l *Log) erase(ctx context.Context, requester string) (done Erased, err error) {
 	conversations, err := l.db.ConversationIDs(ctx, requester)
 	if err != nil {
 		return done, err
@@ -62,19 +74,27 @@ func (l *Log) Erase(ctx context.Context, requester string) (done Erased, err err
 	return done, errors.Join(err, l.Seal(ctx))
 }
 
-// knows refuses a name that matches nobody, which is likelier mistyped than erased.
-func (l *Log) knows(ctx context.Context, requester string) error {
+// known returns the requester's spellings that anything belongs to. It refuses
+// a name that matches nobody, which is likelier mistyped than erased.
+func (l *Log) known(ctx context.Context, requester string) (spellings []string, err error) {
 	if l.key.Load() == nil {
-		return errNoKey
+		return nil, errNoKey
 	}
-	held, err := l.db.HoldingsOf(ctx, requester)
-	if err != nil || held != (store.Holdings{}) && requester != approval.Erased {
-		return err
+	for _, spelling := range approval.Spellings(requester) {
+		held, err := l.db.HoldingsOf(ctx, spelling)
+		if err == nil && (held == store.Holdings{} || spelling == approval.Erased) {
+			_, err = l.db.User(ctx, spelling)
+		}
+		if err == nil {
+			spellings = append(spellings, spelling)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
 	}
-	if _, err = l.db.User(ctx, requester); errors.Is(err, store.ErrNotFound) {
-		return approval.Errorf(approval.NotFound, "No account, conversation or call belongs to %q, so nothing was erased.", requester)
+	if len(spellings) == 0 {
+		return nil, approval.Errorf(approval.NotFound, "No account, conversation or call belongs to %q, so nothing was erased.", requester)
 	}
-	return err
+	return spellings, nil
 }
 
 // erasure is one transaction of Erase.

@@ -35,7 +35,7 @@ func (r *Roles) Check(a approval.Actor, act Act, c approval.Call) (approval.Gran
 		return approval.Grant{}, r.refusal(a, c, "Only the requester can do this.")
 	case confirming:
 		return approval.Grant{}, r.refusal(a, c, "Only the requester can confirm this call.")
-	case own:
+	case own || approval.SamePerson(a.Email, c.Requester):
 		return approval.Grant{}, r.refusal(a, c, "Nobody reviews their own request.")
 	}
 	grant, ok := r.grantFor(a.Roles, c)

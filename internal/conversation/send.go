@@ -71,7 +71,10 @@ func send(ctx context.Context, tx *engine.Tx, a approval.Actor, m Message) (run 
 	if err != nil {
 		return run, err
 	}
-	run = approval.Run{ID: approval.NewID("run"), Requester: party.Requester, Via: cmp.Or(party.Via, l.Via)}
+	if party.Requester, err = tx.Person(ctx, party.Requester); err != nil {
+		return run, err
+	}
+	run = approval.Run{ID: approval.NewID("run"), Requester: cmp.Or(l.Requester, party.Requester), Via: cmp.Or(party.Via, l.Via)}
 	if run.ToolChoice, err = choiceFor(tx.Policy, m.Agent, m.ToolChoice); err != nil {
 		return run, err
 	}
@@ -108,7 +111,7 @@ func lockOwn(ctx context.Context, tx *engine.Tx, a approval.Actor, m *Message) (
 	}
 	m.Agent, m.OnBehalfOf = cmp.Or(m.Agent, l.Agent), cmp.Or(m.OnBehalfOf, l.Requester)
 	switch {
-	case approval.PersonID(m.OnBehalfOf) != l.Requester:
+	case !approval.SamePerson(approval.PersonID(m.OnBehalfOf), l.Requester):
 		return nil, approval.ErrNoSuch("conversation for this person")
 	case m.Agent != l.Agent:
 		return nil, approval.Errorf(approval.BadRequest, "This conversation is with the agent %q.", l.Agent)

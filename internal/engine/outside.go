@@ -80,6 +80,9 @@ func (e *Engine) draftProposal(ctx context.Context, p *policy.Snapshot, a approv
 	if err != nil {
 		return approval.Call{}, err
 	}
+	if party.Requester, err = e.db.Person(ctx, party.Requester); err != nil {
+		return approval.Call{}, err
+	}
 	size := len(asked.Context)
 	for key, value := range asked.Metadata {
 		size += len(key) + len(value)

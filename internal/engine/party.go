@@ -20,7 +20,7 @@ func PartyOf(p *policy.Snapshot, a approval.Actor, agent, onBehalfOf string) (Pa
 		return Party{}, approval.Errorf(approval.Forbidden, "None of your roles may use the agent %q.", agent)
 	}
 	switch person := approval.PersonID(onBehalfOf); {
-	case onBehalfOf == "" || person == a.Email:
+	case onBehalfOf == "" || approval.SamePerson(person, a.Email):
 		return Party{Requester: a.Email}, nil
 	case !p.Roles.MayActForOthers(a.Roles):
 		return Party{}, approval.Errorf(approval.Forbidden, "on_behalf_of needs a role with act_for_others.")

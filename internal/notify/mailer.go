@@ -21,6 +21,7 @@ import (
 
 	"github.com/wneessen/go-mail"
 
+	"countersign/internal/approval"
 	"countersign/internal/config"
 )
 
@@ -55,7 +56,8 @@ func newMailer(cfg config.Email) (*mailer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("from: %w", err)
 	}
-	m := &mailer{from: cfg.From, domain: from.Address[strings.LastIndex(from.Address, "@"):], host: u.Hostname(), tls: u.Scheme == "smtps"}
+	from.Address = approval.ASCIIEmail(from.Address) // which every mail server takes
+	m := &mailer{from: from.String(), domain: from.Address[strings.LastIndex(from.Address, "@"):], host: u.Hostname(), tls: u.Scheme == "smtps"}
 	usualPort, policy := "587", mail.TLSOpportunistic
 	if m.tls {
 		usualPort, policy = "465", mail.NoTLS
@@ -98,7 +100,7 @@ func (m *mailer) compose(to string, content message) (*mail.Msg, error) {
 	msg.SetMessageIDWithValue(rand.Text() + m.domain)             // the default would name this machine
 	msg.SetGenHeader("Auto-Submitted", "auto-generated")
 	msg.SetGenHeader(mail.HeaderXAutoResponseSuppress, "All")
-	return msg, errors.Join(msg.From(m.from), msg.To(to),
+	return msg, errors.Join(msg.From(m.from), msg.To(approval.ASCIIEmail(to)),
 		msg.SetBodyTextTemplate(textLayout, content), msg.AddAlternativeHTMLTemplate(htmlLayout, content))
 }
 

@@ -17,9 +17,6 @@ func (s *Server) work(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if n := cfg.Notify; (n.Email != nil || n.Slack != nil) && cfg.BaseURL == s.URL {
-		s.log.Warn("links in notifications lead to the listening address; set base_url if people reach the server at another", "url", s.URL)
-	}
 	stop, err := s.Jobs.Work(ctx, s.workers(opts), queues...)
 	if err != nil {
 		return err

@@ -91,7 +91,7 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 	order := orderOf(f.View)
 	var narrow string
 	for _, eq := range [][2]string{
-		{"agent", f.Agent}, {"requester", f.Requester}, {"decision", string(f.Decision)}, {"outcome", string(f.Outcome)},
+		{"agent", f.Agent}, {"decision", string(f.Decision)}, {"outcome", string(f.Outcome)},
 	} {
 		if eq[1] != "" {
 			narrow += " AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
@@ -99,6 +99,9 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 	}
 	if !f.EndedAfter.IsZero() {
 		narrow += " AND finished_at > " + args.add(at(f.EndedAfter))
+	}
+	if f.Requester != "" {
+		narrow += " AND requester IN " + args.spellings(approval.Clean(f.Requester))
 	}
 	if f.After != "" {
 		after, err := order.after(approval.Clean(f.After), args)

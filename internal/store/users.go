@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"countersign/internal/approval"
@@ -32,6 +33,18 @@ func userFields(u *User) []any {
 // User returns the account with a lower-case email.
 func (q Queries) User(ctx context.Context, email string) (User, error) {
 	return one(ctx, q, userFields, `SELECT `+userColumns+` FROM users WHERE email = $1`, email)
+}
+
+// Person returns a PersonID as its account spells it, or unchanged if it has no account.
+func (q Queries) Person(ctx context.Context, id string) (string, error) {
+	if len(approval.Spellings(id)) == 1 {
+		return id, nil
+	}
+	logins, err := q.LoginsAnySpelling(ctx, id)
+	if len(logins) == 0 {
+		return id, err
+	}
+	return logins[0].Email, err
 }
 
 // Users returns every account, by email.
@@ -86,6 +99,19 @@ func (q Queries) Login(ctx context.Context, email string) (Login, error) {
 	return one(ctx, q, loginFields, selectLogins+`WHERE email = $1`, email)
 }
 
+// LoginsAnySpelling returns the login with a lower-case email, however its domain is spelled.
+// The first release could add one for each spelling; the given one then comes first.
+func (q Queries) LoginsAnySpelling(ctx context.Context, email string) (logins []Login, err error) {
+	for _, spelling := range approval.Spellings(email) {
+		if l, err := q.Login(ctx, spelling); err == nil {
+			logins = append(logins, l)
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	return logins, nil
+}
+
 // LoginByIdentity returns the login that is joined to an identity provider's user.
 func (q Queries) LoginByIdentity(ctx context.Context, issuer, subject string) (Login, error) {
 	return one(ctx, q, loginFields, selectLogins+`WHERE sso_issuer = $1 AND sso_subject = $2 AND sso_subject <> ''`, issuer, subject)
@@ -102,4 +128,13 @@ func (tx *Tx) UpdateLogin(ctx context.Context, l Login) error {
 		UPDATE users SET password_hash = $2, invited = $3, link_seen_by = $4, sso_issuer = $5, sso_subject = $6,
 			sso_roles = $7, signed_in_at = $8, network = $9
 		WHERE email = $1`, append([]any{l.Email}, credentialFields(&l)...)...)
+}
+
+// spellings returns a row of every way in which a PersonID may be stored.
+func (p *params) spellings(person string) string {
+	var values []any
+	for _, spelling := range approval.Spellings(person) {
+		values = append(values, spelling)
+	}
+	return p.row(values...)
 }
