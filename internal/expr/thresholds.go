@@ -6,6 +6,7 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
 	"github.com/shopspring/decimal"
 
 	"countersign/internal/approval"
@@ -23,11 +24,15 @@ func (e *Expression) Currencies() (codes []string) {
 	return slices.Compact(codes)
 }
 
-// Thresholds returns the numbers that a condition compares directly with the total, or with the amount
-// at a path of the arguments. The currency is empty for any that the condition does not name.
+// Thresholds returns the numbers that a condition compares with the total, or with the amount at a path of the
+// arguments. Arithmetic on numbers is worked out, and so is a factor or divisor of the amount.
+// The currency is empty for any that the condition does not name.
 func (e *Expression) Thresholds(amount approval.Path, currency string) []decimal.Decimal {
 	return reading{amount, currency}.thresholds(e.ast.NativeRep().Expr())
 }
+
+// thresholdPlaces rounds a threshold such as 100 / 3.
+const thresholdPlaces = 12
 
 // reading is a rule's condition as it stands for the calls of one tool and currency.
 type reading struct {
@@ -43,8 +48,8 @@ func (r reading) thresholds(e ast.Expr) (found []decimal.Decimal) {
 	switch op {
 	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		for i, side := range args {
-			if number, ok := r.number(args[1-i]); ok && r.isAmount(side) {
-				found = append(found, number)
+			if amount, ok := rational(r.solve(side, r.number(args[1-i]))); ok {
+				found = append(found, decimal.NewFromBigRat(amount, thresholdPlaces))
 			}
 		}
 	}
@@ -93,7 +98,7 @@ func (r reading) branch(e ast.Expr) ast.Expr {
 			}
 		}
 	case op == "orValue":
-		if chosen := r.branch(e.AsCall().Target()); chosen.Kind() == ast.LiteralKind {
+		if chosen := r.branch(e.AsCall().Target()); isNumber(r.number(chosen)) {
 			return chosen
 		} else if _, of := operation(chosen); slices.ContainsFunc(of, isCurrency) {
 			return args[0]
@@ -102,21 +107,44 @@ func (r reading) branch(e ast.Expr) ast.Expr {
 	return e
 }
 
-func (r reading) number(e ast.Expr) (decimal.Decimal, bool) {
-	switch n := r.branch(e).AsLiteral().(type) {
-	case types.Int:
-		return decimal.NewFromInt(int64(n)), true
-	case types.Double:
-		return decimal.NewFromFloat(float64(n)), true
+// number works out arithmetic on literals. For anything else it returns no number.
+func (r reading) number(e ast.Expr) ref.Val {
+	e = r.branch(e)
+	switch op, args := operation(e); op {
+	case operators.Add, operators.Subtract, operators.Multiply, operators.Divide:
+		return calculate(op, r.number(args[0]), r.number(args[1]))
+	case "double":
+		return r.number(args[0])
 	}
-	return decimal.Zero, false
+	if isNumber(e.AsLiteral()) {
+		return e.AsLiteral()
+	}
+	return types.NullValue
 }
 
-func (r reading) isAmount(e ast.Expr) bool {
-	if op, args := operation(e); op == "double" || op == "int" {
-		return r.isAmount(args[0])
+// solve returns the amount at which an expression has a value. If that takes more than undoing
+// a factor or a divisor, it returns no number.
+func (r reading) solve(e ast.Expr, value ref.Val) ref.Val {
+	switch op, args := operation(e); op {
+	case "double", "int":
+		return r.solve(args[0], value)
+	case operators.Divide:
+		return r.solve(args[0], calculate(operators.Multiply, value, r.number(args[1])))
+	case operators.Multiply:
+		if factor := r.number(args[0]); isNumber(factor) {
+			return r.solve(args[1], calculate(operators.Divide, value, factor))
+		}
+		return r.solve(args[0], calculate(operators.Divide, value, r.number(args[1])))
 	}
-	return e.AsIdent() == "amount" || e.AsIdent() == "total" || slices.Equal(named(e), append(approval.Path{"args"}, r.amount...))
+	if e.AsIdent() == "amount" || e.AsIdent() == "total" || slices.Equal(named(e), append(approval.Path{"args"}, r.amount...)) {
+		return value
+	}
+	return types.NullValue
+}
+
+func isNumber(v ref.Val) bool {
+	_, ok := rational(v)
+	return ok
 }
 
 func (r reading) names(e ast.Expr) bool { return r.currency != "" && textOf(e) == r.currency }
