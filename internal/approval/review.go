@@ -58,3 +58,13 @@ func (c Call) LastReview(action Action) (Review, bool) {
 	}
 	return Review{}, false
 }
+
+// HastyReview returns the first approval or edit that a reviewer gave within ten seconds of the request.
+func (c Call) HastyReview() (Review, bool) {
+	for _, r := range c.Reviews {
+		if r.Action != Reject && !c.BelongsTo(r.Reviewer) && r.At.Sub(c.RequestedAt) < 10*time.Second {
+			return r, true
+		}
+	}
+	return Review{}, false
+}

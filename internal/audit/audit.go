@@ -24,6 +24,8 @@ type Log struct {
 	sealing sync.Mutex                       // taken before a sealing transaction begins
 	signed  atomic.Pointer[proof.Checkpoint] // the latest that this process has seen
 
+	versions versionCache
+
 	caughtUp atomic.Pointer[time.Time] // when KeepSealed last left nothing to seal
 }
 

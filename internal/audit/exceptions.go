@@ -2,15 +2,9 @@ package audit
 
 import (
 	"context"
-	"maps"
-	"slices"
-
-	"github.com/shopspring/decimal"
 
 	"countersign/internal/approval"
-	"countersign/internal/expr"
 	"countersign/internal/store"
-	"countersign/internal/tools"
 )
 
 // Exception is a kind of call that deserves a second look.
@@ -23,16 +17,13 @@ const (
 	Corrected      Exception = "corrected"
 	LetDown        Exception = "failed" // approved, then failed or not run
 	EditedUp       Exception = "edited-up"
-	Hasty          Exception = "hasty"  // approved within ten seconds
+	Hasty          Exception = "hasty"  // approved or edited within ten seconds
 	JustUnder      Exception = "series" // of allowed calls just under a threshold
 )
 
-// editedWindow is small because each edited call is read whole.
-const editedWindow = 200
-
 // Exceptions returns a page of the calls of a kind.
 func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception, q Query) (found Found, err error) {
-	if err := l.Authorize(by); err != nil {
+	if found.Versions, err = l.Versions(ctx, by); err != nil {
 		return found, err
 	}
 	s := l.search(q, store.LensAll)
@@ -48,66 +39,20 @@ func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception,
 	case Hasty:
 		s.Lens = store.LensHasty
 	case EditedUp:
-		s.Lens, s.Keep, s.Window = store.LensEdited, l.raised, editedWindow
+		err = l.findRaises(ctx, s, &found)
+		return found, err
 	case JustUnder:
-		if s.Series = l.Bands(); len(s.Series) == 0 {
-			return found, nil
+		if found.Bands, err = found.Versions.Bands(); err != nil || len(found.Bands) == 0 {
+			return found, err
+		}
+		for _, band := range found.Bands {
+			s.Series = append(s.Series, band.Band)
 		}
 	default:
 		return found, approval.Errorf(approval.NotFound, "There is no such list of exceptions.")
 	}
 	found.Found, err = l.db.SearchCalls(ctx, s)
 	return found, err
-}
-
-// raised includes an edit that may have changed the currency, since the amounts cannot be compared.
-func (l *Log) raised(c approval.Call) bool {
-	asked := l.policy.Snapshot().Tools.Settings(c.Tool).Asked(c)
-	before, wasNumber := asked.Amount.Decimal()
-	after, isNumber := c.Amount.Decimal()
-	return wasNumber && isNumber && (asked.Currency != c.Currency || after.GreaterThan(before))
-}
-
-// Band is the amounts of a tool's calls that are just under a threshold.
-type Band = store.Band
-
-// Bands returns the top tenth below each number that a rule compares a tool's amount or total with.
-func (l *Log) Bands() (bands []Band) {
-	p := l.policy.Snapshot()
-	for _, name := range slices.Sorted(maps.Keys(p.Config.Tools)) {
-		for _, condition := range p.Rules.Conditions(name) {
-			for _, band := range bandsOf(p.Tools.Settings(name), condition) {
-				if !slices.ContainsFunc(bands, band.Equal) {
-					bands = append(bands, band)
-				}
-			}
-		}
-	}
-	return bands
-}
-
-func bandsOf(tool *tools.Tool, condition *expr.Expression) (bands []Band) {
-	if tool.Amount == nil {
-		return nil
-	}
-	add := func(currency string, band Band) {
-		for _, threshold := range condition.Thresholds(tool.AmountPath, currency) {
-			band.Tool, band.Low, band.High = tool.Name, approval.Amount(threshold.Mul(decimal.New(9, -1)).String()), approval.Amount(threshold.String())
-			if threshold.IsPositive() {
-				bands = append(bands, band)
-			}
-		}
-	}
-	if !tool.Amount.Varies() {
-		add(tool.Amount.Currency, Band{})
-		return bands
-	}
-	named := condition.Currencies()
-	for _, currency := range named {
-		add(currency, Band{Currency: currency})
-	}
-	add("", Band{Except: named})
-	return bands
 }
 
 // Refusals returns a page of the refused attempts to decide, newest first, and

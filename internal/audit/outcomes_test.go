@@ -54,7 +54,7 @@ func TestExportsOfAcceptedAndCorrectedCalls(t *testing.T) {
 		require.NoError(t, err)
 
 		text := export(t, s.Audit, audit.CSV, audit.Filter{})
-		assert.Contains(t, string(text), ",settled_by,result,corrected_by,finding_reasons,finding_notes\r\n")
+		assert.Contains(t, string(text), ",settled_by,result,corrected_by,finding_reasons,finding_notes,verdict\r\n")
 		var got []string
 		for _, row := range rowsOf(t, text) {
 			got = append(got, fmt.Sprintf("%s|%s|%s|%t|%s", row["amount"], row["currency"], row["outcome"], row["finished_at"] != "", row["corrected_by"]))
@@ -81,13 +81,22 @@ func TestThresholdsFollowTheCurrency(t *testing.T) {
 		{"refund_charge", `amount > {"EUR": 100, "JPY": 900}[currency]`, "100 EUR[]; 900 JPY[]"},
 		{"refund_charge", `amount > {"JPY": 900}[?currency].orValue(100)`, "900 JPY[]; 100 [JPY]"},
 		{"refund_charge", `facts.amount > 100 || amount > facts.left || count > 3`, ""},
+		{"refund_charge", `args.amount > 50 * 100`, "5000 []"},
+		{"refund_charge", `(2 + 3) * 10 - 0.5 < amount || total >= 1000 / 8`, "49.5 []; 125 []"},
+		{"refund_charge", `args.amount / 100 > 50 || 2 * amount > 50 || total * 0.5 > 50`, "5000 []; 25 []; 100 []"},
+		{"refund_charge", `amount > {"JPY": 9 * 100}[?currency].orValue(50 * 2)`, "900 JPY[]; 100 [JPY]"},
+		{"refund_charge", `amount > 50 * facts.left || amount * count > 50 || 100 / amount > 2 || amount > 1 / 0`, ""},
 		{"credit_order", `double(args.input.transactions[0].amount) > 100.0`, "100 []"},
 		{"credit_order", `currency == "EUR" ? amount > 100 : amount > 900`, "100 []"},
 	} {
 		s.Reload(fmt.Sprintf(`rules: [{name: r, tools: [%s], total: {per: requester.id, within: 1h}, when: '%s', then: review}]`, c.tool, c.when))
 		var got []string
-		for _, b := range s.Audit.Bands() {
-			got = append(got, fmt.Sprintf("%s %s%v", b.High, b.Currency, b.Except))
+		found, err := s.Audit.Exceptions(t.Context(), s.Actor("auditor"), audit.JustUnder, audit.Query{})
+		require.NoError(t, err)
+		for _, b := range found.Bands {
+			if !b.Former {
+				got = append(got, fmt.Sprintf("%s %s%v", b.High, b.Currency, b.Except))
+			}
 		}
 		assert.Equal(t, c.want, strings.Join(got, "; "), c.when)
 	}

@@ -25,20 +25,27 @@ func (c Counts) Of(decisions ...approval.Decision) (n int) {
 	return n
 }
 
-// Reviewed counts the calls that a person decided.
-func (c Counts) Reviewed() int { return c.Of(approval.Approved, approval.Edited, approval.Rejected) }
+// Decided counts the calls that a person decided.
+func (c Counts) Decided() int { return c.Of(approval.Approved, approval.Edited, approval.Rejected) }
 
 // Overview counts the sealed calls of some whole days, in UTC.
 type Overview struct {
 	First, Last time.Time
 	Total       Counts
-	Days        []Counts          // from First on
-	Rules       map[string]Counts // of the calls that were held and have ended; "" for no rule
+	Own         Counts                // of Total, those that their own requester confirmed, edited or declined
+	Days        []Counts              // from First on
+	Rules       map[string]RuleCounts // of the calls that each held, once they have ended; "" for no rule
 	Waits       []Wait
 	Unsettled   store.Unsettled // of this moment, whatever the period
 }
 
-// Wait is how many calls a person decided in less than Under, and no faster
+// RuleCounts is the calls of one rule, and those of them that their own requester decided.
+type RuleCounts struct{ Total, Own Counts }
+
+// Reviewed counts the calls that a reviewer decided.
+func (o Overview) Reviewed() int { return o.Total.Decided() - o.Own.Decided() }
+
+// Wait is how many calls a reviewer decided in less than Under, and no faster
 // than the band before. The last band's Under is zero.
 type Wait struct {
 	Under time.Duration
@@ -53,7 +60,7 @@ func (l *Log) Overview(ctx context.Context, by approval.Actor, f Filter) (Overvi
 	if err := l.Authorize(by); err != nil {
 		return Overview{}, err
 	}
-	o := Overview{First: f.From.Truncate(day), Last: f.To.Truncate(day), Total: Counts{}, Rules: map[string]Counts{}}
+	o := Overview{First: f.From.Truncate(day), Last: f.To.Truncate(day), Total: Counts{}, Own: Counts{}, Rules: map[string]RuleCounts{}}
 	if f.To.IsZero() {
 		o.Last = l.Today()
 	}
@@ -85,7 +92,7 @@ func (l *Log) Overview(ctx context.Context, by approval.Actor, f Filter) (Overvi
 	for i, under := range store.WaitBands() {
 		o.Waits, faster = append(o.Waits, Wait{under, within[i] - faster}), within[i]
 	}
-	o.Waits = append(o.Waits, Wait{Calls: o.Total.Reviewed() - faster})
+	o.Waits = append(o.Waits, Wait{Calls: o.Reviewed() - faster})
 	return o, err
 }
 
@@ -100,8 +107,10 @@ func (o *Overview) add(c store.DailyCount) {
 		return
 	}
 	count(approval.Pending, -c.Calls) // it was counted when it was held
-	if o.Rules[c.Rule] == nil {
-		o.Rules[c.Rule] = Counts{}
+	o.Own[c.Decision] += c.Own
+	if _, seen := o.Rules[c.Rule]; !seen {
+		o.Rules[c.Rule] = RuleCounts{Counts{}, Counts{}}
 	}
-	o.Rules[c.Rule][c.Decision] += c.Calls
+	o.Rules[c.Rule].Total[c.Decision] += c.Calls
+	o.Rules[c.Rule].Own[c.Decision] += c.Own
 }

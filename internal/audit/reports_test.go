@@ -35,11 +35,9 @@ func TestReportsAgreeWithTheLog(t *testing.T) {
 			"all":       {store.Search{}, func(approval.Call) bool { return true }},
 			"period":    {store.Search{LogFilter: middle}, func(c approval.Call) bool { return middle.Covers(c.RequestedAt) }},
 			"requester": {store.Search{Requester: calls[200].Requester}, func(c approval.Call) bool { return c.Requester == calls[200].Requester }},
-			"text":      {store.Search{Text: "DELIVERED intact"}, func(c approval.Call) bool { return c.Decision == approval.Rejected }},
-			"wildcards": {store.Search{Text: "lookup_"}, func(c approval.Call) bool { return strings.HasPrefix(c.Tool, "lookup_") }},
 			"edited":    {store.Search{Lens: store.LensEdited}, func(c approval.Call) bool { return c.Decision == approval.Edited }},
 			"reviewer and tool": {
-				store.Search{LogFilter: audit.Filter{Reviewer: manager, Tool: "issue_refund"}, Text: "a0"},
+				store.Search{LogFilter: audit.Filter{Reviewer: manager, Tool: "issue_refund"}},
 				func(c approval.Call) bool { return c.ReviewedBy(manager) && c.Tool == "issue_refund" },
 			},
 			"tool and decision": {
@@ -71,6 +69,35 @@ func TestReportsAgreeWithTheLog(t *testing.T) {
 			})
 		}
 
+		t.Run("every page of a text, with the whole matches of each window first", func(t *testing.T) {
+			match := func(c approval.Call) store.Match {
+				if strings.HasPrefix(c.Tool, "lookup_") {
+					return store.PartialMatch
+				}
+				return store.WholeMatch
+			}
+			var want, got []string
+			for window := range slices.Chunk(slices.Clone(calls), 40) {
+				slices.SortStableFunc(window, func(a, b approval.Call) int { return int(match(b) - match(a)) })
+				for _, c := range window {
+					if c.Decision == approval.Allowed {
+						want = append(want, c.ID)
+					}
+				}
+			}
+			s := store.Search{LogFilter: audit.Filter{Decision: approval.Allowed}, Lens: store.LensAll, Limit: 5, Window: 40}
+			for more := true; more; more = s.After != "" {
+				found, err := db.MatchCalls(ctx, s, match)
+				require.NoError(t, err)
+				for i, c := range found.Calls {
+					got = append(got, c.ID)
+					assert.Equal(t, match(c) == store.PartialMatch, i >= len(found.Calls)-found.Partial)
+				}
+				s.After = found.Next
+			}
+			assert.Equal(t, want, got)
+		})
+
 		t.Run("overview", func(t *testing.T) {
 			o, err := log.Overview(ctx, by, audit.Filter{From: db.Now().Add(-bulk.Span - 24*time.Hour)})
 			require.NoError(t, err)
@@ -86,7 +113,7 @@ func TestReportsAgreeWithTheLog(t *testing.T) {
 				}
 			}
 			assert.Equal(t, total, o.Total)
-			assert.Equal(t, large, o.Rules["large"])
+			assert.Equal(t, large, o.Rules["large"].Total)
 			assert.Equal(t, fast, o.Waits[0].Calls+o.Waits[1].Calls+o.Waits[2].Calls)
 			for _, day := range o.Days {
 				for _, left := range day {

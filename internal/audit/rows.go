@@ -56,14 +56,12 @@ func (r *rows) text(ctx context.Context, latest approval.Record) ([]byte, error)
 			return text, nil
 		}
 	}
-	if !r.asIs {
-		erased, err := r.erasures.cover(ctx, latest)
-		if err != nil {
-			return nil, err
-		}
-		if !erased {
-			return nil, damaged(latest)
-		}
+	erased, err := r.erasures.cover(ctx, latest)
+	if err != nil {
+		return nil, err
+	}
+	if !erased && !r.asIs {
+		return nil, damaged(latest)
 	}
 	var trail proof.Trail
 	for record, err := range r.db.CallRecords(ctx, r.snapshot, latest.CallID) {
@@ -74,7 +72,11 @@ func (r *rows) text(ctx context.Context, latest approval.Record) ([]byte, error)
 			trail.Add(record.Envelope)
 		}
 	}
-	return trail.Call().MarshalJSON()
+	call := trail.Call()
+	if !erased {
+		call.Requester = Damaged
+	}
+	return call.MarshalJSON()
 }
 
 func damaged(r approval.Record) error {

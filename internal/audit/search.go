@@ -17,13 +17,17 @@ const (
 type Query struct {
 	Filter
 	Text  string
+	Whole bool   // leave out the calls that have the text only within a longer word or number
 	After string // an earlier page's Next
 }
 
 // Found is a page of calls, newest first. It may be short, or empty, and still have a Next.
 type Found struct {
-	store.Found
-	Requester string // set if the text was taken as a requester
+	store.Matches
+	Versions  Versions         // to describe the calls by
+	Requester string           // set if the text was taken as a requester
+	Raises    map[string]Raise // of EditedUp, by call id
+	Bands     []Band           // of JustUnder
 }
 
 // Short reports whether the page ends only because one request looks no further.
@@ -32,7 +36,7 @@ func (f Found) Short() bool { return !f.Reached.IsZero() && len(f.Calls) < pageS
 // Search returns a page of calls. A text that is exactly a requester finds
 // their calls. Any other, or one in quotes, is looked for within calls.
 func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Found, err error) {
-	if err := l.Authorize(by); err != nil {
+	if found.Versions, err = l.Versions(ctx, by); err != nil {
 		return found, err
 	}
 	text := approval.Clean(strings.TrimSpace(q.Text))
@@ -44,12 +48,13 @@ func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Fou
 	case err != nil:
 		return found, err
 	case known:
-		s.Requester = approval.PersonID(text)
-	default:
-		s.Text = strings.Trim(text, `"“”`)
+		s.Requester, found.Requester, text = approval.PersonID(text), approval.PersonID(text), ""
 	}
-	found.Requester = s.Requester
-	found.Found, err = l.db.SearchCalls(ctx, s)
+	if text = strings.Trim(text, `"“”`); text == "" {
+		found.Found, err = l.db.SearchCalls(ctx, s)
+	} else {
+		found.Matches, err = l.db.MatchCalls(ctx, s, newMatcher(found.Versions.Today, text, q.Whole).match)
+	}
 	return found, err
 }
 

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 
 	"countersign/internal/approval"
@@ -13,13 +14,14 @@ const maxRefusals = 50
 // Timeline is what the log holds of one call.
 type Timeline struct {
 	Call     approval.Call // as its last event left it
+	Versions Versions
 	Entries  []Entry
 	Unlisted int // refused attempts beyond maxRefusals
 }
 
 // Timeline returns a call's events, oldest first.
 func (l *Log) Timeline(ctx context.Context, by approval.Actor, callID string) (t Timeline, err error) {
-	if err := l.Authorize(by); err != nil {
+	if t.Versions, err = l.Versions(ctx, by); err != nil {
 		return t, err
 	}
 	all, err := l.db.Snapshot(ctx)
@@ -45,13 +47,26 @@ func (l *Log) Timeline(ctx context.Context, by approval.Actor, callID string) (t
 		t.Entries = append(t.Entries, entry)
 		if record.HoldsCall() {
 			trail.Add(record.Envelope)
-			if t.Call = trail.Call(); entry.Event != nil && entry.Event.Call != nil {
-				t.Call = *entry.Event.Call
-			}
+			t.Call = callAfter(entry, trail.Call(), t.Call)
 		}
 	}
 	if t.Call.ID == "" {
 		return t, approval.Errorf(approval.NotFound, "The log has no call with this id.")
 	}
 	return t, nil
+}
+
+// Damaged stands for the requester of a call whose content is changed or missing, though nobody erased it.
+const Damaged = "(damaged)"
+
+// callAfter returns the call as an event left it. Without the event's content that is
+// what the envelopes say, with the requester if an earlier event named them.
+func callAfter(e Entry, fromEnvelopes, before approval.Call) approval.Call {
+	switch {
+	case e.Event != nil && e.Event.Call != nil:
+		return *e.Event.Call
+	case e.Damaged:
+		fromEnvelopes.Requester, fromEnvelopes.Via = cmp.Or(before.Requester, Damaged), before.Via
+	}
+	return fromEnvelopes
 }

@@ -44,7 +44,7 @@ func story(t *testing.T, v visit) {
 
 	auditor := signIn(customer.Another(), "Sample auditor", "/audit")
 	auditor.ClickText("Export")
-	file := auditor.Download(func() { auditor.Click(`.menu a[href*="format=csv"]`) })
+	file := auditor.Download(func() { auditor.ClickText("CSV") })
 	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(file, "\ufeff"))).ReadAll()
 	require.NoError(t, err)
 	for column, want := range map[string]string{

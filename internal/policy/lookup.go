@@ -79,3 +79,10 @@ func (s *Snapshot) ToolTitle(name string) string {
 	}
 	return tools.Label(name)
 }
+
+// WithAmount returns a snapshot for describing a tool's calls from a time when it had another amount.
+func (s *Snapshot) WithAmount(tool string, amount *config.Amount) *Snapshot {
+	past := *s
+	past.Tools = s.Tools.WithAmount(tool, amount)
+	return &past
+}

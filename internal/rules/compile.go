@@ -13,9 +13,14 @@ type compiler struct {
 	problems config.Problems
 }
 
-func newCompiler(cfg *config.Config) (*compiler, error) {
-	env, err := expr.NewEnv("a rule sees args.NAME, facts.NAME, amount, currency, tool, agent, requester.id, requester.roles, total and count",
+// NewEnv returns the variables that a rule sees.
+func NewEnv() (*expr.Env, error) {
+	return expr.NewEnv("a rule sees args.NAME, facts.NAME, amount, currency, tool, agent, requester.id, requester.roles, total and count",
 		"args", "facts", "amount", "currency", "tool", "agent", "requester", "total", "count")
+}
+
+func newCompiler(cfg *config.Config) (*compiler, error) {
+	env, err := NewEnv()
 	return &compiler{cfg: cfg, env: env}, err
 }
 

@@ -80,16 +80,6 @@ func (s *Set) Evaluate(in approval.Call, others []Total) Result {
 	return e.withTotal(uncovered, nil)
 }
 
-// Conditions returns those of the rules that cover a tool, for any agent.
-func (s *Set) Conditions(tool string) (conditions []*expr.Expression) {
-	for _, r := range s.rules {
-		if r.when != nil && approval.MatchAny(r.Tools, tool) {
-			conditions = append(conditions, r.when)
-		}
-	}
-	return conditions
-}
-
 // OneReview is the least that puts a call before a reviewer.
 func OneReview() approval.Requirement {
 	return approval.Requirement{Verdict: approval.VerdictReview, Approvals: 1}

@@ -183,3 +183,10 @@ func (q Queries) CallRecords(ctx context.Context, s Snapshot, callID string) Rec
 			WHERE e.call_id = $1 AND e.id + 0 > $2 AND ` + s.holds("e", &args) + ` ORDER BY e.id + 0`, args
 	})
 }
+
+// Revisions returns a call's proposal and its reviews, in order.
+func (q Queries) Revisions(ctx context.Context, callID string) ([]approval.Record, error) {
+	return all(ctx, q, recordFields, `
+		SELECT `+recordColumns+` FROM audit_events e`+withContent+`
+		WHERE e.call_id = $1 AND e.type || '' IN ('call.proposed', 'call.reviewed') ORDER BY e.id + 0`, callID)
+}

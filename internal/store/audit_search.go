@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,8 +22,8 @@ const (
 	LensAccepted  Lens = `outcome = 'accepted'`
 	LensCorrected Lens = `corrected_by <> ''`
 	LensLetDown   Lens = `decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')`
-	LensEdited    Lens = `decision = 'edited'`
-	LensHasty     Lens = `decision = 'approved' AND verdict = 'review' AND decided_at - requested_at < 10000000`
+	LensEdited    Lens = `revision > 1`
+	LensHasty     Lens = `(hasty OR decision = 'approved' AND verdict = 'review' AND decided_at - requested_at < 10000000)`
 )
 
 // Band is the amounts of one tool's calls between two values, both included.
@@ -33,11 +32,7 @@ type Band struct {
 	Low, High approval.Amount
 	Currency  string   // empty for any
 	Except    []string // currencies
-}
-
-// Equal reports whether both hold the same calls.
-func (b Band) Equal(other Band) bool {
-	return b.Tool == other.Tool && b.Low == other.Low && b.High == other.High && b.Currency == other.Currency && slices.Equal(b.Except, other.Except)
+	NotUnder  []string // versions of the rules
 }
 
 // Search chooses calls, newest first. It looks at no more than Window of them,
@@ -46,10 +41,8 @@ type Search struct {
 	approval.LogFilter
 	Lens      Lens
 	Requester string
-	Text      string                   // found in any letter case
-	Series    []Band                   // only allowed calls in a band, whose requester made another within a day
-	Keep      func(approval.Call) bool // nil keeps all
-	After     string                   // an earlier Found's Next
+	Series    []Band // only allowed calls in a band, whose requester made another within a day
+	After     string // an earlier Found's Next
 	Limit     int
 	Window    int
 }
@@ -57,7 +50,18 @@ type Search struct {
 // Found is a page of a search. It may be short and still have a Next.
 type Found struct {
 	approval.CallPage
-	Reached time.Time // with Next: how far back the search has looked
+	Reached time.Time // how far back the search has looked, if Next goes on from there
+}
+
+// Add appends a call or, if the page is full, ends it and reports false.
+func (f *Found) Add(c approval.Call, limit int) bool {
+	if len(f.Calls) == limit {
+		last := f.Calls[limit-1]
+		f.Next, f.Reached = position{last.RequestedAt.UnixMicro(), last.ID}.cursor()
+		return false
+	}
+	f.Calls = append(f.Calls, c)
+	return true
 }
 
 // position is a place in the order of calls or events.
@@ -78,7 +82,7 @@ func before(cursor string, to int64) (position, error) {
 	text, id, ok := strings.Cut(approval.Clean(cursor), ".")
 	at, err := strconv.ParseInt(text, 10, 64)
 	if !ok || err != nil {
-		return position{}, approval.Errorf(approval.BadRequest, "This link to a later page is not whole. Start from the first page.")
+		return position{}, errBrokenLink()
 	}
 	if at > to {
 		return before("", to)
@@ -86,53 +90,56 @@ func before(cursor string, to int64) (position, error) {
 	return position{at, id}, nil
 }
 
-// SearchCalls returns one page of briefs. With Keep, their arguments are whole.
-func (q Queries) SearchCalls(ctx context.Context, s Search) (found Found, err error) {
+func errBrokenLink() error {
+	return approval.Errorf(approval.BadRequest, "This link to a later page is not whole. Start from the first page.")
+}
+
+// SearchCalls returns one page of briefs.
+func (q Queries) SearchCalls(ctx context.Context, s Search) (Found, error) {
 	ctx = AllowLong(ctx)
+	w, err := q.windowOf(ctx, s)
+	if err != nil {
+		return Found{}, err
+	}
+	found := w.end
+	err = each(ctx, q, callFields, func(c approval.Call) error {
+		found.Add(c, s.Limit)
+		return nil
+	}, `SELECT `+briefColumns+w.calls+` LIMIT `+strconv.Itoa(s.Limit+1), w.args...)
+	return found, err
+}
+
+// searchWindow is the calls that one request looks at.
+type searchWindow struct {
+	calls string // a query from FROM on, for those that the search chooses
+	args  params
+	end   Found // an empty page that leads to the next window
+}
+
+func (q Queries) windowOf(ctx context.Context, s Search) (w searchWindow, err error) {
 	from, to := period(s.LogFilter)
 	start, err := before(s.After, to)
 	if err != nil {
-		return found, err
+		return w, err
 	}
-	args := params{start.at, start.id, from, ""}
-	table, window := s.index(&args)
-	window = ` WHERE ` + window + ` AND (requested_at, id) < ($1, $2) AND (requested_at, id) >= ($3, $4)`
+	w.args = params{start.at, start.id, from, ""}
+	table, where := s.index(&w.args)
+	where = ` WHERE ` + where + ` AND (requested_at, id) < ($1, $2) AND (requested_at, id) >= ($3, $4)`
 	const newestFirst = ` ORDER BY requested_at DESC, id DESC`
 	edge, err := one(ctx, q, func(p *position) []any { return []any{&p.at, &p.id} },
-		`SELECT requested_at, id FROM `+table+window+newestFirst+` LIMIT 1 OFFSET `+strconv.Itoa(s.Window-1), args...)
+		`SELECT requested_at, id FROM `+table+where+newestFirst+` LIMIT 1 OFFSET `+strconv.Itoa(s.Window-1), w.args...)
 	if err == nil {
-		args[2], args[3] = edge.at, edge.id
-		found.Next, found.Reached = edge.cursor()
+		w.args[2], w.args[3] = edge.at, edge.id
+		w.end.Next, w.end.Reached = edge.cursor()
 	} else if !errors.Is(err, ErrNotFound) {
-		return found, err
-	}
-
-	most, columns := s.Limit+1, briefColumns
-	if s.Keep != nil {
-		most, columns = s.Window, callColumns
+		return w, err
 	}
 	byReviewer := table != "calls"
 	if byReviewer {
 		table += ` JOIN calls USING (requested_at, id)`
 	}
-	query := `SELECT ` + columns + ` FROM ` + table + window + s.narrow(byReviewer, &args) + newestFirst + ` LIMIT ` + strconv.Itoa(most)
-	err = each(ctx, q, callFields, func(c approval.Call) error {
-		if s.Keep != nil && !s.Keep(c) {
-			return nil
-		}
-		if len(found.Calls) == s.Limit {
-			last := found.Calls[s.Limit-1]
-			found.Next, found.Reached = position{last.RequestedAt.UnixMicro(), last.ID}.cursor()
-			return errPageFull
-		}
-		c.Result = strings.Clone(approval.Prefix(c.Result, approval.BriefLength)) // Keep saw it whole
-		found.Calls = append(found.Calls, c)
-		return nil
-	}, query, args...)
-	if errors.Is(err, errPageFull) {
-		err = nil
-	}
-	return found, err
+	w.calls = ` FROM ` + table + where + s.narrow(byReviewer, &w.args) + newestFirst
+	return w, nil
 }
 
 // index returns the table and condition of the narrowest index that serves the search.
@@ -161,12 +168,6 @@ func (s Search) narrow(byReviewer bool, args *params) string {
 			where += ` AND EXISTS (SELECT 1 FROM call_reviewers r WHERE r.reviewer = ` + reviewer + ` AND r.requested_at = calls.requested_at AND r.id = calls.id)`
 		}
 	}
-	if s.Text != "" {
-		pattern := "%" + strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`).Replace(s.Text) + "%"
-		where += ` AND lower(calls.id || ' ' || requester || ' ' || via || ' ' || tool || ' ' || rule || ' ' || reason || ' ' || arguments || ' '
-			|| CASE WHEN revision > 1 THEN original_arguments ELSE '' END || ' ' || context || ' ' || coalesce(metadata, '') || ' '
-			|| coalesce(reviews, '') || ' ' || substr(result, 1, 4096)) LIKE lower(` + args.add(pattern) + `) ESCAPE '!'`
-	}
 	if len(s.Series) > 0 {
 		where += ` AND ` + inBand("calls", s.Series, args) + fmt.Sprintf(` AND (
 			SELECT 1 FROM calls o WHERE o.requester = calls.requester AND o.id <> calls.id AND o.tool || '' = calls.tool
@@ -183,6 +184,13 @@ func inBand(call string, bands []Band, args *params) string {
 		either[i] += equalities(args, call+`.currency`, b.Currency)
 		for _, currency := range b.Except {
 			either[i] += ` AND ` + call + `.currency <> ` + args.add(currency)
+		}
+		if len(b.NotUnder) > 0 {
+			versions := make([]string, len(b.NotUnder))
+			for j, version := range b.NotUnder {
+				versions[j] = args.spell(version)
+			}
+			either[i] += ` AND ` + call + `.config_sha256 NOT IN (` + strings.Join(versions, ", ") + `)`
 		}
 	}
 	return call + `.decision || '' = 'allowed' AND (` + strings.Join(either, " OR ") + `)`

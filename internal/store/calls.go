@@ -106,6 +106,9 @@ func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 	if c.Revision != was.Revision {
 		columns, values = columns+`, fingerprint`, append(values, c.Fingerprint(c.Arguments))
 	}
+	if _, hasty := c.HastyReview(); hasty && len(c.Reviews) > len(was.Reviews) {
+		columns, values = columns+`, hasty`, append(values, true)
+	}
 	if !c.ExpiresAt.Equal(was.ExpiresAt) {
 		columns, values = columns+`, expires_at, due_at`, append(values, micros{&c.ExpiresAt}, dueAt(c))
 	}

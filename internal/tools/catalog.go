@@ -131,6 +131,16 @@ func (c *Catalog) Settings(name string) *Tool {
 	return c.entry(name)
 }
 
+// WithAmount returns a catalog of one tool with another amount. It serves only to describe past calls.
+func (c *Catalog) WithAmount(name string, amount *config.Amount) *Catalog {
+	tool := *c.Settings(name)
+	tool.Amount, tool.AmountPath = amount, nil
+	tool.resolvePaths()
+	past := &Catalog{}
+	past.index.Store(&index{byName: map[string]*Tool{name: &tool}})
+	return past
+}
+
 func (c *Catalog) entry(name string) *Tool {
 	if tool, ok := c.entries[name]; ok {
 		return tool

@@ -36,6 +36,7 @@ type BarRow struct {
 	Value     string
 	Whole     int // the calls that would fill the bar
 	Parts     []Part
+	Own       int // of Whole, those that their own requester decided
 	AlwaysYes bool
 }
 

@@ -459,7 +459,7 @@ func AuditSeal(v SealView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Time(v.SignedAt).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = timeInUTC(v.SignedAt).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

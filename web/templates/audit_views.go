@@ -19,8 +19,8 @@ type Choice struct {
 	Options []Option
 }
 
-// ExportLink downloads one format.
-type ExportLink struct{ Label, Hint, URL string }
+// ExportFormat is an item of the Export menu.
+type ExportFormat struct{ Name, Label, Hint string }
 
 // AuditLogView is the list of calls with its filters.
 type AuditLogView struct {
@@ -32,14 +32,14 @@ type AuditLogView struct {
 	Problem   string
 	Requester string // set if the search was taken as one
 	AsTextURL string // the same search, within calls
-	Exports   []ExportLink
+	Exports   []ExportFormat
 	Results   AuditResultsView
 }
 
 // AuditRow is a call in a list of the log.
 type AuditRow struct {
 	CallRow
-	Reviewers []string
+	Answers []string // who reviewed, confirmed or declined it
 }
 
 // AuditPager links to other pages of a list. Either link may be empty.
@@ -48,6 +48,9 @@ type AuditPager struct{ NewestURL, OlderURL string }
 // AuditResultsView is one page of calls.
 type AuditResultsView struct {
 	Rows      []AuditRow
+	Partial   int    // how many of Rows, at their end, have the text only within a longer word or number
+	WholeURL  string // if all do: the search of older calls for the whole word
+	Aside     bool   // this is that search, shown above them
 	Pager     AuditPager
 	Short     bool      // the search stopped before the page was full
 	Reached   time.Time // and had looked this far back

@@ -1,7 +1,6 @@
 package audit_test
 
 import (
-	"html"
 	"io"
 	"net/http"
 	"regexp"
@@ -102,8 +101,7 @@ func TestAuditPages(t *testing.T) {
 		assert.Contains(t, auditor.Get("/audit?from=03/04/2026").Body, `value="03/04/2026"`)
 		assert.Equal(t, http.StatusNotFound, auditor.Get("/audit/calls/%00").Status)
 
-		link := regexp.MustCompile(`href="([^"]*format=csv[^"]*)"`).FindStringSubmatch(auditor.Get("/audit?decision=edited").Body)
-		file := auditor.Get(html.UnescapeString(link[1]))
+		file := auditor.Follow(auditor.Get("/audit?decision=edited&export=csv"))
 		assert.Equal(t, `attachment; filename="countersign-decisions.csv"`, file.Header.Get("Content-Disposition"))
 		assert.Contains(t, file.Body, ids["raised"])
 		assert.NotContains(t, file.Body, ids["failed"])

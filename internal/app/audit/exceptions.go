@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -12,7 +13,6 @@ import (
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/audit"
-	"countersign/internal/money"
 	"countersign/internal/policy"
 	"countersign/web/templates"
 )
@@ -28,7 +28,7 @@ type exceptionList struct {
 	detail       describer
 }
 
-func (h Pages) exceptionLists(p *policy.Snapshot) []exceptionList {
+func exceptionLists(found audit.Found) []exceptionList {
 	result := func(_ *policy.Snapshot, c approval.Call) string { return approval.Prefix(c.Result, view.SummaryLength) }
 	return []exceptionList{
 		{audit.OutcomeUnknown, "Unknown outcome", "The tool may or may not have acted. Each of these waits for a reviewer to find out and settle it.", view.Summary},
@@ -37,54 +37,64 @@ func (h Pages) exceptionLists(p *policy.Snapshot) []exceptionList {
 			return "Corrected by " + c.CorrectedBy
 		}},
 		{audit.LetDown, "Failed after approval", "A person said yes, and the call then failed or did not run.", result},
-		{audit.EditedUp, "Edited upward", "An edit raised the amount above what the agent asked for, or may have changed its currency.", askedFor},
-		{audit.Hasty, "Approved in seconds", "Approved less than ten seconds after it was asked for, which leaves little time to read it.", func(_ *policy.Snapshot, c approval.Call) string {
-			return fmt.Sprintf("Approved after %.1f s", c.DecidedAt.Sub(c.RequestedAt).Seconds())
+		{audit.EditedUp, "Edited upward", "An edit raised the amount above what the agent asked for, or changed its currency, whatever then became of the call.", func(_ *policy.Snapshot, c approval.Call) string {
+			return raiseInWords(found.Raises[c.ID])
 		}},
-		{audit.JustUnder, "Just under a threshold", h.aboutThresholds(p), view.Summary},
+		{audit.Hasty, "Approved in seconds", "A reviewer approved or edited it less than ten seconds after it was asked for, which leaves little time to read it.", hasteInWords},
+		{audit.JustUnder, "Just under a threshold", aboutThresholds(found), view.Summary},
 		{refusedList, "Refused attempts", "Someone tried to decide a call without the authority to.", nil},
 	}
 }
 
-func askedFor(p *policy.Snapshot, c approval.Call) string {
-	asked := p.Tools.Settings(c.Tool).Asked(c)
-	text := "Asked for " + money.Of(asked).Format(asked.Amount)
-	if asked.Currency == "" && c.Currency != "" {
-		text += ", perhaps in another currency"
+func raiseInWords(r audit.Raise) string {
+	if r.Damaged {
+		return "Its record is damaged, so the amounts cannot be compared"
 	}
-	return text
+	return fmt.Sprintf("Asked for %s; edited to %s by %s", r.Asked.Unit.Format(r.Asked.Amount), r.Edited.Unit.Format(r.Edited.Amount), r.By)
 }
 
-func (h Pages) aboutThresholds(p *policy.Snapshot) string {
-	var thresholds []string
-	for _, band := range h.Audit.Bands() {
-		thresholds = append(thresholds, fmt.Sprintf("%s (%s)", thresholdOf(p, band), p.ToolTitle(band.Tool)))
+func hasteInWords(_ *policy.Snapshot, c approval.Call) string {
+	r, _ := c.HastyReview()
+	action := "Approved"
+	if r.Action == approval.Edit {
+		action = "Edited"
 	}
-	if len(thresholds) == 0 {
-		return "No rule compares an amount with a number, so there is no threshold to stay under."
-	}
-	return "Allowed within 10% below a threshold, more than once in 24 hours for one requester and tool. Thresholds: " + strings.Join(thresholds, "; ") + "."
+	return fmt.Sprintf("%s after %.1f s by %s", action, r.At.Sub(c.RequestedAt).Truncate(100*time.Millisecond).Seconds(), r.Reviewer)
 }
 
-func thresholdOf(p *policy.Snapshot, band audit.Band) string {
-	text := p.UnitOf(band.Tool, band.Currency).Format(band.High)
+func aboutThresholds(found audit.Found) string {
+	var today, former []string
+	for _, band := range found.Bands {
+		text := fmt.Sprintf("%s (%s)", thresholdOf(band), found.Versions.Today.ToolTitle(band.Tool))
+		if band.Former {
+			former = append(former, text)
+		} else {
+			today = append(today, text)
+		}
+	}
+	about := "Allowed within 10% below a threshold of its time, more than once in 24 hours for one requester and tool."
+	if len(today) > 0 {
+		about += " Thresholds: " + strings.Join(today, "; ") + "."
+	}
+	if len(former) > 0 {
+		about += " Under earlier rules: " + strings.Join(former, "; ") + "."
+	}
+	return about
+}
+
+func thresholdOf(band audit.Band) string {
+	text := band.Unit.Format(band.High)
 	switch {
 	case len(band.Except) > 0:
 		return text + " in any currency but " + strings.Join(band.Except, ", ")
-	case band.Currency == "" && p.CurrencyVaries(band.Tool):
+	case band.AnyCurrency:
 		return text + " in any currency"
 	}
 	return text
 }
 
 func (h Pages) exceptionsPage(c *app.Context) error {
-	lists := h.exceptionLists(c.Policy)
-	kind := cmp.Or(audit.Exception(c.QueryParam("list")), lists[0].kind)
-	at := slices.IndexFunc(lists, func(l exceptionList) bool { return l.kind == kind })
-	if at < 0 {
-		return echo.ErrNotFound
-	}
-	ctx, list := c.Ctx(), lists[at]
+	ctx, kind := c.Ctx(), cmp.Or(audit.Exception(c.QueryParam("list")), audit.OutcomeUnknown)
 	var found audit.Found
 	var refusals []audit.Entry
 	f, err := readFilterForm(c, func(q audit.Query) (err error) {
@@ -98,11 +108,20 @@ func (h Pages) exceptionsPage(c *app.Context) error {
 	if err != nil {
 		return err
 	}
+	lists := exceptionLists(found)
+	at := slices.IndexFunc(lists, func(l exceptionList) bool { return l.kind == kind })
+	if at < 0 {
+		return echo.ErrNotFound
+	}
+	list := lists[at]
 	v := templates.ExceptionsView{
 		List: string(kind), Title: list.label, About: list.about, Period: f.period(), Problem: f.problem(),
-		Results: resultsView(c.Policy, exceptionsPath, f, found, list.detail), Refusals: refusalRows(refusals),
+		Results: resultsView(exceptionsPath, f, found, list.detail), Refusals: refusalRows(refusals),
 	}
 	v.Results.EmptyHead, v.Results.EmptyText = "Nothing to look into", "There is none of this kind. Try another list or period."
+	if kind == audit.JustUnder && len(found.Bands) == 0 {
+		v.Results.EmptyText = "No rule compares an amount with a number, so there is no threshold to stay under."
+	}
 	if c.FromHTMX() {
 		return c.Part(f.status(), templates.AuditResults(v.Results))
 	}

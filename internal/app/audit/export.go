@@ -8,23 +8,28 @@ import (
 	"countersign/web/templates"
 )
 
-// exportLinks offers each format with as much of the form as it takes.
-func exportLinks(f filterForm) []templates.ExportLink {
-	filters := pick(f.values, "from", "to", "agent", "tool", "decision", "reviewer")
-	link := func(format audit.Format, label, hint string) templates.ExportLink {
-		values := filters
-		if format == audit.Access {
-			values = pick(filters, "from", "to")
-		}
-		return templates.ExportLink{Label: label, Hint: hint, URL: withQuery("/audit/export", values, "format", string(format))}
+func exportFormats() []templates.ExportFormat {
+	return []templates.ExportFormat{
+		{Name: string(audit.XLSX), Label: "Excel workbook", Hint: "One row for each call"},
+		{Name: string(audit.CSV), Label: "CSV", Hint: "The same rows, as text"},
+		{Name: string(audit.JSONL), Label: "JSON lines", Hint: "The exact copy, for programs"},
+		{Name: string(audit.Pack), Label: "Evidence pack", Hint: "The rows with proof that they are complete"},
+		{Name: string(audit.Access), Label: "Access log", Hint: "Sign-ins, roles, tokens and exports in the period"},
 	}
-	return []templates.ExportLink{
-		link(audit.XLSX, "Excel workbook", "One row for each call"),
-		link(audit.CSV, "CSV", "The same rows, as text"),
-		link(audit.JSONL, "JSON lines", "The exact copy, for programs"),
-		link(audit.Pack, "Evidence pack", "The rows with proof that they are complete"),
-		link(audit.Access, "Access log", "Sign-ins, roles, tokens and exports in the period"),
+}
+
+// exportAskedFor returns the download that a button of the filter form names, with as much
+// of the form as its format takes. A form with a fault gets none, so that the page shows the fault.
+func exportAskedFor(c *app.Context) (path string, asked bool) {
+	format := c.QueryParam("export")
+	filters := pick(c.QueryParams(), "from", "to", "agent", "tool", "decision", "reviewer")
+	if _, err := audit.ParseFilter(filters); format == "" || err != nil {
+		return "", false
 	}
+	if audit.Format(format) == audit.Access {
+		filters = pick(filters, "from", "to")
+	}
+	return withQuery("/audit/export", filters, "format", format), true
 }
 
 func (h Pages) export(c *app.Context) error {

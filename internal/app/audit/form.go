@@ -25,7 +25,7 @@ type filterForm struct {
 // refusal of a field for the form to show.
 func readFilterForm(c *app.Context, load func(audit.Query) error, names ...string) (f filterForm, err error) {
 	f.values = pick(c.QueryParams(), names...)
-	f.query = audit.Query{Text: f.values.Get("q"), After: c.QueryParam("after")}
+	f.query = audit.Query{Text: f.values.Get("q"), Whole: f.values.Has("whole"), After: c.QueryParam("after")}
 	if f.query.Filter, err = audit.ParseFilter(f.values); err == nil {
 		err = load(f.query)
 	}
@@ -57,7 +57,7 @@ var isoDate = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)?$`)
 
 // period returns the two date fields. One holding anything else is a text field, which keeps it.
 func (f filterForm) period() (fields [2]templates.Input) {
-	for i, in := range []templates.Input{f.input("from", "From"), f.input("to", "To")} {
+	for i, in := range []templates.Input{f.input("from", "From (UTC)"), f.input("to", "To (UTC)")} {
 		if isoDate.MatchString(in.Value) && (f.refusal == nil || f.refusal.Field != in.Name) {
 			in.Type = "date"
 		}

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,44 +17,53 @@ import (
 var wholeCallID = regexp.MustCompile(`^call_[0-9a-f]{32}$`)
 
 func (h Pages) logPage(c *app.Context) error {
-	if id := strings.ToLower(strings.TrimSpace(c.QueryParam("q"))); wholeCallID.MatchString(id) {
+	if path, asked := exportAskedFor(c); asked {
+		return c.GoTo(path)
+	}
+	if id := strings.ToLower(strings.TrimSpace(c.QueryParam("q"))); wholeCallID.MatchString(id) && c.QueryParam("export") == "" {
 		return c.GoTo(timelinePath(id))
+	}
+	versions, err := h.Audit.Versions(c.Ctx(), c.Actor)
+	if err != nil {
+		return err
 	}
 	var found audit.Found
 	f, err := readFilterForm(c, func(q audit.Query) (err error) {
 		found, err = h.Audit.Search(c.Ctx(), c.Actor, q)
 		return err
-	}, "q", "from", "to", "agent", "tool", "decision", "reviewer")
+	}, "q", "from", "to", "agent", "tool", "decision", "reviewer", "whole")
 	if err != nil {
 		return err
 	}
-	results := resultsView(c.Policy, "/audit", f, found, view.Summary)
+	results := resultsView("/audit", f, found, view.Summary)
 	results.EmptyHead, results.EmptyText = "No calls yet", "Every call that an agent asks to make will be listed here, allowed and blocked ones too."
 	if len(f.values) > 0 {
 		results.EmptyHead, results.EmptyText = "No calls match", "Try a longer period, fewer filters or other words."
+	}
+	if f.query.Whole {
+		results.EmptyHead, results.Aside = "No older call has it as a whole word or number", c.FromHTMX()
 	}
 	if c.FromHTMX() {
 		return c.Part(f.status(), templates.AuditResults(results))
 	}
 	v := templates.AuditLogView{
-		Search: f.input("q", "Search"), Period: f.period(), Reviewer: f.input("reviewer", "Reviewer"), Choices: filterChoices(c.Policy, f),
-		Filtered: len(f.values) > 0, Problem: f.problem(), Requester: found.Requester, Exports: exportLinks(f), Results: results,
+		Search: f.input("q", "Search"), Period: f.period(), Reviewer: f.input("reviewer", "Reviewer"), Choices: filterChoices(versions, f),
+		Filtered: len(f.values) > 0, Problem: f.problem(), Requester: found.Requester, Exports: exportFormats(), Results: results,
 	}
 	v.AsTextURL = withQuery("/audit", f.values, "q", `"`+found.Requester+`"`)
 	return h.render(c, f.status(), "Decision log", templates.AuditLog(v))
 }
 
-func filterChoices(p *policy.Snapshot, f filterForm) []templates.Choice {
-	var toolNames, decisions []string
-	for _, tool := range p.Tools.All() {
-		toolNames = append(toolNames, tool.Name)
-	}
+func filterChoices(versions audit.Versions, f filterForm) []templates.Choice {
+	p := versions.Today
+	agents, tools := versions.Names()
+	var decisions []string
 	for _, d := range approval.Decisions() {
 		decisions = append(decisions, string(d))
 	}
 	return []templates.Choice{
-		f.choice("agent", "Agent", f.values.Get("agent"), slices.Sorted(maps.Keys(p.Config.Agents)), p.AgentTitle),
-		f.choice("tool", "Tool", f.values.Get("tool"), toolNames, p.ToolTitle),
+		f.choice("agent", "Agent", f.values.Get("agent"), agents, p.AgentTitle),
+		f.choice("tool", "Tool", f.values.Get("tool"), tools, p.ToolTitle),
 		f.choice("decision", "Decision", string(f.query.Decision), decisions, view.Label),
 	}
 }
@@ -64,21 +72,40 @@ func filterChoices(p *policy.Snapshot, f filterForm) []templates.Choice {
 type describer func(*policy.Snapshot, approval.Call) string
 
 // resultsView lists a page of calls, each with the line that detail gives it.
-func resultsView(p *policy.Snapshot, path string, f filterForm, found audit.Found, detail describer) templates.AuditResultsView {
-	v := templates.AuditResultsView{Pager: pagerOf(path, f, found.Next), Reached: found.Reached, Short: found.Short()}
+func resultsView(path string, f filterForm, found audit.Found, detail describer) templates.AuditResultsView {
+	v := templates.AuditResultsView{Pager: pagerOf(path, f, found.Next), Reached: found.Reached, Short: found.Short(), Partial: found.Partial}
+	if found.Partial > 0 && found.Beyond != "" {
+		v.WholeURL = withQuery(path, f.values, "whole", "1", "after", found.Beyond)
+	}
 	for _, c := range found.Calls {
-		row := templates.AuditRow{CallRow: templates.CallRow{
+		p := found.Versions.Of(c)
+		v.Rows = append(v.Rows, templates.AuditRow{Answers: answersTo(c), CallRow: templates.CallRow{
 			URL: timelinePath(c.ID), Title: p.ToolTitle(c.Tool), Summary: detail(p, c), Amount: money.Of(c).Format(c.Amount),
 			Requester: c.Requester, Decision: c.Decision, Outcome: c.Outcome, At: c.RequestedAt,
-		}}
-		for _, r := range c.Reviews {
-			if !slices.Contains(row.Reviewers, r.Reviewer) {
-				row.Reviewers = append(row.Reviewers, r.Reviewer)
-			}
-		}
-		v.Rows = append(v.Rows, row)
+		}})
 	}
 	return v
+}
+
+// answersTo says who answered a call. What its own requester does is no review.
+func answersTo(c approval.Call) (lines []string) {
+	for _, r := range c.Reviews {
+		line := "Reviewed by " + r.Reviewer
+		switch {
+		case r.Reviewer == c.Requester:
+			line = ownAnswer(r.Action) + " by the requester"
+		case c.BelongsTo(r.Reviewer):
+			line = ownAnswer(r.Action) + " for the requester by " + r.Reviewer
+		}
+		if !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func ownAnswer(action approval.Action) string {
+	return map[approval.Action]string{approval.Approve: "Confirmed", approval.Edit: "Edited", approval.Reject: "Declined"}[action]
 }
 
 func pagerOf(path string, f filterForm, next string) (pager templates.AuditPager) {

@@ -18,7 +18,7 @@ import (
 
 const (
 	mostDailyBars = 62 // a longer period has a bar for each week
-	enoughReviews = 10 // to say that a rule only ever gets a yes
+	enoughReviews = 10 // to say that a rule only ever gets a yes; confirmations are none
 )
 
 func (h Pages) overviewPage(c *app.Context) error {
@@ -66,7 +66,7 @@ func percent(part, whole int) string {
 
 func statsOf(o audit.Overview) []templates.Stat {
 	t, figure := o.Total, templates.Figure
-	all, reviewed := t.Of(approval.Decisions()...), t.Reviewed()
+	all, reviewed := t.Of(approval.Decisions()...), o.Reviewed()
 	held := all - t.Of(approval.Allowed, approval.Blocked, approval.Invalid)
 	median, seen := "–", 0
 	for i, w := range o.Waits {
@@ -78,7 +78,7 @@ func statsOf(o audit.Overview) []templates.Stat {
 	return []templates.Stat{
 		{Label: "Calls", Value: figure(all), Hint: figure(t[approval.Blocked]) + " blocked"},
 		{Label: "Held for a person", Value: figure(held), Hint: fmt.Sprintf("%s of calls; %s pending", percent(held, all), figure(t[approval.Pending]))},
-		{Label: "Approved unchanged", Value: percent(t[approval.Approved], reviewed), Hint: "of " + figure(reviewed) + " that a person decided"},
+		{Label: "Approved unchanged", Value: percent(t[approval.Approved]-o.Own[approval.Approved], reviewed), Hint: "of " + figure(reviewed) + " that a reviewer decided"},
 		{Label: "Median time to decide", Value: median, Hint: figure(t[approval.Expired]) + " expired undecided"},
 	}
 }
@@ -142,12 +142,12 @@ func partsOf(counts audit.Counts, decisions ...approval.Decision) (parts []templ
 // ruleRows puts the busiest rule first.
 func ruleRows(o audit.Overview) (rows []templates.BarRow) {
 	for _, rule := range slices.Sorted(maps.Keys(o.Rules)) {
-		counts := o.Rules[rule]
-		if reviewed := counts.Reviewed(); reviewed > 0 {
+		counts, own := o.Rules[rule].Total, o.Rules[rule].Own.Decided()
+		if decided := counts.Decided(); decided > 0 {
 			rows = append(rows, templates.BarRow{
-				Label: cmp.Or(rule, "No rule matched"), Value: percent(counts[approval.Approved], reviewed), Whole: reviewed,
+				Label: cmp.Or(rule, "No rule matched"), Value: percent(counts[approval.Approved], decided), Whole: decided, Own: own,
 				Parts:     partsOf(counts, approval.Approved, approval.Edited, approval.Rejected),
-				AlwaysYes: reviewed >= enoughReviews && counts[approval.Approved] == reviewed,
+				AlwaysYes: decided-own >= enoughReviews && counts[approval.Approved] == decided,
 			})
 		}
 	}

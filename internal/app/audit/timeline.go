@@ -12,7 +12,6 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/audit"
 	"countersign/internal/money"
-	"countersign/internal/policy"
 	"countersign/web/templates"
 )
 
@@ -27,10 +26,13 @@ func (h Pages) timelinePage(c *app.Context) error {
 	v := templates.TimelineView{CallRow: view.Row(c.Policy, call), Agent: c.Policy.AgentTitle(call.Agent), Config: call.ConfigSHA256, Unlisted: timeline.Unlisted}
 	var before approval.Call
 	for _, entry := range timeline.Entries {
-		v.Steps = append(v.Steps, timelineStep(c.Policy, entry, before))
+		v.Steps = append(v.Steps, timelineStep(timeline.Versions, entry, before))
 		switch {
 		case entry.Damaged:
 			v.Notice = templates.Message{Tone: templates.Bad, Text: "This record is damaged: an event below does not match its hash."}
+			if entry.HoldsCall() {
+				before = approval.Call{}
+			}
 		case entry.Event == nil && v.Notice.Text == "":
 			v.Notice = templates.Message{Tone: templates.Info, Text: "The content of this call was erased. What was decided, by whom and when remains."}
 		case entry.Event != nil && entry.Event.Call != nil:
@@ -40,8 +42,8 @@ func (h Pages) timelinePage(c *app.Context) error {
 	return c.WholePage(http.StatusOK, auditPage("Record of "+call.ID), templates.AuditTimeline(v))
 }
 
-// timelineStep describes an event, given the call as the one before left it.
-func timelineStep(p *policy.Snapshot, e audit.Entry, before approval.Call) templates.TimelineStep {
+// timelineStep describes an event, given the call as the one before left it. That is empty if it was damaged.
+func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) templates.TimelineStep {
 	s := templates.TimelineStep{At: e.At, Who: e.Reviewer, Hash: e.ContentSHA256, Place: fmt.Sprintf("Sealed as seq %d", e.Seq)}
 	if e.Seq == approval.Unsealed {
 		s.Place = "Not sealed yet"
@@ -64,7 +66,8 @@ func timelineStep(p *policy.Snapshot, e audit.Entry, before approval.Call) templ
 		s.Details = texts("Answer", e.Event.Detail)
 		return s
 	}
-	switch c := *e.Event.Call; e.Type {
+	c := *e.Event.Call
+	switch p := versions.Of(c); e.Type {
 	case approval.EventProposed:
 		s.Arguments, s.Request, s.Details = view.Arguments(p, c), view.Request(c), groundsOf(c)
 	case approval.EventReviewed:
@@ -103,10 +106,7 @@ func stepTitle(e approval.Envelope) (string, templates.Tone) {
 		_, tone := templates.DecisionWords(e.Decision)
 		return "Asked for", tone
 	case approval.EventReviewed:
-		if e.Decision == approval.Pending {
-			return "Reviewed", templates.Info
-		}
-		return templates.DecisionWords(e.Decision)
+		return reviewTitle(e)
 	case approval.EventWarned:
 		return "Reviewers warned", templates.Warn
 	case approval.EventRefused:
@@ -130,10 +130,8 @@ func stepTitle(e approval.Envelope) (string, templates.Tone) {
 
 func groundsOf(c approval.Call) []templates.Argument {
 	list := texts("Rule", cmp.Or(c.Rule, "None"), "Reason", c.Reason, "The caller says", c.Context)
-	if c.Verdict == approval.VerdictConfirm {
-		list = append(list, texts("Needs", "The requester’s confirmation")...)
-	} else if c.Held() {
-		list = append(list, texts("Needs", view.Count(c.ApprovalsNeeded, "approval")+view.Reviewers(c))...)
+	if c.Held() {
+		list = append(list, texts("Needs", needsInWords(c))...)
 	}
 	if c.Total != nil {
 		list = append(list, texts("Rolling total", totalInWords(c))...)
@@ -155,30 +153,6 @@ func group(label string, fields []templates.Argument) []templates.Argument {
 		return nil
 	}
 	return []templates.Argument{{Label: label, Value: templates.Value{Fields: fields}}}
-}
-
-func describeReview(p *policy.Snapshot, s *templates.TimelineStep, c, before approval.Call) {
-	if len(c.Reviews) == 0 {
-		return
-	}
-	r := c.Reviews[len(c.Reviews)-1]
-	s.Role, s.Details = r.Role, texts("Reason", r.Reason, "Staff note", r.Note)
-	switch {
-	case r.Action == approval.Edit:
-		s.Title = fmt.Sprintf("Edited to revision %d", r.Revision)
-		s.Arguments = templates.Arguments{List: view.Compare(p, before, c), Old: "Before", New: "After"}
-		s.Request = view.Request(c)
-		if c.Decision == approval.Edited {
-			s.Title += " and approved"
-		}
-	case r.Action == approval.Approve && c.BelongsTo(r.Reviewer):
-		s.Title = "Confirmed"
-	case r.Action == approval.Approve:
-		s.Title = "Approved"
-	}
-	if c.Verdict == approval.VerdictReview && c.ApprovalsNeeded > 1 && r.Action != approval.Reject {
-		s.Details = append(s.Details, texts("Approvals", fmt.Sprintf("%d of %d, for revision %d", len(c.Approvals()), c.ApprovalsNeeded, c.Revision))...)
-	}
 }
 
 // texts takes labels and texts in turn, and leaves out the empty ones.

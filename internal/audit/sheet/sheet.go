@@ -35,7 +35,7 @@ func CallColumns() []Column {
 		{"final_arguments", 40, false}, {"amount", 12, true}, {"currency", 10, false}, {"decision", 11, false},
 		{"reviewers", 26, false}, {"review_reasons", 32, false}, {"review_notes", 32, false}, {"decided_at", 28, false},
 		{"outcome", 11, false}, {"finished_at", 28, false}, {"settled_by", 20, false}, {"result", 40, false},
-		{"corrected_by", 20, false}, {"finding_reasons", 32, false}, {"finding_notes", 32, false},
+		{"corrected_by", 20, false}, {"finding_reasons", 32, false}, {"finding_notes", 32, false}, {"verdict", 10, false},
 	}
 }
 
@@ -56,7 +56,7 @@ func CallRow(c approval.Call) []string {
 		c.ID, Time(c.RequestedAt), c.Agent, c.Tool, c.Requester, c.Via, c.Rule, c.Reason, string(c.OriginalArguments),
 		string(c.Arguments), money.Of(c).Plain(c.Amount), c.Currency, string(c.Decision), list(reviewers), list(reasons),
 		list(notes), Time(c.DecidedAt), string(c.Outcome), Time(c.FinishedAt), c.SettledBy, result(c), c.CorrectedBy,
-		list(findingReasons), list(findingNotes),
+		list(findingReasons), list(findingNotes), string(c.Verdict),
 	}
 }
 

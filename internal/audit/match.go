@@ -1,0 +1,118 @@
+package audit
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"countersign/internal/approval"
+	"countersign/internal/money"
+	"countersign/internal/policy"
+	"countersign/internal/store"
+)
+
+// leastOfID is how much of a call's id a search must give. A short number is in many ids by chance.
+const leastOfID = 8
+
+var (
+	digitsOnly = regexp.MustCompile(`^\d+$`)
+	timestamp  = regexp.MustCompile(`\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d(\.\d+)?`)
+	// A run, since two escapes may make one character.
+	jsonEscapes = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|["\\/bfnrt])(\\u[0-9a-fA-F]{4})*`)
+)
+
+// matcher looks for a text in calls, as pages show them.
+type matcher struct {
+	today               *policy.Snapshot // for the tools' titles
+	sought              []string         // as typed and, for text copied from an export, without its escapes
+	isNumber, onlyWhole bool
+}
+
+func newMatcher(today *policy.Snapshot, text string, onlyWhole bool) matcher {
+	return matcher{today, slices.Compact([]string{fold(text), fold(unescape(text))}), digitsOnly.MatchString(text), onlyWhole}
+}
+
+func (m matcher) match(c approval.Call) (best store.Match) {
+	text := fold(m.shown(c))
+	if m.isNumber && strings.Contains(text, m.sought[0]) {
+		text = timestamp.ReplaceAllString(text, " ")
+	}
+	for _, sought := range m.sought {
+		best = max(best, find(text, sought))
+	}
+	if m.onlyWhole && best != store.WholeMatch {
+		return store.NoMatch
+	}
+	return best
+}
+
+// shown joins a call's texts with NUL, which no search holds.
+func (m matcher) shown(c approval.Call) string {
+	unit := money.Of(c)
+	texts := []string{
+		c.Requester, c.Via, c.Tool, m.today.ToolTitle(c.Tool), c.Rule, c.Reason, c.Context, unit.Format(c.Amount), unit.Plain(c.Amount),
+		readable(string(c.Arguments)), readable(string(c.OriginalArguments)), readable(c.Result), c.SettledBy,
+	}
+	if len(m.sought[0]) >= leastOfID {
+		texts = append(texts, c.ID)
+	}
+	texts = slices.AppendSeq(slices.AppendSeq(texts, maps.Keys(c.Metadata)), maps.Values(c.Metadata))
+	for _, r := range c.Reviews {
+		texts = append(texts, r.Reviewer, r.Role, r.Reason, r.Note)
+	}
+	for _, f := range c.Findings {
+		texts = append(texts, f.Reviewer, f.Reason, f.Note)
+	}
+	return strings.Join(texts, "\x00")
+}
+
+// readable takes the escapes out of what looks like JSON. It may be cut short, so it is not parsed.
+func readable(text string) string {
+	if !strings.Contains(text, `\`) || !strings.Contains(text, `"`) {
+		return text
+	}
+	return unescape(text)
+}
+
+func unescape(text string) string {
+	return jsonEscapes.ReplaceAllStringFunc(text, func(escapes string) string {
+		return approval.PlainText(json.RawMessage(`"` + escapes + `"`))
+	})
+}
+
+// fold makes texts equal that differ in letter case, or in how their accents are encoded.
+func fold(text string) string {
+	text = strings.ToLower(text)
+	if utf8.RuneCountInString(text) == len(text) {
+		return text
+	}
+	return norm.NFC.String(cases.Fold().String(text))
+}
+
+func find(text, sought string) (best store.Match) {
+	for from := 0; ; {
+		i := strings.Index(text[from:], sought)
+		if i < 0 {
+			return best
+		}
+		start := from + i
+		if !withinWord(text, start) && !withinWord(text, start+len(sought)) {
+			return store.WholeMatch
+		}
+		best, from = store.PartialMatch, start+1
+	}
+}
+
+// withinWord reports whether a letter or digit stands on both sides of a place.
+func withinWord(text string, at int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:at])
+	after, _ := utf8.DecodeRuneInString(text[at:])
+	return unicode.In(before, unicode.Letter, unicode.Digit) && unicode.In(after, unicode.Letter, unicode.Digit)
+}
