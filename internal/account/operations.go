@@ -15,6 +15,9 @@ const (
 	UsageWindow = 30 * 24 * time.Hour
 )
 
+// FailedJob is a job whose last attempt failed.
+type FailedJob = store.FailedJob
+
 // Health is what an administrator sees of the server's background work.
 type Health struct {
 	FailedJobs []store.FailedJob
@@ -49,19 +52,37 @@ func (s *Service) Health(ctx context.Context, by approval.Actor) (h Health, err 
 	return h, err
 }
 
-// RetryJob runs a failed job again now. Any other is left alone: River would
-// repeat a finished job, or run one ahead of its time.
-func (s *Service) RetryJob(ctx context.Context, by approval.Actor, id int64) error {
+// FailedJob returns one of Health's failed jobs.
+func (s *Service) FailedJob(ctx context.Context, by approval.Actor, id int64) (store.FailedJob, error) {
 	if err := s.RequireAdmin(ctx, by); err != nil {
-		return err
+		return store.FailedJob{}, err
 	}
 	failed, err := s.db.FailedJobs(ctx, maxFailedJobs)
 	if err != nil {
-		return err
+		return store.FailedJob{}, err
 	}
-	if !slices.ContainsFunc(failed, func(job store.FailedJob) bool { return job.ID == id }) {
-		return approval.Errorf(approval.Conflict, "That job is no longer among the failed ones.")
+	i := slices.IndexFunc(failed, func(job store.FailedJob) bool { return job.ID == id })
+	if i < 0 {
+		return store.FailedJob{}, approval.Errorf(approval.Conflict, "That job is no longer among the failed ones: it has been tried again already.")
+	}
+	return failed[i], nil
+}
+
+// RetryJob runs a failed job again now. Any other is left alone: River would
+// repeat a finished job, or run one ahead of its time.
+func (s *Service) RetryJob(ctx context.Context, by approval.Actor, id int64) error {
+	if _, err := s.FailedJob(ctx, by, id); err != nil {
+		return err
 	}
 	s.log.InfoContext(ctx, "job retried by an administrator", "job_id", id)
 	return s.db.RetryJob(ctx, id)
+}
+
+// Lapsed reports whether the ticket of a job that mails a link no longer gives one.
+func (s *Service) Lapsed(ctx context.Context, ticket string) (bool, error) {
+	_, err := s.openHashed(ctx, s.db.Queries, ticket)
+	if approval.CodeOf(err) == approval.NotFound {
+		return true, nil
+	}
+	return false, err
 }

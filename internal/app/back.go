@@ -5,6 +5,9 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"time"
+
+	"countersign/web/templates"
 )
 
 // cameFrom returns the page that a form was sent from. If a POST drew that
@@ -29,4 +32,34 @@ func (s *Site) hasPage(address string) bool {
 	found := s.echo.NewContext(nil, nil)
 	s.echo.Router().Find(http.MethodGet, address, found)
 	return slices.ContainsFunc(s.routes, func(r Route) bool { return r.Method == http.MethodGet && r.Path == found.Path() })
+}
+
+// returnCookie names the page that signing in has just led to.
+const returnCookie = "countersign_return"
+
+// ReturnTo leads to the page that was asked for before signing in. That may
+// have been somebody else's, so the main page stands in for it if it is refused.
+func (c *Context) ReturnTo(page string) error {
+	if page != "/" {
+		if err := c.SetSignedCookie(returnCookie, page, flashLifetime); err != nil {
+			return err
+		}
+	}
+	return c.GoTo(page)
+}
+
+// returnedInVain reports whether the page that ReturnTo led to has the status of a refusal.
+func (c *Context) returnedInVain(status int) bool {
+	refused := status == http.StatusForbidden || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
+	return refused && c.Request().Method == http.MethodGet && c.SignedCookie(returnCookie) == c.Request().URL.RequestURI()
+}
+
+func (c *Context) goHomeInstead() error {
+	if err := c.SetSignedCookie(returnCookie, "", -time.Second); err != nil {
+		return err
+	}
+	if err := c.Flash(templates.Info, "The page that was open before is not one that you can see, so this is your main page."); err != nil {
+		return err
+	}
+	return c.GoTo("/")
 }

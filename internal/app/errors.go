@@ -53,6 +53,9 @@ func (c *Context) sendError(status int, view templates.ErrorView) error {
 		c.Response().Header().Set("HX-Retarget", "#trouble")
 		return c.Part(status, templates.Trouble(view.Detail))
 	}
+	if c.returnedInVain(status) {
+		return c.goHomeInstead()
+	}
 	page := templates.Page{Title: view.Title}
 	if status == http.StatusServiceUnavailable {
 		view.Again = c.formAgain()

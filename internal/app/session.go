@@ -58,8 +58,14 @@ func (c *Context) StartSession(secret string) error {
 	return c.SetSignedCookie(sessionCookie, secret, account.SessionLifetime)
 }
 
-// EndSession makes the browser forget its secret. Revoking it is up to Accounts.
+// EndSession makes the browser forget its secret, and all else that it kept
+// for this person. Revoking the secret is up to Accounts.
 func (c *Context) EndSession() error {
+	for _, cookie := range c.Cookies() {
+		if strings.HasPrefix(cookie.Name, "countersign_") && cookie.Name != sessionCookie {
+			c.SetCookie(&http.Cookie{Name: cookie.Name, Path: "/", MaxAge: -1})
+		}
+	}
 	return c.SetSignedCookie(sessionCookie, "", -time.Second)
 }
 

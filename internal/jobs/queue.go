@@ -118,7 +118,8 @@ func (q *Queue) FailedJobs(ctx context.Context, limit int) ([]store.FailedJob, e
 		if n := len(job.Errors); n > 0 {
 			last := job.Errors[n-1]
 			failed = append(failed, store.FailedJob{
-				ID: job.ID, Kind: job.Kind, Attempts: job.Attempt, Error: last.Error, At: last.At, GivenUp: job.FinalizedAt != nil,
+				ID: job.ID, Kind: job.Kind, Args: job.EncodedArgs,
+				Attempts: job.Attempt, Error: last.Error, At: last.At, GivenUp: job.FinalizedAt != nil,
 			})
 		}
 	}

@@ -110,18 +110,12 @@ func (n *notifier) sendLetter(ctx context.Context, job *river.Job[letterJob]) er
 
 // mailLetter sends what is true, and the user's to know, at this moment.
 func (n *notifier) mailLetter(ctx context.Context, letter, email string) error {
-	user, err := n.DB.User(ctx, email)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !takesEmail(user) {
-		return nil // an application's own user has no account, and never asked for mail
-	} else if err != nil {
-		return err
-	}
 	notices, err := n.DB.Notices(ctx, letter)
-	if err != nil {
+	if err != nil || len(notices) == 0 {
 		return err
 	}
-	d, err := n.digestOf(ctx, user, notices)
-	if err != nil || len(d.waiting)+len(d.decided) == 0 {
+	d, err := n.digestFor(ctx, notices)
+	if err != nil || d.empty() {
 		return err
 	}
 	return n.mailer.send(ctx, email, n.letterOf(d))
@@ -133,7 +127,16 @@ type digest struct {
 	fresh            bool // some of those waiting are news, not reminders
 }
 
-func (n *notifier) digestOf(ctx context.Context, u store.User, notices []store.Notice) (d digest, err error) {
+func (d digest) empty() bool { return len(d.waiting)+len(d.decided) == 0 }
+
+// digestFor takes the notices of one letter, of which there is at least one.
+func (n *notifier) digestFor(ctx context.Context, notices []store.Notice) (d digest, err error) {
+	u, err := n.DB.User(ctx, notices[0].Email)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !takesEmail(u) {
+		return d, nil // an application's own user has no account, and never asked for mail
+	} else if err != nil {
+		return d, err
+	}
 	told := map[string]bool{}
 	for _, notice := range notices {
 		c, err := n.call(ctx, notice.CallID)

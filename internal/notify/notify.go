@@ -82,13 +82,18 @@ func AddWorkers(workers *river.Workers, d Deps) {
 
 func withNotifier[T any](d Deps, work func(*notifier, context.Context, T) error) func(context.Context, T) error {
 	return func(ctx context.Context, job T) error {
-		p := d.Policy.Snapshot()
-		c, err := newChannels(p.Config.Notify)
+		n, err := d.notifier()
 		if err != nil {
 			return err
 		}
-		return work(&notifier{d, c, p}, ctx, job)
+		return work(n, ctx, job)
 	}
+}
+
+func (d Deps) notifier() (*notifier, error) {
+	p := d.Policy.Snapshot()
+	c, err := newChannels(p.Config.Notify)
+	return &notifier{d, c, p}, err
 }
 
 // notConfigured keeps a delivery whose channel a reload has removed, in case it comes back.

@@ -27,7 +27,7 @@ func (s *Server) Doors(opts Options) (*app.Site, error) {
 	chat.Pages{Inbox: s.Inbox, Conversations: s.Conversations, Hub: s.DB.Hub, Demo: opts.Demo}.Register(site)
 	inbox.Pages{Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations}.Register(site)
 	audit.Pages{Audit: s.Audit}.Register(site)
-	admin.Pages{Accounts: s.Accounts, Replica: s.Engine.Replica}.Register(site)
+	admin.Pages{Accounts: s.Accounts, Replica: s.Engine.Replica, Notify: s.notifyDeps()}.Register(site)
 	account.Pages{Accounts: s.Accounts, Demo: opts.Demo}.Register(site)
 	return site, nil
 }

@@ -33,6 +33,10 @@ func (s *Server) workers(opts Options) *river.Workers {
 	agent.AddWorkers(workers, agent.Deps{
 		Policy: s.Policy, DB: s.DB, Engine: s.Engine, Conversations: s.Conversations, NewModel: opts.NewModel, Log: s.log,
 	})
-	notify.AddWorkers(workers, notify.Deps{Policy: s.Policy, DB: s.DB, Accounts: s.Accounts, Log: s.log})
+	notify.AddWorkers(workers, s.notifyDeps())
 	return workers
+}
+
+func (s *Server) notifyDeps() notify.Deps {
+	return notify.Deps{Policy: s.Policy, DB: s.DB, Accounts: s.Accounts, Log: s.log}
 }

@@ -33,6 +33,7 @@ type Queue interface {
 type FailedJob struct {
 	ID       int64
 	Kind     string
+	Args     []byte // as JSON
 	Attempts int
 	Error    string
 	At       time.Time

@@ -14,6 +14,11 @@ document.addEventListener("submit", (event) => {
   }
 }, true);
 
+// The second click of a double click must not press a button of the next page.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button:not([type=button])")) event.preventDefault();
+}, true);
+
 // While a form's answer is on its way, no other is sent. The wait has an end, since the reader may stop it.
 let leaving;
 function stay() {

@@ -62,7 +62,7 @@ func (h Pages) enter(c *app.Context, secret, next string) error {
 	if err := c.StartSession(secret); err != nil {
 		return err
 	}
-	return c.GoTo(next)
+	return c.ReturnTo(next)
 }
 
 func (h Pages) revokeSession(c *app.Context) error {

@@ -10,6 +10,7 @@ import (
 	"countersign/internal/account"
 	"countersign/internal/app"
 	"countersign/internal/engine"
+	"countersign/internal/notify"
 	"countersign/web/templates"
 )
 
@@ -17,6 +18,7 @@ import (
 type Pages struct {
 	Accounts *account.Service
 	Replica  *engine.Replica
+	Notify   notify.Deps
 }
 
 // Register adds the routes.
@@ -41,7 +43,11 @@ func (h Pages) Register(site *app.Site) {
 func (h Pages) requireAdmin(c *app.Context) error { return h.Accounts.RequireAdmin(c.Ctx(), c.Actor) }
 
 func render(c *app.Context, status int, title string, content templ.Component) error {
-	return c.Page(status, templates.Page{Title: title, Section: templates.SectionAdmin, Styles: []string{"account.css"}}, content)
+	return c.Page(status, adminPage(title), content)
+}
+
+func adminPage(title string) templates.Page {
+	return templates.Page{Title: title, Section: templates.SectionAdmin, Styles: []string{"account.css"}}
 }
 
 func (h Pages) tokensPage(c *app.Context) error {

@@ -170,7 +170,7 @@ func TestHealthPage(t *testing.T) {
 
 	mended.Store(true)
 	assert.Contains(t, admin.Follow(admin.Post(retry)).Text(), "Nothing has failed.")
-	assert.Equal(t, http.StatusConflict, admin.Post(retry).Status)
+	assert.Contains(t, admin.Follow(admin.Post(retry)).Text(), "tried again already")
 	assert.Equal(t, http.StatusNotFound, admin.Post("/admin/jobs/x/retry").Status)
 }
 

@@ -23,7 +23,14 @@ func (h Pages) healthPage(c *app.Context) error {
 	if err != nil && !behind {
 		return err
 	}
-	return render(c, http.StatusOK, "Health", templates.AdminHealth(health, behind, c.Policy.Tools.Servers(), costRows(c.Policy, health)))
+	jobs := make([]templates.FailedJob, len(health.FailedJobs))
+	for i, job := range health.FailedJobs {
+		jobs[i].FailedJob = job
+		if jobs[i].Obstacle, err = h.Notify.Obstacle(c.Ctx(), job); err != nil {
+			return err
+		}
+	}
+	return render(c, http.StatusOK, "Health", templates.AdminHealth(health, jobs, behind, c.Policy.Tools.Servers(), costRows(c.Policy, health)))
 }
 
 // costRows sets only today against a budget, since earlier days may have had another.
@@ -43,8 +50,26 @@ func (h Pages) retryJob(c *app.Context) error {
 	if err != nil {
 		return echo.ErrNotFound
 	}
-	if err := h.Accounts.RetryJob(c.Ctx(), c.Actor, id); err != nil {
+	said, err := h.retry(c, id)
+	if refusal, _ := app.RefusalOf(err); refusal != nil && refusal.Code == approval.Conflict {
+		said = templates.Message{Tone: templates.Info, Text: refusal.Message}
+	} else if err != nil {
 		return err
 	}
-	return c.Done("/admin/health", "The job is running again. If it fails, it will be back in this list.")
+	if err := c.Flash(said.Tone, said.Text); err != nil {
+		return err
+	}
+	return c.GoTo("/admin/health")
+}
+
+func (h Pages) retry(c *app.Context, id int64) (said templates.Message, err error) {
+	job, err := h.Accounts.FailedJob(c.Ctx(), c.Actor, id)
+	if err != nil {
+		return said, err
+	}
+	if obstacle, err := h.Notify.Obstacle(c.Ctx(), job); err != nil || obstacle != "" {
+		return templates.Message{Tone: templates.Warn, Text: "Nothing was sent. " + obstacle}, err
+	}
+	said = templates.Message{Tone: templates.Good, Text: "The job is running again. If it fails, it will be back in this list."}
+	return said, h.Accounts.RetryJob(c.Ctx(), c.Actor, id)
 }

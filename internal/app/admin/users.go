@@ -58,6 +58,9 @@ func (h Pages) inviteUser(c *app.Context) error {
 	if err != nil || path == "" {
 		return h.userChanged(c, err, "A link to set a password is on its way to them by email.")
 	}
+	if err := keepLink(c, path); err != nil {
+		return err
+	}
 	return h.showUser(c, http.StatusOK, email, templates.UserView{Link: c.SiteURL() + path})
 }
 
@@ -73,8 +76,15 @@ func (h Pages) showUser(c *app.Context, status int, email string, v templates.Us
 	if v.Tokens, err = h.Accounts.Tokens(ctx, actor, v.User.Email); err != nil {
 		return err
 	}
+	if v.Link == "" {
+		if v.Link, err = h.keptLink(c, v.User.Email); err != nil {
+			return err
+		}
+	}
 	v.Roles, v.Self, v.Mails = h.roleChoices(c.Policy, v.User.Roles), v.User.Email == actor.Email, h.Accounts.MailsLinks()
-	return render(c, status, v.User.Email, templates.AdminUser(v))
+	page := adminPage(v.User.Email)
+	page.Path = templates.UserURL(v.User.Email)
+	return c.Page(status, page, templates.AdminUser(v))
 }
 
 // userChanged returns to the user's page with what came of a change.

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -65,7 +66,23 @@ func find(t testing.TB) string {
 // Another opens a window for another person in the same Chromium.
 func (b *Tab) Another() *Tab {
 	b.t.Helper()
-	ctx, cancel := chromedp.NewContext(b.browser, chromedp.WithNewBrowserContext())
+	return b.open(chromedp.NewContext(b.browser, chromedp.WithNewBrowserContext()))
+}
+
+// Beside opens a second tab for the same person.
+func (b *Tab) Beside() *Tab {
+	b.t.Helper()
+	return b.open(chromedp.NewContext(b.ctx))
+}
+
+// Front brings the tab into sight.
+func (b *Tab) Front() {
+	b.t.Helper()
+	call(b, page.BringToFront, cdp.Empty{})
+}
+
+func (b *Tab) open(ctx context.Context, cancel context.CancelFunc) *Tab {
+	b.t.Helper()
 	tab := &Tab{t: b.t, browser: b.browser, ctx: ctx, base: b.base}
 	require.NoError(b.t, chromedp.Do(ctx), "open a tab")
 	var watchers sync.WaitGroup

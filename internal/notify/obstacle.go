@@ -1,0 +1,93 @@
+package notify
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"countersign/internal/account"
+	"countersign/internal/store"
+)
+
+const noEmail = "Email is no longer configured."
+
+// Obstacle says why trying a failed job again would send nothing, or returns "".
+func (d Deps) Obstacle(ctx context.Context, job store.FailedJob) (string, error) {
+	n, err := d.notifier()
+	if err != nil {
+		return "", err
+	}
+	var why string
+	switch job.Kind {
+	case webhookJob{}.Kind():
+		why, err = withArgs(ctx, job, n.webhookObstacle)
+	case slackJob{}.Kind():
+		why, err = withArgs(ctx, job, n.slackObstacle)
+	case letterJob{}.Kind():
+		why, err = withArgs(ctx, job, n.letterObstacle)
+	case account.InvitationJob{}.Kind():
+		why, err = withArgs(ctx, job, n.invitationObstacle)
+	}
+	if errors.Is(err, errErased) {
+		return "Its call was erased.", nil
+	}
+	return why, err
+}
+
+func withArgs[T any](ctx context.Context, job store.FailedJob, obstacle func(context.Context, T) (string, error)) (string, error) {
+	var args T
+	if err := json.Unmarshal(job.Args, &args); err != nil {
+		return "", fmt.Errorf("read job %d: %w", job.ID, err)
+	}
+	return obstacle(ctx, args)
+}
+
+func (n *notifier) webhookObstacle(ctx context.Context, job webhookJob) (string, error) {
+	if n.receivers[job.Receiver] == nil {
+		return "Its webhook’s URL is no longer configured, and an event goes only to the URL that it was meant for.", nil
+	}
+	_, err := n.event(ctx, job.Event)
+	return "", err
+}
+
+func (n *notifier) slackObstacle(ctx context.Context, job slackJob) (string, error) {
+	if n.policy.Config.Notify.Slack == nil {
+		return "Slack is no longer configured.", nil
+	}
+	event, err := n.event(ctx, job.Event)
+	if err != nil {
+		return "", err
+	}
+	if now, err := n.call(ctx, event.Call.ID); err != nil || n.stillWaits(now) {
+		return "", err
+	}
+	return "Its call no longer waits.", nil
+}
+
+func (n *notifier) letterObstacle(ctx context.Context, job letterJob) (string, error) {
+	if n.mailer == nil {
+		return noEmail, nil
+	}
+	notices, err := n.DB.Notices(ctx, job.Letter)
+	if err != nil {
+		return "", err
+	}
+	if len(notices) == 0 {
+		return "A later email to the same person has taken its place.", nil
+	}
+	if d, err := n.digestFor(ctx, notices); err != nil || !d.empty() {
+		return "", err
+	}
+	return "Its calls no longer concern its recipient, or they no longer take email.", nil
+}
+
+func (n *notifier) invitationObstacle(ctx context.Context, job account.InvitationJob) (string, error) {
+	if n.mailer == nil {
+		return noEmail, nil
+	}
+	if lapsed, err := n.Accounts.Lapsed(ctx, job.Ticket); err != nil || !lapsed {
+		return "", err
+	}
+	return "The invitation has lapsed or was replaced. Send a new one from the user’s page.", nil
+}
