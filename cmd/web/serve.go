@@ -51,7 +51,7 @@ func (c *serveCommand) announce(ctx context.Context, in *invocation, s *server.S
 	}
 	link, err := s.Accounts.SetupLink(ctx)
 	if link != "" {
-		in.log.Info("there are no users yet; open this one-time link to create the first administrator", "link", s.Policy.Snapshot().Config.BaseURL+link)
+		in.log.Info("there is no administrator yet; open this one-time link to create the first administrator", "link", s.Policy.Snapshot().Config.BaseURL+link)
 	}
 	in.log.Info("serving", "url", s.URL, "version", programVersion())
 	return err

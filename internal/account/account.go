@@ -28,6 +28,7 @@ type Service struct {
 	cookieKey [sha256.Size]byte
 	hashing   chan struct{} // a slot for each password being hashed
 	guesses   throttle
+	resets    resetThrottle
 	requests  atomic.Pointer[buckets] // by user, under the limit that was last in force
 	touches   *buckets                // by token
 }
@@ -36,7 +37,8 @@ type Service struct {
 func New(ctx context.Context, current *policy.Current, db *store.DB, log *slog.Logger) (*Service, error) {
 	s := &Service{
 		policy: current, db: db, log: log,
-		hashing: make(chan struct{}, hashesAtOnce), guesses: newThrottle(), touches: newBuckets(1, time.Minute),
+		hashing: make(chan struct{}, hashesAtOnce), guesses: newThrottle(), resets: newResetThrottle(),
+		touches: newBuckets(1, time.Minute),
 	}
 	err := db.Tx(ctx, func(tx *store.Tx) error {
 		key, err := tx.InitSetting(ctx, "cookie_key", rand.Text())

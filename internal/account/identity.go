@@ -1,8 +1,10 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -14,34 +16,29 @@ import (
 // singleSignOn is the actor, in the log, of changes that follow from the provider's word.
 const singleSignOn = "single sign-on"
 
-// identity is what the provider says of a person.
-type identity struct {
-	Issuer   string     `json:"-"`
-	Subject  string     `json:"-"`
-	Email    string     `json:"email"`
-	Verified *claimBool `json:"email_verified"` // nil where the provider does not say
-	Name     string     `json:"name"`
-	Groups   []string   `json:"groups"`
-}
-
-// claimBool is true or "true": some providers quote it.
-type claimBool bool
-
-func (b *claimBool) UnmarshalJSON(data []byte) error {
-	*b = string(data) == `true` || string(data) == `"true"`
-	return nil
-}
-
 func (s *Service) signInAs(ctx context.Context, cfg *config.OIDC, id identity, clientAddr string) (secret string, err error) {
+	if err := requireDomain(cfg, emailKey(id.Email)); err != nil {
+		return "", err
+	}
+	if id.Overage && id.Groups == nil && len(cfg.Roles) > 0 {
+		return "", s.refuseOverage(ctx, id)
+	}
 	err = s.change(ctx, func(tx *store.Tx) error {
 		l, err := tx.LoginByIdentity(ctx, id.Issuer, id.Subject)
 		if errors.Is(err, store.ErrNotFound) {
-			l, err = firstSignOn(ctx, tx, id, rolesOfGroups(cfg, id.Groups))
+			l, err = firstSignOn(ctx, tx, cfg, id)
 		}
 		if err != nil {
 			return err
 		}
+		// Tools act in the name of the account's email, which may not be the one claimed today.
+		if err := requireDomain(cfg, l.Email); err != nil {
+			return err
+		}
 		if err := followGroups(ctx, tx, cfg, &l, id.Groups); err != nil {
+			return err
+		}
+		if err := s.endSetup(ctx, tx, l.Roles); err != nil {
 			return err
 		}
 		secret, err = startSession(ctx, tx, l, "by single sign-on", clientAddr)
@@ -50,36 +47,76 @@ func (s *Service) signInAs(ctx context.Context, cfg *config.OIDC, id identity, c
 	return secret, err
 }
 
+func requireDomain(cfg *config.OIDC, email string) error {
+	switch {
+	case cfg.Admits(email):
+		return nil
+	case email == "":
+		return noEmail(cfg)
+	}
+	return approval.Errorf(approval.Forbidden, "%s cannot sign on here, because its domain is not one that this server admits.", email)
+}
+
+func noEmail(cfg *config.OIDC) error {
+	return approval.Errorf(approval.Forbidden, "The identity provider gave no usable email address for you in the claim %q.", cfg.EmailClaim)
+}
+
+// refuseOverage turns away someone whose groups are unknown. Letting them in would
+// either take away roles that they still have, or confirm ones that they have lost.
+func (s *Service) refuseOverage(ctx context.Context, id identity) error {
+	const cause = "the identity provider left out the groups because they are too many"
+	s.log.WarnContext(ctx, "single sign-on refused: "+cause+"; have it send only those assigned to this application", "subject", id.Subject)
+	err := s.db.Tx(ctx, func(tx *store.Tx) error {
+		l, err := tx.LoginByIdentity(ctx, id.Issuer, id.Subject)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		detail := fmt.Sprintf("Not signed in: %s. The roles could not be checked, and stay: %s.", cause, inWords(l.Roles))
+		return record(tx, entry{approval.EventSignOnRefused, singleSignOn, l.Email, detail, nil})
+	})
+	return cmp.Or(err, error(approval.Errorf(approval.Forbidden,
+		"You are in too many groups for the identity provider to send them, so your roles cannot be checked. You are not signed in, "+
+			"and no role has changed. Ask your administrator to have it send only the groups assigned to this application.")))
+}
+
 // firstSignOn returns the account for an identity that has none yet.
-func firstSignOn(ctx context.Context, tx *store.Tx, id identity, roles []string) (store.Login, error) {
+func firstSignOn(ctx context.Context, tx *store.Tx, cfg *config.OIDC, id identity) (store.Login, error) {
 	email, err := checkEmail(id.Email)
 	if err != nil {
-		return store.Login{}, approval.Errorf(approval.Forbidden, "The identity provider gave no usable email address for you.")
+		return store.Login{}, noEmail(cfg)
 	}
 	l, err := findLogin(ctx, tx.Queries, email)
 	isNew := missing(err)
 	switch {
 	case err != nil && !isNew:
 		return l, err
-	case isNew && id.Verified == nil:
-		// Some providers never say. That is no ground to take over an account, but none is taken.
-	case id.Verified == nil || !bool(*id.Verified):
+	case id.Verified != nil && !*id.Verified:
 		return l, approval.Errorf(approval.Forbidden, "The identity provider has not verified that %s is yours.", email)
+	case isNew:
+		// Some providers never say whether an email is verified, but no account is taken over.
+		l = store.Login{Issuer: id.Issuer, Subject: id.Subject}
+		l.Email, l.Name, l.Roles = email, approval.Clean(approval.Prefix(tidy(id.Name), maxName)), rolesOfGroups(cfg, id.Groups)
+		return l, insertLogin(ctx, tx, singleSignOn, l, "Added at their first sign-in")
+	case id.Verified == nil && !cfg.TrustEmail:
+		return l, approval.Errorf(approval.Forbidden, "There is an account for %s, but the identity provider has not verified that the address is yours. "+
+			"If it never says so, whoever runs this server can set oidc.trust_email.", email)
 	case l.Issuer == id.Issuer:
 		return l, approval.Errorf(approval.Forbidden, "The account %s belongs to another user of the identity provider.", email)
 	}
-	l.Issuer, l.Subject = id.Issuer, id.Subject
-	if !isNew {
-		return l, join(ctx, tx, &l)
-	}
-	l.Email, l.Name, l.Roles = email, approval.Clean(approval.Prefix(tidy(id.Name), maxName)), roles
-	return l, insertLogin(ctx, tx, singleSignOn, l, "Added at their first sign-in")
+	err = join(ctx, tx, &l, id)
+	return l, err
 }
 
 // join hands an existing account to its verified owner. An administrator who
 // saw its link may hold its credentials, and must not gain the owner's groups.
-func join(ctx context.Context, tx *store.Tx, l *store.Login) error {
+func join(ctx context.Context, tx *store.Tx, l *store.Login, id identity) error {
+	l.Issuer, l.Subject = id.Issuer, id.Subject
 	detail := "Joined to a user of " + l.Issuer + " by verified email."
+	if id.Verified == nil {
+		detail = "Joined to a user of " + l.Issuer + " by email, under oidc.trust_email."
+	}
 	if l.LinkSeenBy != "" {
 		detail += " Its password, sessions and tokens were removed, because its link had been shown to " + l.LinkSeenBy + "."
 		l.PasswordHash, l.LinkSeenBy = "", ""
@@ -109,7 +146,13 @@ func followGroups(ctx context.Context, tx *store.Tx, cfg *config.OIDC, l *store.
 	judged := append(groupRoles(cfg), l.SSORoles...)
 	kept := slices.DeleteFunc(slices.Clone(l.Roles), func(role string) bool { return slices.Contains(judged, role) })
 	l.SSORoles = rolesOfGroups(cfg, groups)
-	return setRoles(ctx, tx, singleSignOn, l.User, sortedSet(append(kept, l.SSORoles...)), "Roles follow the provider's groups")
+	how := "Roles follow the provider's groups"
+	if groups == nil {
+		how += fmt.Sprintf(", and it sent no claim %q", cfg.GroupsClaim)
+	}
+	before := l.User
+	l.Roles = sortedSet(append(kept, l.SSORoles...))
+	return setRoles(ctx, tx, singleSignOn, before, l.Roles, how)
 }
 
 // GroupRoles returns the roles that single sign-on gives and takes away.

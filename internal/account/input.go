@@ -36,8 +36,12 @@ func checkEmail(typed string) (string, error) {
 // unprintable finds the invisible characters with which one address could pass for another.
 func unprintable(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError }
 
+func oneLine(typed string) string {
+	return strings.Join(strings.Fields(approval.Clean(tidy(typed))), " ")
+}
+
 func checkName(typed string) (string, error) {
-	name := strings.Join(strings.Fields(approval.Clean(tidy(typed))), " ")
+	name := oneLine(typed)
 	if utf8.RuneCountInString(name) > maxName {
 		return "", approval.Errorf(approval.BadRequest, "A name can have at most %d characters.", maxName).At("name")
 	}

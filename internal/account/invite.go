@@ -30,7 +30,7 @@ func (s *Service) Invite(ctx context.Context, by approval.Actor, email string) (
 		if s.MailsLinks() {
 			route, err = "sent by email", enqueueInvitation(ctx, tx, l.Email)
 		} else {
-			path, err = insertLink(ctx, tx, store.Link{Email: l.Email, SeenBy: by.Email})
+			path, _, err = insertLink(ctx, tx, Link{Email: l.Email, SeenBy: by.Email})
 		}
 		if err != nil {
 			return err
@@ -60,22 +60,41 @@ func (InvitationJob) Kind() string { return "invitation" }
 func (InvitationJob) InsertOpts() river.InsertOpts { return jobs.Delivery(jobs.QueueEmail) }
 
 func enqueueInvitation(ctx context.Context, tx *store.Tx, email string) error {
-	_, ticket := newSecret("")
+	_, ticket, err := insertLink(ctx, tx, Link{Email: email})
 	tx.Enqueue(InvitationJob{ticket}, time.Time{})
-	return tx.InsertLink(ctx, ticket, store.Link{Email: email}, tx.Now.Add(LinkLifetime))
+	return err
 }
 
-// LinkToMail makes an invitation's link at the moment of sending, so that its
-// secret is never stored. An invitation that has lapsed is NotFound.
-func (s *Service) LinkToMail(ctx context.Context, job InvitationJob) (email, path string, err error) {
+// LinkToMail makes a job's link at the moment of sending, so that its
+// secret is never stored. A ticket that has lapsed is NotFound.
+func (s *Service) LinkToMail(ctx context.Context, ticket string) (email, path string, err error) {
 	err = s.change(ctx, func(tx *store.Tx) error {
-		link, err := s.openHashed(ctx, tx.Queries, job.Ticket)
+		link, err := s.openHashed(ctx, tx.Queries, ticket)
 		if err != nil {
 			return err
 		}
 		email = link.Email
-		path, err = insertLink(ctx, tx, link)
+		path, _, err = insertLink(ctx, tx, link)
 		return err
 	})
 	return email, path, err
+}
+
+// RemoveInvitation removes an account that has never had a credential. Any other has a
+// history, which an administrator could take over by adding the email again and asking for a link.
+func (s *Service) RemoveInvitation(ctx context.Context, by approval.Actor, email string) error {
+	return s.changeUser(ctx, by, email, func(tx *store.Tx, l store.Login) error {
+		if !l.Invited {
+			return approval.Errorf(approval.Conflict, "%s is in use, so it was not removed. Disable the user instead.", l.Email)
+		}
+		// Or its links would open the next account with this email.
+		if err := tx.DeleteLinks(ctx, l.Email); err != nil {
+			return err
+		}
+		if err := tx.DeleteUser(ctx, l.Email); err != nil {
+			return err
+		}
+		detail := fmt.Sprintf("Removed an unused invitation. Its roles were: %s.", inWords(l.Roles))
+		return record(tx, entry{approval.EventUserRemoved, by.Email, l.Email, detail, roleChange{Before: l.Roles}})
+	})
 }

@@ -3,7 +3,6 @@ package account
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"countersign/internal/approval"
@@ -14,51 +13,28 @@ import (
 // query, which request logs leave out.
 const LinkPath = "/welcome"
 
-// LinkLifetime is how long an unused link works.
-const LinkLifetime = 72 * time.Hour
+// How long an unused link works.
+const (
+	LinkLifetime  = 72 * time.Hour
+	ResetLifetime = 30 * time.Minute
+)
 
-func insertLink(ctx context.Context, tx *store.Tx, l store.Link) (path string, err error) {
+// Link is what a one-time link is for.
+type Link = store.Link
+
+// insertLink returns the link's path, and its hash.
+func insertLink(ctx context.Context, tx *store.Tx, l Link) (path, sha256 string, err error) {
+	lifetime := LinkLifetime
+	if l.Reset {
+		lifetime = ResetLifetime
+	}
 	secret, hash := newSecret("")
-	return LinkPath + "?code=" + secret, tx.InsertLink(ctx, hash, l, tx.Now.Add(LinkLifetime))
+	return LinkPath + "?code=" + secret, hash, tx.InsertLink(ctx, hash, l, tx.Now.Add(lifetime))
 }
 
-// SetupLink returns the path of a link that creates the first administrator.
-// It returns "" once any user exists, or if no role could administer.
-func (s *Service) SetupLink(ctx context.Context) (path string, err error) {
-	err = s.change(ctx, func(tx *store.Tx) error {
-		if found, err := tx.HasUsers(ctx); found || err != nil {
-			return err
-		}
-		if s.adminRole() == "" {
-			s.log.WarnContext(ctx, "there are no users, and no role has admin: true; add users with: countersign user add")
-			return nil
-		}
-		path, err = insertLink(ctx, tx, store.Link{})
-		return err
-	})
-	return path, err
-}
-
-// adminRole returns a role that administers, if possible one that approves nothing.
-func (s *Service) adminRole() string {
-	configured := s.policy.Snapshot().Roles
-	roles := slices.DeleteFunc(configured.Names(), func(role string) bool { return !configured.MayAdmin([]string{role}) })
-	for _, role := range roles {
-		if !configured.MayApproveAny([]string{role}) {
-			return role
-		}
-	}
-	if len(roles) == 0 {
-		return ""
-	}
-	return roles[0]
-}
-
-// LinkEmail returns whom a link is for, or "" if it creates the first
-// administrator. It does not use the link up: mail scanners open links too.
-func (s *Service) LinkEmail(ctx context.Context, code string) (string, error) {
-	link, err := s.openLink(ctx, s.db.Queries, code)
-	return link.Email, err
+// ReadLink says what a link is for. It does not use the link up: mail scanners open links too.
+func (s *Service) ReadLink(ctx context.Context, code string) (Link, error) {
+	return s.openLink(ctx, s.db.Queries, code)
 }
 
 func (s *Service) openLink(ctx context.Context, q store.Queries, code string) (store.Link, error) {
@@ -66,34 +42,40 @@ func (s *Service) openLink(ctx context.Context, q store.Queries, code string) (s
 }
 
 func (s *Service) openHashed(ctx context.Context, q store.Queries, sha256 string) (store.Link, error) {
-	gone := approval.Errorf(approval.NotFound, "This link has been used, replaced or has expired. Sign in, or ask an administrator for a new one.")
+	gone := approval.Errorf(approval.NotFound, "This link has been used, replaced or has expired. If you have a password, sign in or choose “Forgot password”. If not, ask an administrator for a new link.")
 	link, err := q.Link(ctx, sha256, s.db.Now())
 	if errors.Is(err, store.ErrNotFound) {
 		return link, gone
 	} else if err != nil {
 		return link, err
 	}
-	if open, err := stillOpen(ctx, q, link); open || err != nil {
+	if open, err := s.stillOpen(ctx, q, link); open || err != nil {
 		return link, err
 	}
 	return store.Link{}, gone
 }
 
-func stillOpen(ctx context.Context, q store.Queries, link store.Link) (bool, error) {
+func (s *Service) stillOpen(ctx context.Context, q store.Queries, link Link) (bool, error) {
 	if link.Email == "" {
-		found, err := q.HasUsers(ctx)
-		return !found, err
+		return s.needsSetup(ctx, q)
 	}
 	l, err := q.Login(ctx, link.Email)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return false, nil
+	case link.Reset:
+		return mayReset(l), err
+	}
 	return l.Invited, err
 }
 
 // Welcome is what someone types on a link's page. Only the first administrator gives an email and a name.
 type Welcome struct {
 	Code, Email, Name, Password string
+	SignedInAs                  string // the browser's user, if it has one
 }
 
-// UseLink sets an account's first password, and returns the secret of a session.
+// UseLink sets an account's password, ends its sessions, and returns the secret of a new one.
 func (s *Service) UseLink(ctx context.Context, w Welcome, clientAddr string) (secret string, err error) {
 	if _, err := s.openLink(ctx, s.db.Queries, w.Code); err != nil {
 		return "", err
@@ -112,8 +94,11 @@ func (s *Service) UseLink(ctx context.Context, w Welcome, clientAddr string) (se
 			return err
 		}
 		detail := "Password set through a one-time link."
-		if l.LinkSeenBy = link.SeenBy; link.SeenBy != "" {
-			detail = "Password set through a one-time link that was shown to " + link.SeenBy + "."
+		switch {
+		case link.Reset: // LinkSeenBy stays: that administrator may hold tokens, or read the mailbox
+			detail = "Password reset through a one-time link that was sent by email."
+		case link.SeenBy != "":
+			l.LinkSeenBy, detail = link.SeenBy, "Password set through a one-time link that was shown to "+link.SeenBy+"."
 		}
 		if err := setPassword(ctx, tx, l.Email, &l, hash, detail); err != nil {
 			return err
@@ -124,17 +109,10 @@ func (s *Service) UseLink(ctx context.Context, w Welcome, clientAddr string) (se
 	return secret, err
 }
 
-// linkLogin returns the account that a link opens, adding it for the first administrator.
-func (s *Service) linkLogin(ctx context.Context, tx *store.Tx, link store.Link, w Welcome) (store.Login, error) {
-	if link.Email != "" {
-		return tx.Login(ctx, link.Email)
+// linkLogin returns the account that a link opens.
+func (s *Service) linkLogin(ctx context.Context, tx *store.Tx, link Link, w Welcome) (store.Login, error) {
+	if link.Email == "" {
+		return s.firstAdministrator(ctx, tx, w)
 	}
-	l, err := s.newLogin(ctx, NewUser{Email: w.Email, Name: w.Name, Roles: []string{s.adminRole()}})
-	if err != nil {
-		return l, err
-	}
-	if err := tx.DeleteLinks(ctx, ""); err != nil {
-		return l, err
-	}
-	return l, insertLogin(ctx, tx, l.Email, l, "Added as the first administrator, through the link in the server's log")
+	return tx.Login(ctx, link.Email)
 }

@@ -42,7 +42,7 @@ func TestASetupLinkDiesWithTheFirstUser(t *testing.T) {
 		path, err := f.SetupLink(t.Context())
 		require.NoError(t, err)
 		f.add(ada)
-		refused(t, approval.NotFound, errOf(f.LinkEmail(t.Context(), codeOf(t, path))))
+		refused(t, approval.NotFound, errOf(f.ReadLink(t.Context(), codeOf(t, path))))
 	})
 }
 
@@ -50,9 +50,9 @@ func TestALinkWorksOnceAndTheLogSaysWhoSawIt(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		ctx, admin := t.Context(), f.add(root, "admin")
 		code := f.invite(admin, ada, "manager")
-		email, err := f.LinkEmail(ctx, code)
+		link, err := f.ReadLink(ctx, code)
 		require.NoError(t, err)
-		assert.Equal(t, ada, email)
+		assert.Equal(t, ada, link.Email)
 		refused(t, approval.BadRequest, errOf(f.UseLink(ctx, account.Welcome{Code: code}, home)))
 
 		session, err := f.UseLink(ctx, account.Welcome{Code: code, Email: root, Password: password}, home)

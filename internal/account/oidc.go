@@ -1,13 +1,13 @@
 package account
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -85,6 +85,11 @@ func (p *identityProvider) authURL(ctx context.Context, a Attempt) (string, erro
 	if slices.Contains(offered.Scopes, "groups") {
 		client.Scopes = append(client.Scopes, "groups")
 	}
+	for _, scope := range p.cfg.Scopes {
+		if !slices.Contains(client.Scopes, scope) {
+			client.Scopes = append(client.Scopes, scope)
+		}
+	}
 	return client.AuthCodeURL(a.State, oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)), nil
 }
 
@@ -103,10 +108,10 @@ func (p *identityProvider) identify(ctx context.Context, a Attempt, code string)
 		return identity{}, fmt.Errorf("exchange the code: %w", err)
 	}
 	id, err := p.verify(ctx, provider, token, a.Nonce)
-	if err != nil || provider.UserInfoEndpoint() == "" || id.Email != "" && id.Verified != nil && (id.Groups != nil || len(p.cfg.Roles) == 0) {
+	if err != nil || provider.UserInfoEndpoint() == "" || id.complete(p.cfg) {
 		return id, err
 	}
-	return withUserInfo(ctx, provider, token, id)
+	return p.withUserInfo(ctx, provider, token, id)
 }
 
 func (p *identityProvider) verify(ctx context.Context, provider *oidc.Provider, token *oauth2.Token, nonce string) (id identity, err error) {
@@ -118,7 +123,7 @@ func (p *identityProvider) verify(ctx context.Context, provider *oidc.Provider, 
 	if idToken.Nonce != nonce || idToken.Subject == "" {
 		return id, errors.New("the ID token has the wrong nonce, or no subject")
 	}
-	if err := idToken.Claims(&id); err != nil {
+	if id, err = p.read(idToken.Claims); err != nil {
 		return id, fmt.Errorf("read the ID token: %w", err)
 	}
 	id.Issuer, id.Subject = p.cfg.Issuer, idToken.Subject
@@ -126,7 +131,7 @@ func (p *identityProvider) verify(ctx context.Context, provider *oidc.Provider, 
 }
 
 // withUserInfo fills in the claims that a provider may leave out of its ID tokens.
-func withUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.Token, id identity) (identity, error) {
+func (p *identityProvider) withUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.Token, id identity) (identity, error) {
 	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
 	if err != nil {
 		return id, fmt.Errorf("fetch the user's claims: %w", err)
@@ -134,18 +139,19 @@ func withUserInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.To
 	if info.Subject != id.Subject {
 		return id, errors.New("the user's claims are for another subject than the ID token")
 	}
-	var more identity
-	if err := info.Claims(&more); err != nil {
+	more, err := p.read(info.Claims)
+	if err != nil {
 		return id, fmt.Errorf("read the user's claims: %w", err)
 	}
-	if id.Email == "" || id.Email == more.Email && id.Verified == nil {
-		id.Email, id.Verified = more.Email, more.Verified
+	return id.filledFrom(more), nil
+}
+
+func (p *identityProvider) read(decode func(any) error) (identity, error) {
+	var c claims
+	if err := decode(&c); err != nil {
+		return identity{}, err
 	}
-	if id.Groups == nil {
-		id.Groups = more.Groups
-	}
-	id.Name = cmp.Or(id.Name, more.Name)
-	return id, nil
+	return c.identity(p.cfg)
 }
 
 // HasSSO reports whether single sign-on is configured.
@@ -158,20 +164,23 @@ func (s *Service) BeginSSO(ctx context.Context, redirectURL string) (string, Att
 		return "", Attempt{}, approval.Errorf(approval.NotFound, "Single sign-on is not set up.")
 	}
 	a := Attempt{RedirectURL: redirectURL, State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
-	url, err := provider.authURL(ctx, a)
+	to, err := provider.authURL(ctx, a)
 	if err != nil {
 		return "", Attempt{}, s.providerFailed(ctx, err)
 	}
-	return url, a, nil
+	return to, a, nil
 }
 
 // FinishSSO takes the provider's answer, and returns the secret of a new session.
-func (s *Service) FinishSSO(ctx context.Context, a Attempt, state, code, clientAddr string) (string, error) {
+func (s *Service) FinishSSO(ctx context.Context, a Attempt, answer url.Values, clientAddr string) (string, error) {
 	provider := s.identityProvider()
-	if provider == nil || a.State == "" || subtle.ConstantTimeCompare([]byte(a.State), []byte(state)) != 1 {
-		return "", approval.Errorf(approval.Unauthenticated, "That sign-in took too long, or began in another window. Try again.")
+	if provider == nil || a.State == "" || subtle.ConstantTimeCompare([]byte(a.State), []byte(answer.Get("state"))) != 1 {
+		return "", approval.Errorf(approval.Unauthenticated, "That sign-in took too long, was already used, or began in another browser. Try again.")
 	}
+	code := answer.Get("code")
 	if code == "" {
+		s.log.WarnContext(ctx, "the identity provider refused a sign-on",
+			"error", approval.Name(answer.Get("error")), "description", approval.Name(answer.Get("error_description")))
 		return "", approval.Errorf(approval.Unauthenticated, "The identity provider did not sign you in. Try again, or ask your administrator for access.")
 	}
 	id, err := provider.identify(ctx, a, code)

@@ -52,7 +52,7 @@ func (f ssoFixture) visit(u mockoidc.User) (account.Attempt, url.Values) {
 }
 
 func (f ssoFixture) finish(a account.Attempt, back url.Values) (string, error) {
-	return f.FinishSSO(f.t.Context(), a, back.Get("state"), back.Get("code"), home)
+	return f.FinishSSO(f.t.Context(), a, back, home)
 }
 
 func (f ssoFixture) signOn(u mockoidc.User) approval.Actor {

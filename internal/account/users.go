@@ -3,7 +3,6 @@ package account
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"countersign/internal/approval"
@@ -22,6 +21,7 @@ type User struct {
 	Invited     bool   // may still be given a link to set a password
 	LinkSeenBy  string // the administrator who was shown the link that set the password
 	CreatedAt   time.Time
+	DisabledAt  time.Time // zero unless disabled, and if the first release did it
 	SignedInAt  time.Time // zero for never
 }
 
@@ -29,7 +29,7 @@ func userOf(l store.Login) User {
 	return User{
 		Email: l.Email, Name: l.Name, Roles: l.Roles, Disabled: l.Disabled, EmailOff: l.EmailOff,
 		HasPassword: l.PasswordHash != "", SSO: l.Subject != "", Invited: l.Invited, LinkSeenBy: l.LinkSeenBy,
-		CreatedAt: l.CreatedAt, SignedInAt: l.SignedInAt,
+		CreatedAt: l.CreatedAt, DisabledAt: l.DisabledAt, SignedInAt: l.SignedInAt,
 	}
 }
 
@@ -57,6 +57,9 @@ func (s *Service) AddUser(ctx context.Context, by approval.Actor, u NewUser) err
 	l.Invited = !trusted(by)
 	return s.change(ctx, func(tx *store.Tx) error {
 		if err := s.requireAdmin(ctx, tx.Queries, by); err != nil {
+			return err
+		}
+		if err := tx.DeleteLinks(ctx, ""); err != nil { // whoever adds users needs no setup link
 			return err
 		}
 		return insertLogin(ctx, tx, by.Email, l, "Added")
@@ -122,79 +125,71 @@ func (s *Service) requireOwnerOrAdmin(ctx context.Context, q store.Queries, by a
 	return s.requireAdmin(ctx, q, by)
 }
 
-// SetRoles replaces another user's roles.
-func (s *Service) SetRoles(ctx context.Context, by approval.Actor, email string, roles []string) error {
+// Rename corrects a user's name. It is refused if the name is no longer the one that was seen.
+func (s *Service) Rename(ctx context.Context, by approval.Actor, email, seen, typed string) error {
 	return s.changeUser(ctx, by, email, func(tx *store.Tx, l store.Login) error {
-		roles, err := s.checkRoles(roles)
+		name, err := checkName(typed)
 		if err != nil {
 			return err
 		}
-		if err := requireIndependent(ctx, tx, by, l.Email); err != nil {
-			return err
+		if oneLine(l.Name) != oneLine(seen) && l.Name != name {
+			return approval.Errorf(approval.Conflict, "Not saved, because the name became %q while this page was open. Save again to replace it.", l.Name).At("name")
 		}
-		how := "Roles changed"
-		if l.LinkSeenBy == by.Email {
-			how += " by the administrator who was shown this account's link"
-		}
-		return setRoles(ctx, tx, by.Email, l.User, roles, how)
+		return rename(ctx, tx, by.Email, &l.User, name)
 	})
 }
 
-// requireIndependent refuses an administrator who is the user, or may be: one
-// whose password was set through a link that the user saw, however indirectly.
-func requireIndependent(ctx context.Context, tx *store.Tx, by approval.Actor, email string) error {
-	if approval.SamePerson(by.Email, email) {
-		return approval.Errorf(approval.Forbidden, "You cannot change your own roles. Ask another administrator, or use the command line.")
-	}
-	// Whoever saw a link had a credential before its account did, so the chain ends.
-	for next := by.Email; next != "" && !trusted(by); {
-		l, err := tx.Login(ctx, next)
-		if err != nil {
-			return err
-		}
-		if next = l.LinkSeenBy; next == email {
-			return approval.Errorf(approval.Forbidden,
-				"You cannot change the roles of %s, because your access comes from a link that was shown to them. Use the command line.", email)
-		}
-	}
-	return nil
-}
-
-func setRoles(ctx context.Context, tx *store.Tx, by string, u store.User, roles []string, how string) error {
-	change := roleChange{Roles: roles, Before: u.Roles}
-	if slices.Equal(roles, u.Roles) {
+func rename(ctx context.Context, tx *store.Tx, by string, u *store.User, name string) error {
+	if u.Name == name {
 		return nil
 	}
-	u.Roles = roles
-	if err := tx.UpdateUser(ctx, u); err != nil {
+	detail := fmt.Sprintf("Name changed. Before: %q. Now: %q.", u.Name, name)
+	u.Name = name
+	if err := tx.UpdateUser(ctx, *u); err != nil {
 		return err
 	}
-	detail := fmt.Sprintf("%s. Before: %s. Now: %s.", how, inWords(change.Before), inWords(roles))
-	return record(tx, entry{approval.EventRolesChanged, by, u.Email, detail, change})
+	return record(tx, entry{approval.EventUserRenamed, by, u.Email, detail, nil})
 }
 
 // SetDisabled disables or enables another user. Disabling ends their sessions
 // and links, and suspends their tokens.
 func (s *Service) SetDisabled(ctx context.Context, by approval.Actor, email string, disabled bool) error {
+	return s.changeUser(ctx, by, email, func(tx *store.Tx, l store.Login) error { return setDisabled(ctx, tx, by, l, disabled) })
+}
+
+// Suspension tells one disabling of a user, with the roles that enabling would give back, from any other.
+func (u User) Suspension() string {
+	return fmt.Sprint(u.DisabledAt.UnixMicro(), u.Roles)
+}
+
+// Enable enables a user whose Suspension is still the one that was seen.
+func (s *Service) Enable(ctx context.Context, by approval.Actor, email, seen string) error {
 	return s.changeUser(ctx, by, email, func(tx *store.Tx, l store.Login) error {
-		if l.Email == by.Email {
-			return approval.Errorf(approval.Forbidden, "You cannot disable your own account.")
+		if l.Disabled && userOf(l).Suspension() != seen {
+			return approval.Errorf(approval.Conflict,
+				"The user stays disabled: while this page was open, they were disabled again or their roles changed. Check below before you enable them.")
 		}
-		if l.Disabled == disabled {
-			return nil
-		}
-		l.Disabled = disabled
-		if err := tx.UpdateUser(ctx, l.User); err != nil {
-			return err
-		}
-		if !disabled {
-			return record(tx, entry{approval.EventUserEnabled, by.Email, l.Email, "Enabled.", nil})
-		}
-		if err := endAccess(ctx, tx, l.Email); err != nil {
-			return err
-		}
-		return record(tx, entry{approval.EventUserDisabled, by.Email, l.Email, "Disabled.", nil})
+		return setDisabled(ctx, tx, by, l, false)
 	})
+}
+
+func setDisabled(ctx context.Context, tx *store.Tx, by approval.Actor, l store.Login, disabled bool) error {
+	if l.Email == by.Email {
+		return approval.Errorf(approval.Forbidden, "You cannot disable your own account.")
+	}
+	if l.Disabled == disabled {
+		return nil
+	}
+	if err := tx.SetUserDisabled(ctx, l.Email, disabled); err != nil {
+		return err
+	}
+	if !disabled {
+		return record(tx, entry{approval.EventUserEnabled, by.Email, l.Email, "Enabled.", nil})
+	}
+	if err := endAccess(ctx, tx, l.Email); err != nil {
+		return err
+	}
+	return record(tx, entry{approval.EventUserDisabled, by.Email, l.Email, "Disabled.", nil})
 }
 
 // endAccess signs a user out everywhere, and voids their links.

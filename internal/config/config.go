@@ -232,6 +232,11 @@ type OIDC struct {
 	ClientID     string
 	ClientSecret string
 	Roles        map[string][]string // by group
+	GroupsClaim  string
+	EmailClaim   string
+	TrustEmail   bool     // an absent email_verified counts as true
+	Domains      []string // as DNS spells them; none for any
+	Scopes       []string // beside the standard ones
 }
 
 // Limits apply to each user; 0 turns one off.

@@ -170,17 +170,6 @@ func readWebhook(v value) Webhook {
 	}
 }
 
-func readOIDC(v value) OIDC {
-	o := v.object()
-	defer o.close()
-	return OIDC{
-		Issuer:       o.get("issuer").required("the identity provider's URL").url(),
-		ClientID:     o.get("client_id").required("this application's id at the identity provider").word(),
-		ClientSecret: o.get("client_secret").text(),
-		Roles:        table(o.get("roles"), value.words),
-	}
-}
-
 func readLimits(v value) Limits {
 	o := v.object()
 	defer o.close()

@@ -104,7 +104,7 @@ func TestInvitationsGoByEmailUnseen(t *testing.T) {
 	require.Empty(t, invite())
 	f.smtp.refusing.Store("")
 	code := codeIn(invite()["ada"]) // the failed one is void, and sends nothing
-	_, err := f.Accounts.LinkEmail(t.Context(), replaced)
+	_, err := f.Accounts.ReadLink(t.Context(), replaced)
 	assert.Equal(t, approval.NotFound, approval.CodeOf(err))
 	for _, args := range column[string](f.fixture, `SELECT json(args) FROM river_job`) {
 		assert.NotContains(t, args, code)

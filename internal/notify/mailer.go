@@ -83,13 +83,14 @@ func (m *mailer) signInAs(user *url.Userinfo) {
 	m.secrets = []string{onTheWire("\x00" + user.Username() + "\x00" + password), onTheWire(password), password}
 }
 
-func (m *mailer) send(ctx context.Context, to string, content message) error {
+// send keeps the message's secrets out of its error.
+func (m *mailer) send(ctx context.Context, to string, content message, secrets ...string) error {
 	msg, err := m.compose(to, content)
 	if err == nil {
 		err = m.transmit(ctx, msg)
 	}
 	if err != nil {
-		return hidden(fmt.Errorf("sending to %s through %s: %w", to, m.host, err), m.secrets...)
+		return hidden(fmt.Errorf("sending to %s through %s: %w", to, m.host, err), slices.Concat(m.secrets, secrets)...)
 	}
 	return nil
 }

@@ -76,6 +76,7 @@ func AddWorkers(workers *river.Workers, d Deps) {
 	jobs.Add(workers, withNotifier(d, (*notifier).remind))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendLetter))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendInvitation))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendReset))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).postToSlack))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendWebhook))
 }

@@ -28,6 +28,8 @@ func (d Deps) Obstacle(ctx context.Context, job store.FailedJob) (string, error)
 		why, err = withArgs(ctx, job, n.letterObstacle)
 	case account.InvitationJob{}.Kind():
 		why, err = withArgs(ctx, job, n.invitationObstacle)
+	case account.ResetJob{}.Kind():
+		why, err = withArgs(ctx, job, n.resetObstacle)
 	}
 	if errors.Is(err, errErased) {
 		return "Its call was erased.", nil
@@ -83,11 +85,19 @@ func (n *notifier) letterObstacle(ctx context.Context, job letterJob) (string, e
 }
 
 func (n *notifier) invitationObstacle(ctx context.Context, job account.InvitationJob) (string, error) {
+	return n.linkObstacle(ctx, job.Ticket, "The invitation has lapsed or was replaced. Send a new one from the user’s page.")
+}
+
+func (n *notifier) resetObstacle(ctx context.Context, job account.ResetJob) (string, error) {
+	return n.linkObstacle(ctx, job.Ticket, "The request has lapsed. The user can ask again, with “Forgot password”.")
+}
+
+func (n *notifier) linkObstacle(ctx context.Context, ticket, ifLapsed string) (string, error) {
 	if n.mailer == nil {
 		return noEmail, nil
 	}
-	if lapsed, err := n.Accounts.Lapsed(ctx, job.Ticket); err != nil || !lapsed {
+	if lapsed, err := n.Accounts.Lapsed(ctx, ticket); err != nil || !lapsed {
 		return "", err
 	}
-	return "The invitation has lapsed or was replaced. Send a new one from the user’s page.", nil
+	return ifLapsed, nil
 }

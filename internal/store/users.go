@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"countersign/internal/approval"
@@ -65,6 +66,29 @@ func (tx *Tx) UpdateUser(ctx context.Context, u User) error {
 		u.Email, u.Name, asJSON{u.Roles}, u.Disabled, u.EmailOff)
 }
 
+// SetUserDisabled disables an account as of now, or enables it.
+func (tx *Tx) SetUserDisabled(ctx context.Context, email string, disabled bool) error {
+	var since time.Time
+	if disabled {
+		since = tx.Now
+	}
+	tx.Publish(live.Users)
+	return tx.execOne(ctx, `UPDATE users SET disabled = $2, disabled_at = $3 WHERE email = $1`, email, disabled, micros{&since})
+}
+
+// DeleteUser removes an account.
+func (tx *Tx) DeleteUser(ctx context.Context, email string) error {
+	tx.Publish(live.Users)
+	return tx.execOne(ctx, `DELETE FROM users WHERE email = $1`, email)
+}
+
+// HasUsersWithoutSSO reports whether any account is not joined to an identity provider.
+func (q Queries) HasUsersWithoutSSO(ctx context.Context) (bool, error) {
+	var found bool
+	err := q.get(ctx, &found, `SELECT EXISTS (SELECT 1 FROM users WHERE sso_subject = '')`)
+	return found, err
+}
+
 // HasUsers reports whether any account exists.
 func (q Queries) HasUsers(ctx context.Context) (bool, error) {
 	var found bool
@@ -82,13 +106,16 @@ type Login struct {
 	Subject      string
 	SSORoles     []string // what the groups gave at the last single sign-on
 	SignedInAt   time.Time
-	Network      string // of the last sign-in
+	Network      string    // of the last sign-in
+	DisabledAt   time.Time // set only by SetUserDisabled
 }
 
 const selectLogins = `SELECT ` + userColumns + `,
-	password_hash, invited, link_seen_by, sso_issuer, sso_subject, sso_roles, signed_in_at, network FROM users `
+	password_hash, invited, link_seen_by, sso_issuer, sso_subject, sso_roles, signed_in_at, network, disabled_at FROM users `
 
-func loginFields(l *Login) []any { return append(userFields(&l.User), credentialFields(l)...) }
+func loginFields(l *Login) []any {
+	return slices.Concat(userFields(&l.User), credentialFields(l), []any{micros{&l.DisabledAt}})
+}
 
 func credentialFields(l *Login) []any {
 	return []any{&l.PasswordHash, &l.Invited, &l.LinkSeenBy, &l.Issuer, &l.Subject, asJSON{&l.SSORoles}, micros{&l.SignedInAt}, &l.Network}

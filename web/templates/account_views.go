@@ -41,10 +41,20 @@ type SignInView struct {
 // SampleAccount is one of the demo's users.
 type SampleAccount struct{ Email, Name, Role, Hint string }
 
+// ForgotView is where a link to reset a password is asked for.
+type ForgotView struct {
+	Email   string
+	Asked   bool
+	Mails   bool // the server can send one
+	SSO     bool
+	Refused Refused
+}
+
 // WelcomeView is the page of a one-time link.
 type WelcomeView struct {
 	Code, Email, Name string
 	First             bool // creates the first administrator
+	Reset             bool // replaces a forgotten password
 	MinPassword       int
 	Refused           Refused
 }
@@ -93,9 +103,16 @@ func tokenExpired(t account.Token) bool {
 
 // UsersView is the list of users.
 type UsersView struct {
-	Search string
-	Users  []account.User
-	Found  int // may be more than are listed
+	Search  string
+	Users   []account.User
+	Found   int // may be more than are listed
+	Skipped int // on earlier pages
+}
+
+func (v UsersView) listedUpTo() int { return v.Skipped + len(v.Users) }
+
+func (v UsersView) nextPage() string {
+	return "/admin?" + url.Values{"q": {v.Search}, "skip": {strconv.Itoa(v.listedUpTo())}}.Encode()
 }
 
 // NewUserView is the form that adds a user.
@@ -116,7 +133,10 @@ type UserView struct {
 	Self   bool
 	Mails  bool   // links go by email
 	Link   string // a one-time link that was just issued
-	Error  string
+
+	Refused          Refused
+	Name             *string  // as typed
+	Ticked, Unticked []string // the roles that a refused form would have given and taken
 }
 
 // RoleView is a role and what it may do, in words.

@@ -10,7 +10,10 @@ import (
 	"countersign/web/templates"
 )
 
-const accountStyles = "account.css"
+const (
+	accountStyles   = "account.css"
+	passwordChanged = "Your password is changed, and your other browsers are signed out. Your tokens still work."
+)
 
 // Pages serves sign-in and the user's own account.
 type Pages struct {
@@ -24,6 +27,8 @@ func (h Pages) Register(site *app.Site) {
 	public.GET("/login", h.signInPage)
 	public.POST("/login", h.signIn)
 	public.POST("/logout", h.signOut)
+	public.GET(forgotPath, h.forgotPage)
+	public.POST(forgotPath, h.requestReset)
 	public.GET(account.LinkPath, h.welcomePage)
 	public.POST(account.LinkPath, h.welcome)
 	sso := public.Guarded(h.requireSSO)
@@ -62,7 +67,7 @@ func (h Pages) showAccount(c *app.Context, status int, v templates.AccountView) 
 		}
 	}
 	v.SendsEmail, v.MinPassword = c.Policy.Config.Notify.Email != nil, account.MinPassword
-	page := templates.Page{Title: "Your account", Section: templates.SectionAccount, Styles: []string{accountStyles}}
+	page := templates.Page{Title: "Your account", Path: "/account", Section: templates.SectionAccount, Styles: []string{accountStyles}}
 	return c.Page(status, page, templates.Account(v))
 }
 
@@ -80,7 +85,7 @@ func (h Pages) changePassword(c *app.Context) error {
 	if err := c.StartSession(secret); err != nil {
 		return err
 	}
-	return c.Done("/account", "Your password is changed, and your other browsers are signed out. Your tokens still work.")
+	return c.Done("/account", passwordChanged)
 }
 
 func (h Pages) setNotifications(c *app.Context) error {

@@ -14,12 +14,12 @@ func (h Pages) welcomePage(c *app.Context) error {
 }
 
 func (h Pages) showWelcome(c *app.Context, status int, v templates.WelcomeView) error {
-	email, err := h.Accounts.LinkEmail(c.Ctx(), v.Code)
+	link, err := h.Accounts.ReadLink(c.Ctx(), v.Code)
 	if err != nil {
 		return h.concludeSignIn(c, templates.SignInView{Next: "/"}, "", err)
 	}
-	if v.First = email == ""; !v.First {
-		v.Email = email
+	if v.First, v.Reset = link.Email == "", link.Reset; !v.First {
+		v.Email = link.Email
 	}
 	v.MinPassword = account.MinPassword
 	return c.Page(status, barePage("Welcome"), templates.Welcome(v))
@@ -40,10 +40,22 @@ func (h Pages) useLink(c *app.Context, w account.Welcome) (secret string, err er
 	if w.Password, err = newPassword(c); err != nil {
 		return "", err
 	}
-	return h.Accounts.UseLink(c.Ctx(), w, c.RealIP())
+	link, err := h.Accounts.ReadLink(c.Ctx(), w.Code)
+	if err != nil {
+		return "", err
+	}
+	user, err := h.Accounts.CheckSession(c.Ctx(), c.SessionSecret())
+	if err != nil && approval.CodeOf(err) != approval.Unauthenticated {
+		return "", err
+	}
+	w.SignedInAs = user.Email
+	if secret, err = h.Accounts.UseLink(c.Ctx(), w, c.RealIP()); err != nil || !link.Reset {
+		return secret, err
+	}
+	return secret, c.Flash(templates.Good, passwordChanged)
 }
 
-// newPassword wants it twice, since only the command line can undo a slip.
+// newPassword wants it twice, since a slip would shut them out.
 func newPassword(c *app.Context) (string, error) {
 	if c.Posted("password") != c.Posted("again") {
 		return "", approval.Errorf(approval.BadRequest, "The two passwords differ.").At("again")

@@ -3,6 +3,8 @@ package account
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -15,8 +17,9 @@ import (
 const (
 	ssoPath         = "/login/sso"
 	ssoCallbackPath = "/login/sso/callback"
-	ssoCookie       = "countersign_sso"
+	ssoCookie       = "countersign_sso_" // and the attempt's state, so that each tab has its own
 	ssoLifetime     = 15 * time.Minute
+	maxTripBytes    = 4 << 10 // of earlier trips' cookies; proxies refuse long headers
 )
 
 // ssoTrip travels in a signed cookie, so that any replica can finish what another began.
@@ -43,22 +46,41 @@ func (h Pages) beginSSO(c *app.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.SetSignedCookie(ssoCookie, string(trip), ssoLifetime); err != nil {
+	if err := forgetOldTrips(c); err != nil {
+		return err
+	}
+	if err := c.SetSignedCookie(ssoCookie+attempt.State, string(trip), ssoLifetime); err != nil {
 		return err
 	}
 	return c.Redirect(http.StatusSeeOther, provider)
 }
 
+// forgetOldTrips keeps the latest, which browsers send last.
+func forgetOldTrips(c *app.Context) error {
+	size := 0
+	for _, cookie := range slices.Backward(c.Cookies()) {
+		if !strings.HasPrefix(cookie.Name, ssoCookie) {
+			continue
+		}
+		if size += len(cookie.Name) + len(cookie.Value); size > maxTripBytes {
+			if err := c.SetSignedCookie(cookie.Name, "", -time.Second); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (h Pages) finishSSO(c *app.Context) error {
-	trip := ssoTrip{Next: "/"}
-	if stored := c.SignedCookie(ssoCookie); stored != "" {
+	trip, cookie := ssoTrip{Next: "/"}, ssoCookie+c.QueryParam("state")
+	if stored := c.SignedCookie(cookie); stored != "" {
 		if err := json.Unmarshal([]byte(stored), &trip); err != nil {
 			return err
 		}
+		if err := c.SetSignedCookie(cookie, "", -time.Second); err != nil {
+			return err
+		}
 	}
-	if err := c.SetSignedCookie(ssoCookie, "", -time.Second); err != nil {
-		return err
-	}
-	secret, err := h.Accounts.FinishSSO(c.Ctx(), trip.Attempt, c.QueryParam("state"), c.QueryParam("code"), c.RealIP())
+	secret, err := h.Accounts.FinishSSO(c.Ctx(), trip.Attempt, c.QueryParams(), c.RealIP())
 	return h.concludeSignIn(c, templates.SignInView{Next: trip.Next}, secret, err)
 }

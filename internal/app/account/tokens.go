@@ -68,7 +68,10 @@ func mcpSettings(c *app.Context, token string) (string, error) {
 }
 
 func (h Pages) revokeOwnToken(c *app.Context) error {
-	if err := h.Accounts.RevokeToken(c.Ctx(), c.Actor, c.Param("id")); err != nil {
+	err := h.Accounts.RevokeToken(c.Ctx(), c.Actor, c.Param("id"))
+	if refusal, status := app.RefusalOf(err); refusal != nil {
+		return h.showAccount(c, status, templates.AccountView{Refused: app.Refused(refusal)})
+	} else if err != nil {
 		return err
 	}
 	return c.Done("/account", "The token is revoked.")

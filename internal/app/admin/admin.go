@@ -29,6 +29,8 @@ func (h Pages) Register(site *app.Site) {
 	admin.POST("/admin/users", h.addUser)
 	admin.GET("/admin/user", h.userPage)
 	admin.POST("/admin/user/roles", h.setUserRoles)
+	admin.POST("/admin/user/name", h.renameUser)
+	admin.POST("/admin/user/remove", h.removeInvitation)
 	admin.POST("/admin/user/disable", h.disableUser)
 	admin.POST("/admin/user/enable", h.enableUser)
 	admin.POST("/admin/user/link", h.inviteUser)
@@ -50,16 +52,21 @@ func adminPage(title string) templates.Page {
 	return templates.Page{Title: title, Section: templates.SectionAdmin, Styles: []string{"account.css"}}
 }
 
-func (h Pages) tokensPage(c *app.Context) error {
+func (h Pages) tokensPage(c *app.Context) error { return h.showTokens(c, http.StatusOK, "") }
+
+func (h Pages) showTokens(c *app.Context, status int, refusal string) error {
 	tokens, err := h.Accounts.Tokens(c.Ctx(), c.Actor, "")
 	if err != nil {
 		return err
 	}
-	return render(c, http.StatusOK, "Tokens", templates.AdminTokens(tokens))
+	return render(c, status, "Tokens", templates.AdminTokens(tokens, refusal))
 }
 
 func (h Pages) revokeAnyToken(c *app.Context) error {
-	if err := h.Accounts.RevokeToken(c.Ctx(), c.Actor, c.Param("id")); err != nil {
+	err := h.Accounts.RevokeToken(c.Ctx(), c.Actor, c.Param("id"))
+	if refusal, status := app.RefusalOf(err); refusal != nil {
+		return h.showTokens(c, status, refusal.Message)
+	} else if err != nil {
 		return err
 	}
 	return c.Done(app.LocalPath(cmp.Or(c.Posted("back"), "/admin/tokens")), "The token is revoked.")

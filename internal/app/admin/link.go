@@ -25,10 +25,10 @@ func (h Pages) keptLink(c *app.Context, email string) (string, error) {
 		return "", nil
 	}
 	_, code, _ := strings.Cut(path, "code=")
-	switch owner, err := h.Accounts.LinkEmail(c.Ctx(), code); {
+	switch link, err := h.Accounts.ReadLink(c.Ctx(), code); {
 	case approval.CodeOf(err) == approval.NotFound:
 		return "", nil
-	case err != nil || owner != email:
+	case err != nil || link.Email != email:
 		return "", err
 	}
 	return c.SiteURL() + path, nil

@@ -3,15 +3,17 @@ package admin
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"countersign/internal/account"
 	"countersign/internal/app"
+	"countersign/internal/approval"
 	"countersign/internal/policy"
 	"countersign/web/templates"
 )
 
-// maxListedUsers keeps the page small; a search finds the rest.
+// maxListedUsers keeps the page small; a search or the next page finds the rest.
 const maxListedUsers = 200
 
 func (h Pages) usersPage(c *app.Context) error {
@@ -20,11 +22,17 @@ func (h Pages) usersPage(c *app.Context) error {
 		return err
 	}
 	v := templates.UsersView{Search: strings.TrimSpace(c.QueryParam("q"))}
-	users = slices.DeleteFunc(users, func(u account.User) bool {
-		return !strings.Contains(strings.ToLower(u.Email+" "+u.Name+" "+strings.Join(u.Roles, " ")), strings.ToLower(v.Search))
-	})
-	v.Users, v.Found = users[:min(len(users), maxListedUsers)], len(users)
+	users = slices.DeleteFunc(users, func(u account.User) bool { return !matches(u, v.Search) })
+	if skip, err := strconv.Atoi(c.QueryParam("skip")); err == nil && skip > 0 && skip < len(users) {
+		v.Skipped = skip
+	}
+	v.Users, v.Found = users[v.Skipped:min(len(users), v.Skipped+maxListedUsers)], len(users)
 	return render(c, http.StatusOK, "Users", templates.AdminUsers(v))
+}
+
+func matches(u account.User, search string) bool {
+	words := slices.Concat(approval.Spellings(u.Email), []string{u.Name}, u.Roles)
+	return strings.Contains(strings.ToLower(strings.Join(words, " ")), strings.ToLower(search))
 }
 
 func (h Pages) newUserPage(c *app.Context) error {
@@ -49,68 +57,10 @@ func (h Pages) addUser(c *app.Context) error {
 	if link {
 		return h.inviteUser(c)
 	}
+	if oidc := c.Policy.Config.OIDC; oidc != nil && !oidc.Admits(approval.PersonID(u.Email)) {
+		return c.Done(templates.UserURL(u.Email), "The user is added. Single sign-on does not admit their domain, so they need a link to set a password.")
+	}
 	return c.Done(templates.UserURL(u.Email), "The user is added, and can sign in with single sign-on.")
-}
-
-func (h Pages) inviteUser(c *app.Context) error {
-	email := c.Posted("email")
-	path, err := h.Accounts.Invite(c.Ctx(), c.Actor, email)
-	if err != nil || path == "" {
-		return h.userChanged(c, err, "A link to set a password is on its way to them by email.")
-	}
-	if err := keepLink(c, path); err != nil {
-		return err
-	}
-	return h.showUser(c, http.StatusOK, email, templates.UserView{Link: c.SiteURL() + path})
-}
-
-func (h Pages) userPage(c *app.Context) error {
-	return h.showUser(c, http.StatusOK, c.QueryParam("email"), templates.UserView{})
-}
-
-func (h Pages) showUser(c *app.Context, status int, email string, v templates.UserView) (err error) {
-	ctx, actor := c.Ctx(), c.Actor
-	if v.User, err = h.Accounts.User(ctx, actor, email); err != nil {
-		return err
-	}
-	if v.Tokens, err = h.Accounts.Tokens(ctx, actor, v.User.Email); err != nil {
-		return err
-	}
-	if v.Link == "" {
-		if v.Link, err = h.keptLink(c, v.User.Email); err != nil {
-			return err
-		}
-	}
-	v.Roles, v.Self, v.Mails = h.roleChoices(c.Policy, v.User.Roles), v.User.Email == actor.Email, h.Accounts.MailsLinks()
-	page := adminPage(v.User.Email)
-	page.Path = templates.UserURL(v.User.Email)
-	return c.Page(status, page, templates.AdminUser(v))
-}
-
-// userChanged returns to the user's page with what came of a change.
-func (h Pages) userChanged(c *app.Context, err error, text string) error {
-	email := c.Posted("email")
-	if refusal, status := app.RefusalOf(err); refusal != nil {
-		return h.showUser(c, status, email, templates.UserView{Error: refusal.Message})
-	} else if err != nil {
-		return err
-	}
-	return c.Done(templates.UserURL(email), text)
-}
-
-func (h Pages) setUserRoles(c *app.Context) error {
-	err := h.Accounts.SetRoles(c.Ctx(), c.Actor, c.Posted("email"), c.Request().PostForm["roles"])
-	return h.userChanged(c, err, "The roles are saved, and hold from now.")
-}
-
-func (h Pages) disableUser(c *app.Context) error {
-	err := h.Accounts.SetDisabled(c.Ctx(), c.Actor, c.Posted("email"), true)
-	return h.userChanged(c, err, "The user is disabled and signed out. Their tokens no longer work.")
-}
-
-func (h Pages) enableUser(c *app.Context) error {
-	err := h.Accounts.SetDisabled(c.Ctx(), c.Actor, c.Posted("email"), false)
-	return h.userChanged(c, err, "The user is enabled. Their tokens work again.")
 }
 
 func (h Pages) roleChoices(p *policy.Snapshot, held []string) []templates.RoleChoice {
