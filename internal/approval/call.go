@@ -124,6 +124,14 @@ func (c Call) Held() bool { return c.Verdict == VerdictConfirm || c.Verdict == V
 // Ready reports whether the call may run and has not started.
 func (c Call) Ready() bool { return c.Decision.Permits() && c.Outcome == Waiting }
 
+// HeldBack reports whether the call was put before a person and may yet run. Such calls of a step are withdrawn together.
+func (c Call) HeldBack() bool { return c.Held() && c.Outcome == Waiting }
+
+// Withdrawable reports whether the requester can still take the call back.
+func (c Call) Withdrawable() bool {
+	return c.Decision == Pending || c.RunID == "" && c.External && c.Ready()
+}
+
 // ToRun reports whether the gate has yet to send the call, or to hear how it ended.
 func (c Call) ToRun() bool { return !c.External && (c.Ready() || c.Outcome == Running) }
 

@@ -39,6 +39,18 @@ func (c Call) Approvals() []Review {
 	return counted
 }
 
+// StandingReviews returns the reviews that explain how the call stands: its rejection, or the approvals
+// that count, an editor's first. What was said before a rejection, an expiry or a withdrawal explains nothing.
+func (c Call) StandingReviews() []Review {
+	if rejection, ok := c.LastReview(Reject); ok {
+		return []Review{rejection}
+	}
+	if c.Decision == Expired || c.Decision == Withdrawn {
+		return nil
+	}
+	return c.Approvals()
+}
+
 // ApprovedBy reports whether email has approved the current revision.
 func (c Call) ApprovedBy(email string) bool {
 	return slices.ContainsFunc(c.Approvals(), func(r Review) bool { return SamePerson(r.Reviewer, email) })

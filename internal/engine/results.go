@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"countersign/internal/approval"
 	"countersign/internal/policy"
@@ -43,7 +44,9 @@ func ResultOf(p *policy.Snapshot, c approval.Call) approval.ModelResult {
 	case approval.Unknown:
 		text = "The outcome is unknown: the call may have run, and must not be repeated. A person will check. " + text
 	case approval.NotRun:
-		if unexplained(c) {
+		if rejection, ok := c.LastReview(approval.Reject); ok && c.BelongsTo(rejection.Reviewer) {
+			text = "The requester was asked to confirm this call, and declined. " + text
+		} else if unexplained(c) {
 			text = withReason(text, p.Agent(c.Agent).Approvals.RejectReason)
 		}
 	}
@@ -65,4 +68,9 @@ func unexplained(c approval.Call) bool {
 // RejectedSilently reports a rejection that gives the model nothing to say.
 func RejectedSilently(p *policy.Snapshot, c approval.Call) bool {
 	return unexplained(c) && p.Agent(c.Agent).Approvals.RejectReason == ""
+}
+
+// WasWithdrawn also knows a call that had been let through, which keeps that decision.
+func WasWithdrawn(c approval.Call) bool {
+	return c.Outcome == approval.NotRun && strings.HasPrefix(c.Result, whyWithdrawn)
 }

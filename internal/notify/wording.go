@@ -142,15 +142,10 @@ func (n *notifier) decidedItem(c approval.Call) item {
 		}
 	}
 	it.add("Agent", n.policy.AgentTitle(c.Agent))
-	reviews := c.Approvals()
-	switch c.Decision {
-	case approval.Expired:
-		reviews = nil
+	if c.Decision == approval.Expired {
 		it.add("Reason", "Nobody decided in time.")
-	case approval.Rejected:
-		reviews = c.Reviews[len(c.Reviews)-1:]
 	}
-	for _, r := range reviews {
+	for _, r := range c.StandingReviews() {
 		it.add("Decided by", r.Reviewer)
 		it.add("Their reason", r.Reason)
 	}

@@ -57,18 +57,55 @@ type Entry struct {
 // CardView is a call as its requester sees it, straight from the record.
 type CardView struct {
 	CallRow
-	Routine     bool // it needed nobody and went well
-	Standing    Message
-	Warning     Warning
-	Arguments   Arguments
-	TooLong     bool   // only the call's own page shows its arguments, so only there is it confirmed
-	Reason      string // the rule's
-	Answer      string // the reviewer's reason
-	Result      string
+	Routine   bool // it needed nobody and went well
+	Confirms  bool // it is the requester's to decide
+	Standing  Message
+	Why       string // it was held or blocked, or has not run
+	Remarks   []Remark
+	Result    string
+	Warning   Warning
+	Arguments Arguments
+	TooLong   bool // only the request's own page shows its arguments, so only there is it confirmed
+	Choices   Choices
+}
+
+// Remark is what a person said to the requester.
+type Remark struct{ Label, Text string }
+
+// Choices are what a requester can do with a call, and what they saw of it.
+type Choices struct {
 	Revision    int
+	WarningSeen string
 	ConfirmURL  string
 	WithdrawURL string
-	Withdraw    string
+	WithdrawAll string // the button's label, if others are withdrawn with it
+	Hint        string // names those
+}
+
+// OwnRequestView is a call's page for its requester.
+type OwnRequestView struct {
+	CardView
+	Live     Live
+	BackURL  string
+	Back     string
+	Error    string
+	Reason   Input
+	Obstacle string // why it cannot be confirmed
+	EditURL  string
+	Output   string
+	History  []Happening
+	Context  string
+	Metadata []Argument
+	Siblings []CallRow
+	Recent   []CallRow
+	Exact    string
+}
+
+// Happening is one line of a request's history.
+type Happening struct {
+	What   string
+	Reason string
+	At     time.Time
 }
 
 // ComposerView is the form that sends a message.

@@ -1,4 +1,4 @@
-// Package chat is the pages on which a requester talks to an agent.
+// Package chat is the pages on which a requester talks to an agent, and follows their requests.
 package chat
 
 import (
@@ -11,6 +11,7 @@ import (
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/conversation"
+	"countersign/internal/engine"
 	"countersign/internal/inbox"
 	"countersign/internal/live"
 	"countersign/internal/policy"
@@ -20,6 +21,7 @@ import (
 // Pages serves the chat.
 type Pages struct {
 	Inbox         *inbox.Inbox
+	Engine        *engine.Engine
 	Conversations *conversation.Service
 	Hub           *live.Hub
 	Demo          *app.Demo // nil outside the demo
@@ -35,6 +37,7 @@ func (h Pages) Register(site *app.Site) {
 	user.POST("/chat/:id", h.sendMessage)
 	user.POST("/runs/:id/retry", h.retryRun)
 	user.POST("/runs/:id/cancel", h.cancelRun)
+	user.POST("/calls/:id/withdraw", h.withdraw)
 }
 
 func (h Pages) chatPage(c *app.Context) error { return h.showChat(c, http.StatusOK, newComposer(c)) }
@@ -87,7 +90,7 @@ func (h Pages) fillConversation(c *app.Context, v *templates.ChatView) error {
 	if err != nil {
 		return err
 	}
-	v.Title, v.Conversation = chat.Title, new(conversationView(c.Policy, chat, excerpt))
+	v.Title, v.Conversation = chat.Title, new(readerOf(c).conversation(chat, excerpt))
 	v.Draft, v.StopURL, v.Warning = h.draftOf(c.Policy, chat.Conversation), stopURL(chat), composerWarning(c.Policy, chat)
 	v.Live = templates.Live{Stream: "/chat/events?conversation=" + url.QueryEscape(chat.ID), Page: pathBefore(chat.ID, before)}
 	if before > 0 {

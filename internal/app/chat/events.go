@@ -29,6 +29,15 @@ func (h Pages) events(c *app.Context) error {
 		}
 		feeds = append(feeds, h.conversationFeed(actor, chat.Conversation, view.Before(c.QueryParam("before"))), h.draftFeed(chat.Conversation))
 	}
+	if id := c.QueryParam("request"); id != "" {
+		call, err := h.Inbox.Brief(c.Ctx(), actor, id)
+		if approval.CodeOf(err) == approval.NotFound {
+			return c.Reload()
+		} else if err != nil {
+			return err
+		}
+		feeds = append(feeds, h.requestFeed(actor, call))
+	}
 	return c.Follow(feeds...)
 }
 
@@ -40,7 +49,7 @@ func (h Pages) conversationFeed(actor approval.Actor, c approval.Conversation, b
 			return nil, err
 		}
 		return []templ.Component{
-			templates.Conversation(conversationView(p, chat, excerpt)), templates.Stop(stopURL(chat)), templates.ComposerWarning(composerWarning(p, chat)),
+			templates.Conversation(reader{actor, p}.conversation(chat, excerpt)), templates.Stop(stopURL(chat)), templates.ComposerWarning(composerWarning(p, chat)),
 		}, nil
 	}}
 }

@@ -15,12 +15,9 @@ import (
 	"countersign/web/templates"
 )
 
-// cardResult is how much of a failure a status card quotes. The call's page has it all.
-const cardResult = 400
-
-func conversationView(p *policy.Snapshot, chat inbox.Chat, excerpt inbox.Excerpt) templates.ConversationView {
-	agent := p.AgentTitle(chat.Agent)
-	v := templates.ConversationView{URL: view.ChatPath(chat.ID), Held: entryViews(p, agent, excerpt.Held), Entries: entryViews(p, agent, excerpt.Entries)}
+func (r reader) conversation(chat inbox.Chat, excerpt inbox.Excerpt) templates.ConversationView {
+	agent := r.policy.AgentTitle(chat.Agent)
+	v := templates.ConversationView{URL: view.ChatPath(chat.ID), Held: r.entries(agent, excerpt.Held), Entries: r.entries(agent, excerpt.Entries)}
 	if excerpt.Earlier > 0 {
 		v.Pager.EarlierURL = pathBefore(chat.ID, excerpt.Earlier)
 	}
@@ -41,7 +38,7 @@ func conversationView(p *policy.Snapshot, chat inbox.Chat, excerpt inbox.Excerpt
 	return v
 }
 
-func entryViews(p *policy.Snapshot, agent string, entries []inbox.Entry) []templates.Entry {
+func (r reader) entries(agent string, entries []inbox.Entry) []templates.Entry {
 	views := make([]templates.Entry, len(entries))
 	for i, e := range entries {
 		views[i] = templates.Entry{ID: "entry-" + strconv.Itoa(e.Seq), Text: strings.TrimSpace(e.Text)}
@@ -49,7 +46,7 @@ func entryViews(p *policy.Snapshot, agent string, entries []inbox.Entry) []templ
 			views[i].Agent = agent
 		}
 		for _, call := range e.Calls {
-			views[i].Cards = append(views[i].Cards, cardView(p, call, e.Calls))
+			views[i].Cards = append(views[i].Cards, r.card(call, e.Calls))
 		}
 	}
 	return views
@@ -95,60 +92,6 @@ func stopURL(chat inbox.Chat) string {
 		return runPath(run.ID) + "/cancel"
 	}
 	return ""
-}
-
-// cardView shows one call of a step.
-func cardView(p *policy.Snapshot, c approval.Call, step []approval.Call) templates.CardView {
-	v := templates.CardView{
-		CallRow: view.Row(p, c), Standing: view.Standing(c, false), Revision: c.Revision,
-		Routine: c.Decision == approval.Allowed && (c.Outcome == approval.Succeeded || !c.Outcome.Answered()),
-	}
-	if !v.Routine && c.Decision != approval.Invalid {
-		if v.TooLong = c.Arguments.Cut() || c.OriginalArguments.Cut(); !v.TooLong {
-			v.Arguments = view.Arguments(p, c)
-		}
-	}
-	for _, r := range c.Reviews {
-		if r.Revision == c.Revision {
-			v.Answer = cmp.Or(r.Reason, v.Answer)
-		}
-	}
-	switch {
-	case c.Decision == approval.Pending:
-		v.Reason, v.Warning = view.Reason(c), view.Warning(c, false)
-		offerChoices(&v, c, step)
-	case c.Decision == approval.Blocked:
-		v.Reason = view.Reason(c)
-	case c.Decision.Permits() && (c.Outcome == approval.Failed || c.Outcome == approval.NotRun):
-		v.Result = whyItFailed(c)
-	}
-	return v
-}
-
-// whyItFailed leaves out the answer that a person overruled, which would say the opposite,
-// and one in JSON, which is for the model to put into words.
-func whyItFailed(c approval.Call) string {
-	why := c.LatestResult()
-	if strings.HasPrefix(why, "{") {
-		return ""
-	}
-	if len(why) > cardResult {
-		return approval.Prefix(why, cardResult) + "…"
-	}
-	return why
-}
-
-func offerChoices(v *templates.CardView, c approval.Call, step []approval.Call) {
-	if c.Verdict == approval.VerdictConfirm {
-		v.ConfirmURL = view.CallPath(c.ID) + "/decision?from=chat"
-		return
-	}
-	v.WithdrawURL, v.Withdraw = view.CallPath(c.ID)+"/withdraw?from=chat", "Withdraw"
-	// The held calls of a step are withdrawn together.
-	waiting := slices.DeleteFunc(slices.Clone(step), func(c approval.Call) bool { return !c.Held() || c.Outcome != approval.Waiting })
-	if len(waiting) > 1 {
-		v.Withdraw = "Withdraw all " + strconv.Itoa(len(waiting))
-	}
 }
 
 // composerWarning is empty unless a new message would withdraw a request.

@@ -17,7 +17,7 @@ import (
 // gained a warning since they saw it, they must ask for it anew before deciding.
 func (r reader) callActions(in inbox.Inspection, saw seen) templates.ActionsView {
 	c, path := in.Call, view.CallPath(in.Call.ID)
-	v := templates.ActionsView{Revision: saw.revision, WarningSeen: saw.warning, Warned: warningMark(c) != noWarning}
+	v := templates.ActionsView{Revision: saw.revision, WarningSeen: saw.warning, Warned: view.WarningMark(c) != view.NoWarning}
 	// A call is often accepted just after a colleague's approval. A click meant for Approve must not settle it.
 	tooSudden := saw.deciding && c.Outcome == approval.Accepted
 	switch {
@@ -29,7 +29,7 @@ func (r reader) callActions(in inbox.Inspection, saw seen) templates.ActionsView
 		if edit, ok := c.LastReview(approval.Edit); ok && saw.revision != c.Revision {
 			v.Changed = edit.Reviewer + " has just changed this call. Read the new version before you decide."
 			v.Continue = "Continue with the new version"
-		} else if saw.missesWarning(c) {
+		} else if view.MissesWarning(c, saw.warning) {
 			v.Changed, v.Continue = "A warning has just appeared: this may already have been done.", "Read the warning"
 		}
 		if in.Obstacle == nil {
@@ -45,8 +45,9 @@ func (r reader) callActions(in inbox.Inspection, saw seen) templates.ActionsView
 			v.Succeeded, v.Failed = "It went through", "It did not go through"
 			v.Hint = "Settle it only if the tool’s own system shows how it ended. Nothing is sent again."
 		}
-	case r.policy.Roles.May(r.actor, authz.Own, c) && withdrawable(c):
+	case r.policy.Roles.May(r.actor, authz.Own, c) && c.Withdrawable():
 		v.WithdrawURL = r.url(path + "/withdraw")
+		_, v.Hint = view.WithdrawnWith(r.policy, c, in.Siblings)
 		return v
 	case r.View == approval.ViewWaiting && c.Held() && app.HasInbox(r.policy, r.actor):
 		v.NextURL = r.from("").url("/inbox")
@@ -55,10 +56,6 @@ func (r reader) callActions(in inbox.Inspection, saw seen) templates.ActionsView
 		v.Hint = in.Obstacle.Error()
 	}
 	return v
-}
-
-func withdrawable(c approval.Call) bool {
-	return c.Decision == approval.Pending || c.RunID == "" && c.External && c.Ready()
 }
 
 // approveLabel puts the amount on the button, so that the last thing read is what is at stake.

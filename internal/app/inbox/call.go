@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
@@ -77,6 +78,7 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 	v.Recent = slices.DeleteFunc(v.Recent, func(row templates.CallRow) bool { return slices.Contains(v.Siblings, row) })
 	if c.Decision != approval.Pending {
 		v.Standing = view.Standing(c, true)
+		v.Standing.Text = strings.TrimSpace(v.Standing.Text + " " + view.WaitsFor(r.policy, c, in.Siblings))
 	}
 	if c.Decision.Permits() || c.Decision == approval.Invalid {
 		v.Result = c.Result

@@ -56,26 +56,8 @@ func (h Pages) settleCall(c *app.Context) error {
 	})
 }
 
-// withdrawCall withdraws a call from outside, or the pause that a run's call is part of.
-func (h Pages) withdrawCall(c *app.Context) error {
-	ctx, actor := c.Ctx(), c.Actor
-	return h.changeCall(c, h.showCall, func() (approval.Call, error) {
-		call, err := h.Inbox.Brief(ctx, actor, c.Param("id"))
-		switch {
-		case err != nil:
-		case call.RunID == "":
-			_, err = h.Engine.Withdraw(ctx, actor, call.ID)
-		case call.Decision != approval.Pending:
-			err = approval.Errorf(approval.Conflict, "It is too late to withdraw this request: it is already %s.", call.Decision)
-		default:
-			_, err = h.Conversations.Dismiss(ctx, actor, call.RunID)
-		}
-		return call, err
-	})
-}
-
-// changeCall makes a change and leads on: back to the chat that it was made in,
-// or to the next call of the list. A refusal is shown by again.
+// changeCall makes a change and leads on: a requester to their page,
+// a reviewer to the next call of the list. A refusal is shown by again.
 func (h Pages) changeCall(c *app.Context, again func(*app.Context, int, *approval.Error) error, change func() (approval.Call, error)) error {
 	actor, p := c.Actor, placeOf(c)
 	// The list is read first, while the call still has its place in it.
@@ -90,9 +72,7 @@ func (h Pages) changeCall(c *app.Context, again func(*app.Context, int, *approva
 		return err
 	}
 	switch next, ok := callAfter(list.Stamps, call.ID); {
-	case c.QueryParam("from") == "chat":
-		return c.GoTo(view.ChatPath(call.ConversationID))
-	case !app.HasInbox(c.Policy, actor):
+	case call.BelongsTo(actor.Email) && !c.Policy.Roles.MayApproveAny(actor.Roles), !app.HasInbox(c.Policy, actor):
 		return c.GoTo(view.CallPath(call.ID))
 	case ok:
 		return c.GoTo(p.url(view.CallPath(next), "last", call.ID))

@@ -136,7 +136,7 @@ func (h Pages) showEdit(c *app.Context, status int, e editing, edited *approval.
 	r := readerOf(c)
 	v := templates.EditView{
 		Call: r.callRow(e.Call), URL: r.url(view.CallPath(e.Call.ID) + "/edit"), Revision: e.Call.Revision,
-		Warning: view.Warning(e.Call, e.Staff), WarningSeen: warningMark(e.Call),
+		Warning: view.Warning(e.Call, e.Staff), WarningSeen: view.WarningMark(e.Call),
 		Words: wordsFor(e.Inspection, c.Request().PostForm, refusal),
 	}
 	if errorElsewhere(refusal) != "" && !e.form.Refuse(refusal) {

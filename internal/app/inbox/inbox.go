@@ -8,7 +8,6 @@ import (
 	"countersign/internal/app"
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
-	"countersign/internal/conversation"
 	"countersign/internal/engine"
 	"countersign/internal/inbox"
 	"countersign/web/templates"
@@ -16,9 +15,9 @@ import (
 
 // Pages serves the inbox, a call's page and the stops.
 type Pages struct {
-	Inbox         *inbox.Inbox
-	Engine        *engine.Engine
-	Conversations *conversation.Service
+	Inbox       *inbox.Inbox
+	Engine      *engine.Engine
+	AsRequester app.Handler // answers for the user's own call, which has a page in their words
 }
 
 // Register adds the routes.
@@ -27,13 +26,12 @@ func (h Pages) Register(site *app.Site) {
 	user.GET("/inbox", h.inboxPage)
 	user.GET("/inbox/events", h.events)
 	user.POST("/inbox/reject", h.rejectSeveral)
-	user.GET("/calls/:id", h.callPage)
-	user.POST("/calls/:id/decision", h.decideCall)
+	user.Guarded(h.AsRequester).GET("/calls/:id", h.callPage)
+	user.Guarded(h.AsRequester).POST("/calls/:id/decision", h.decideCall)
 	user.GET("/calls/:id/edit", h.editPage)
 	user.POST("/calls/:id/edit", h.editCall)
 	user.POST("/calls/:id/settle", h.settleCall)
 	user.POST("/calls/:id/correct", h.correctCall)
-	user.POST("/calls/:id/withdraw", h.withdrawCall)
 	user.GET("/stops", h.stopsPage)
 	user.POST("/stops", h.placeStop)
 	user.POST("/stops/lift", h.liftStop)

@@ -29,6 +29,28 @@ func Warning(c approval.Call, staff bool) templates.Warning {
 	return w
 }
 
+// NoWarning is the WarningMark of a call that has none.
+const NoWarning = "none"
+
+// WarningMark stands for a call's warnings in a form or a link.
+func WarningMark(c approval.Call) string {
+	if _, warnings := approval.SplitWarnings(c.Reason); warnings != "" {
+		return approval.Hash(warnings)[:16]
+	}
+	return NoWarning
+}
+
+// MissesWarning reports whether the call has gained a warning since the mark was seen. A request that names none seen misses none.
+func MissesWarning(c approval.Call, seen string) bool {
+	now := WarningMark(c)
+	return c.Decision == approval.Pending && now != NoWarning && seen != "" && seen != now
+}
+
+// ErrWarningMissed refuses an approval from a page that did not yet show the call's warning.
+func ErrWarningMissed() error {
+	return approval.Errorf(approval.Conflict, "Nothing was done, because a warning has just appeared. Read it, and then decide.")
+}
+
 // Reason returns the rule's reason without any warning.
 func Reason(c approval.Call) string {
 	plain, _ := approval.SplitWarnings(c.Reason)

@@ -1,0 +1,85 @@
+package chat
+
+import (
+	"slices"
+	"strconv"
+
+	"countersign/internal/app"
+	"countersign/internal/app/view"
+	"countersign/internal/approval"
+	"countersign/internal/engine"
+)
+
+// decide confirms or declines the requester's own call.
+func (h Pages) decide(c *app.Context, call approval.Call) error {
+	review := engine.NewReview{Action: approval.Action(c.Posted("action")), Revision: 1, Reason: c.Posted("reason")}
+	if revision, err := strconv.Atoi(c.Posted("revision")); err == nil {
+		review.Revision = revision
+	}
+	var err error
+	if review.Action != approval.Reject && view.MissesWarning(call, c.Posted("warning")) {
+		err = view.ErrWarningMissed()
+	} else {
+		_, err = h.Engine.Decide(c.Ctx(), c.Actor, call.ID, review)
+	}
+	return h.afterChange(c, err, func(now approval.Call) bool {
+		return slices.ContainsFunc(now.Reviews, func(r approval.Review) bool {
+			return r.Reviewer == c.Actor.Email && r.Action == review.Action && r.Revision == review.Revision
+		})
+	})
+}
+
+// withdraw takes back a call from outside, or the pause that a run's call is part of.
+func (h Pages) withdraw(c *app.Context) error {
+	ctx, actor := c.Ctx(), c.Actor
+	call, err := h.Inbox.Brief(ctx, actor, c.Param("id"))
+	switch {
+	case err != nil:
+		return err
+	case !call.BelongsTo(actor.Email):
+		return approval.Errorf(approval.Forbidden, "Only the requester can do this.")
+	case !call.Withdrawable():
+		err = approval.Errorf(approval.Conflict, "It is too late to withdraw this request: it is already %s.", call.Decision)
+	case call.RunID == "":
+		_, err = h.Engine.Withdraw(ctx, actor, call.ID)
+	default:
+		_, err = h.Conversations.Dismiss(ctx, actor, call.RunID)
+	}
+	return h.afterChange(c, err, engine.WasWithdrawn)
+}
+
+// afterChange leads back to where a change was made, or shows why it was refused.
+// A refusal is none if the record shows that change done: the form was sent twice.
+func (h Pages) afterChange(c *app.Context, result error, done func(approval.Call) bool) error {
+	refusal, status := app.RefusalOf(result)
+	if refusal == nil && result != nil {
+		return result
+	}
+	switch call, err := h.Inbox.Brief(c.Ctx(), c.Actor, c.Param("id")); {
+	case err != nil:
+		return err
+	case refusal != nil && !done(call):
+		return h.showRequest(c, status, inOwnWords(refusal))
+	case cameFromChat(c) && call.ConversationID != "":
+		return c.GoTo(view.ChatPath(call.ConversationID))
+	default:
+		return c.GoTo(view.CallPath(call.ID))
+	}
+}
+
+// inOwnWords rewords the refusals that were written for staff. The page says beside them how the request stands.
+func inOwnWords(refusal error) string {
+	switch approval.CodeOf(refusal) {
+	case approval.AlreadyDecided:
+		return "Nothing was changed, since this request was already decided."
+	case approval.TooLate:
+		return "It is too late: this request has expired."
+	case approval.NotPaused:
+		return "Nothing was changed, since this request is not waiting just now."
+	case approval.StaleRevision:
+		return "Nothing was done, since this request has changed. Read it again."
+	case approval.ToolMissing:
+		return "This can no longer be done as it was asked for. Decline it, and ask again."
+	}
+	return refusal.Error()
+}
