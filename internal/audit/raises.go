@@ -17,10 +17,11 @@ type Sum struct {
 	Unit   money.Unit
 }
 
+func (s Sum) String() string { return s.Unit.Format(s.Amount) }
+
 // Raise is an edit to more than was asked for, or to another currency, in which amounts cannot be compared.
 type Raise struct {
 	Asked, Edited Sum
-	By            string
 	Damaged       bool // the log cannot say whether there was one
 }
 
@@ -64,7 +65,7 @@ func firstRaise(revisions []approval.Record) (raise Raise, found bool) {
 		if e.Type == approval.EventProposed {
 			raise.Asked = sum
 		} else if e.Call.Revision > seen && sum.mayExceed(raise.Asked) {
-			raise.Edited, raise.By = sum, e.Actor
+			raise.Edited = sum
 			return raise, true
 		}
 		seen = e.Call.Revision

@@ -24,7 +24,7 @@ const (
 type Matches struct {
 	Found
 	Partial int // how many of Calls, at their end
-	// Beyond is the cursor of the next window, if this one is the first and has no whole match.
+	// Beyond is the cursor of the next window, on the first page of one that has no whole match.
 	Beyond string
 }
 
@@ -45,12 +45,11 @@ const shownMark = "~"
 // MatchCalls returns one page of the briefs that match. That sees only a call's texts, and must not use the database.
 func (q Queries) MatchCalls(ctx context.Context, s Search, match func(approval.Call) Match) (page Matches, err error) {
 	ctx = AllowLong(ctx)
-	first := s.After == ""
 	var shown int
 	if s.After, shown, err = cutShown(s.After); err != nil {
 		return page, err
 	}
-	if first { // so that later pages rank the same window, though new calls arrive
+	if s.After == "" { // so that later pages rank the same window, though new calls arrive
 		var top position
 		if err := q.get(ctx, &top.at, `SELECT coalesce(max(requested_at), 0) + 1 FROM calls`); err != nil {
 			return page, err
@@ -72,7 +71,7 @@ func (q Queries) MatchCalls(ctx context.Context, s Search, match func(approval.C
 	}
 
 	page.Found = w.end
-	if first && len(ids[WholeMatch]) == 0 {
+	if shown == 0 && len(ids[WholeMatch]) == 0 {
 		page.Beyond = w.end.Next
 	}
 	ranked := slices.Concat(ids[WholeMatch], ids[PartialMatch])

@@ -39,6 +39,7 @@ type AuditLogView struct {
 // AuditRow is a call in a list of the log.
 type AuditRow struct {
 	CallRow
+	Remark  string   // under the summary
 	Answers []string // who reviewed, confirmed or declined it
 }
 
@@ -48,8 +49,7 @@ type AuditPager struct{ NewestURL, OlderURL string }
 // AuditResultsView is one page of calls.
 type AuditResultsView struct {
 	Rows      []AuditRow
-	Partial   int    // how many of Rows, at their end, have the text only within a longer word or number
-	WholeURL  string // if all do: the search of older calls for the whole word
+	WholeURL  string // if no row has the text as a whole word: the search of older calls for that
 	Aside     bool   // this is that search, shown above them
 	Pager     AuditPager
 	Short     bool      // the search stopped before the page was full

@@ -47,6 +47,17 @@ func auditedCalls(t *testing.T, s *apptest.Stack) map[string]string {
 
 var timelineLink = regexp.MustCompile(`href="/audit/calls/(call_\w+)"`)
 
+// listed returns the ids of the calls on a page, in their order.
+func listed(auditor *pagetest.Client, path string) (ids []string) {
+	auditor.T.Helper()
+	page := auditor.Get(path)
+	require.Equal(auditor.T, http.StatusOK, page.Status, path)
+	for _, link := range timelineLink.FindAllStringSubmatch(page.Body, -1) {
+		ids = append(ids, link[1])
+	}
+	return ids
+}
+
 func TestAuditPages(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, database dbtest.Database) {
 		s := apptest.New(t, database)
@@ -70,16 +81,11 @@ func TestAuditPages(t *testing.T) {
 			"/audit/exceptions?list=refused":             {"raised"},
 			"/audit/exceptions?list=hasty&to=2001-01-01": nil,
 		} {
-			page := auditor.Get(path)
-			require.Equal(t, http.StatusOK, page.Status, path)
-			var want, listed []string
+			var want []string
 			for _, name := range names {
 				want = append(want, ids[name])
 			}
-			for _, link := range timelineLink.FindAllStringSubmatch(page.Body, -1) {
-				listed = append(listed, link[1])
-			}
-			assert.Equal(t, want, listed, path)
+			assert.Equal(t, want, listed(auditor, path), path)
 		}
 		hasty := auditor.Get("/audit/exceptions?list=hasty").Body
 		assert.Contains(t, hasty, ids["unknown"])

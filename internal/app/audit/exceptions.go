@@ -38,7 +38,7 @@ func exceptionLists(found audit.Found) []exceptionList {
 		}},
 		{audit.LetDown, "Failed after approval", "A person said yes, and the call then failed or did not run.", result},
 		{audit.EditedUp, "Edited upward", "An edit raised the amount above what the agent asked for, or changed its currency, whatever then became of the call.", func(_ *policy.Snapshot, c approval.Call) string {
-			return raiseInWords(found.Raises[c.ID])
+			return askedFor(found.Raises[c.ID])
 		}},
 		{audit.Hasty, "Approved in seconds", "A reviewer approved or edited it less than ten seconds after it was asked for, which leaves little time to read it.", hasteInWords},
 		{audit.JustUnder, "Just under a threshold", aboutThresholds(found), view.Summary},
@@ -46,11 +46,11 @@ func exceptionLists(found audit.Found) []exceptionList {
 	}
 }
 
-func raiseInWords(r audit.Raise) string {
+func askedFor(r audit.Raise) string {
 	if r.Damaged {
 		return "Its record is damaged, so the amounts cannot be compared"
 	}
-	return fmt.Sprintf("Asked for %s; edited to %s by %s", r.Asked.Unit.Format(r.Asked.Amount), r.Edited.Unit.Format(r.Edited.Amount), r.By)
+	return "Asked for " + r.Asked.String()
 }
 
 func hasteInWords(_ *policy.Snapshot, c approval.Call) string {

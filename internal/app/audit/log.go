@@ -41,7 +41,10 @@ func (h Pages) logPage(c *app.Context) error {
 		results.EmptyHead, results.EmptyText = "No calls match", "Try a longer period, fewer filters or other words."
 	}
 	if f.query.Whole {
-		results.EmptyHead, results.Aside = "No older call has it as a whole word or number", c.FromHTMX()
+		results.EmptyHead = "No older call has it as a whole word or number"
+	}
+	if results.Aside = f.query.Whole && c.FromHTMX(); results.Aside {
+		results.Pager.NewestURL = "" // they stand right below it
 	}
 	if c.FromHTMX() {
 		return c.Part(f.status(), templates.AuditResults(results))
@@ -73,18 +76,28 @@ type describer func(*policy.Snapshot, approval.Call) string
 
 // resultsView lists a page of calls, each with the line that detail gives it.
 func resultsView(path string, f filterForm, found audit.Found, detail describer) templates.AuditResultsView {
-	v := templates.AuditResultsView{Pager: pagerOf(path, f, found.Next), Reached: found.Reached, Short: found.Short(), Partial: found.Partial}
+	v := templates.AuditResultsView{Pager: pagerOf(path, f, found.Next), Reached: found.Reached, Short: found.Short()}
 	if found.Partial > 0 && found.Beyond != "" {
 		v.WholeURL = withQuery(path, f.values, "whole", "1", "after", found.Beyond)
 	}
-	for _, c := range found.Calls {
+	for i, c := range found.Calls {
 		p := found.Versions.Of(c)
-		v.Rows = append(v.Rows, templates.AuditRow{Answers: answersTo(c), CallRow: templates.CallRow{
+		v.Rows = append(v.Rows, templates.AuditRow{Remark: remarkOn(found, i), Answers: answersTo(c), CallRow: templates.CallRow{
 			URL: timelinePath(c.ID), Title: p.ToolTitle(c.Tool), Summary: detail(p, c), Amount: money.Of(c).Format(c.Amount),
 			Requester: c.Requester, Decision: c.Decision, Outcome: c.Outcome, At: c.RequestedAt,
 		}})
 	}
 	return v
+}
+
+func remarkOn(found audit.Found, row int) string {
+	if raise, ok := found.Raises[found.Calls[row].ID]; ok && !raise.Damaged {
+		return "Edited to " + raise.Edited.String()
+	}
+	if row >= len(found.Calls)-found.Partial {
+		return "Only a partial match"
+	}
+	return ""
 }
 
 // answersTo says who answered a call. What its own requester does is no review.

@@ -79,8 +79,7 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 	case approval.EventAccepted, approval.EventFinished:
 		s.Details = append(texts("Note", e.Event.Detail), resultOf(c)...) // a note says whom the answer overruled
 	case approval.EventSettled, approval.EventCorrected:
-		finding, _ := c.StandingFinding()
-		s.Details = append(resultOf(c), texts("Staff note", finding.Note)...)
+		s.Details = findingOf(c)
 	default:
 		s.Details = resultOf(c)
 	}
@@ -89,9 +88,26 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 	return s
 }
 
+// findingOf describes a settling or a correction. The first release kept only a result.
+func findingOf(c approval.Call) []templates.Argument {
+	finding, ok := c.StandingFinding()
+	if !ok {
+		return resultOf(c)
+	}
+	details := texts("Reason", finding.Reason, "Staff note", finding.Note)
+	if isCut(c) { // perhaps within the finding's own words
+		return append(details, resultOf(c)...)
+	}
+	return append(details, texts("Earlier result", c.ToolResult())...)
+}
+
+func isCut(c approval.Call) bool {
+	return c.ResultSHA256 != "" && c.ResultSHA256 != approval.Hash(c.Result)
+}
+
 func resultOf(c approval.Call) []templates.Argument {
 	switch {
-	case c.ResultSHA256 != "" && c.ResultSHA256 != approval.Hash(c.Result):
+	case isCut(c):
 		return texts("Start of the result", c.Result, "SHA-256 of the whole", c.ResultSHA256)
 	case c.Outcome == approval.Accepted:
 		return texts("The answer so far", c.Result)
