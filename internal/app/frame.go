@@ -42,7 +42,7 @@ func (c *Context) frame() (templates.Frame, error) {
 
 // liveFrame reads the parts of the frame that change while a page is open.
 func (s *Site) liveFrame(ctx context.Context, p *policy.Snapshot, actor approval.Actor) (templates.Frame, error) {
-	waiting, err := CountCalls(ctx, s.deps.Inbox, actor, approval.ViewWaiting)
+	waiting, err := CountCalls(ctx, s.deps.Inbox, actor, approval.CallFilter{View: approval.ViewWaiting})
 	if err != nil {
 		return templates.Frame{}, err
 	}
@@ -85,8 +85,9 @@ func HasInbox(p *policy.Snapshot, actor approval.Actor) bool {
 }
 
 // CountCalls returns a view's size for display: empty for none, and capped.
-func CountCalls(ctx context.Context, calls *inbox.Inbox, actor approval.Actor, view approval.View) (string, error) {
-	n, err := calls.CountCalls(ctx, actor, approval.CallFilter{View: view, Limit: maxCount + 1})
+func CountCalls(ctx context.Context, calls *inbox.Inbox, actor approval.Actor, f approval.CallFilter) (string, error) {
+	f.Limit = maxCount + 1
+	n, err := calls.CountCalls(ctx, actor, f)
 	switch {
 	case n == 0:
 		return "", err

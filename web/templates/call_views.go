@@ -8,11 +8,27 @@ import (
 
 // Value is JSON as people read it: a text, a list or labelled fields.
 type Value struct {
-	Text   string
-	Style  ValueStyle
-	Items  []Value
-	Fields []Argument
+	Text     string
+	Style    ValueStyle
+	Items    []Value
+	Fields   []Argument
+	Passages []Passage // the text again, if what an edit changed in it is marked
 }
+
+// Passage is a part of an edited text.
+type Passage struct {
+	Text string
+	Mark Mark // empty for what the edit left alone
+}
+
+// Mark is the element that shows what an edit did to a passage.
+type Mark string
+
+// The marks.
+const (
+	Removed Mark = "del"
+	Added   Mark = "ins"
+)
 
 // ValueStyle tells a text from other values that would read the same.
 type ValueStyle string
@@ -69,33 +85,34 @@ type Warning struct {
 // CallView is all that the reader may know of a call.
 type CallView struct {
 	CallRow
-	Standing    Message // where it stands, in a sentence
-	Staff       bool    // the reader is not there as its requester
-	Warning     Warning
-	Heading     string
-	Source      string // who wrote the arguments
-	Description string
-	Arguments   Arguments
-	Agent       string
-	Context     string
-	Metadata    []Argument
-	Held        bool
-	Rule        string
-	Reason      string
-	Reviewers   string
-	Total       *TotalView
-	Facts       []Argument
-	Reviews     []ReviewView
-	Result      string
-	Siblings    []CallRow
-	Recent      []CallRow
-	Transcript  []Said
-	Pager       MessagePager
-	Exact       string // the stored arguments
-	Request     *RequestView
-	Correction  *CorrectionView
-	StopURL     string
-	ChatURL     string
+	Standing      Message // where it stands, in a sentence
+	Staff         bool    // the reader is not there as its requester
+	Warning       Warning
+	Heading       string
+	Source        string // who wrote the arguments
+	Description   string
+	Arguments     Arguments
+	Agent         string
+	Context       string
+	Metadata      []Argument
+	Held          bool
+	Rule          string
+	Reason        string
+	Reviewers     string
+	Total         *TotalView
+	Facts         []Argument
+	Reviews       []ReviewView
+	Result        string
+	ResultHeading string
+	Siblings      []CallRow
+	Recent        []CallRow
+	Transcript    []Said
+	Pager         MessagePager
+	Exact         string // the stored arguments
+	Request       *RequestView
+	Correction    *CorrectionView
+	StopURL       string
+	ChatURL       string
 }
 
 // RequestView is what an HTTP tool is sent.
@@ -112,6 +129,7 @@ type CorrectionView struct {
 	URL     string
 	Outcome approval.Outcome // the new one
 	Reason  Input
+	Note    Input
 	Open    bool
 	Error   string
 }
@@ -123,6 +141,7 @@ type TotalView struct {
 	Per    string
 	Note   string
 	Since  time.Time
+	Taken  string // at which step of the call, such as "asked for"
 	Calls  []CallRow
 	More   int // those that are not listed
 }
@@ -169,7 +188,7 @@ type ActionsView struct {
 	Changed     string // says what has changed since the page was opened
 	Continue    string // the words on the button that accepts that
 	Hint        string
-	Error       string
+	Refusal     Message
 }
 
 // EditView is the edit form, or the change that it would make.
@@ -182,7 +201,9 @@ type EditView struct {
 	Fields      []EditField
 	Words       Words
 	Error       string
-	Previewed   string // identifies Change; empty while still typing
+	Obstacle    Message   // why the edit cannot be approved now
+	Current     Arguments // set if someone has edited the call meanwhile
+	Previewed   string    // identifies Change; empty while still typing
 	Change      Arguments
 	Request     *RequestView
 	Approve     string
@@ -191,9 +212,11 @@ type EditView struct {
 // EditField is one argument in the edit form.
 type EditField struct {
 	Input
-	Control Control
-	Options []Option
-	Fixed   Value
+	Control   Control
+	Options   []Option
+	Fixed     Value
+	OriginKey string
+	Origin    string // tells later whether the field was touched
 }
 
 // Control is how an argument is typed.
@@ -219,12 +242,19 @@ type Live struct {
 type InboxView struct {
 	Live    Live
 	List    *ListView
-	Last    *CallRow // the call that was just decided
+	Last    *LastView
 	Call    *CallView
 	Actions ActionsView
 	Edit    *EditView
 	OnCall  bool // a phone shows the call rather than the list
 	BackURL string
+}
+
+// LastView is the call that the reader has just acted on.
+type LastView struct {
+	CallRow
+	Did   string // set where the call's status is not simply the reader's decision
+	Since string // what others have done to it
 }
 
 // ListView is one view of the inbox.
@@ -246,6 +276,7 @@ type ListView struct {
 // RowsView is one page of a list.
 type RowsView struct {
 	Rows      []CallRow
+	Hint      string
 	FirstURL  string
 	NextURL   string
 	EmptyHead string
@@ -258,7 +289,7 @@ type StopsView struct {
 	Target  Input
 	Targets []Option
 	Reason  Input
-	Error   string
+	Refusal Message
 }
 
 // StopRow is a stop in force.
@@ -266,4 +297,5 @@ type StopRow struct {
 	StopBanner
 	At     time.Time
 	Target string // empty if the reader may not lift it
+	Placed string
 }

@@ -14,9 +14,20 @@ import (
 
 // Verbatim shows untrusted text whole, with its line breaks. A character that
 // would be invisible, or change the order of others, is shown by its number instead.
-func Verbatim(text string) templ.Component {
+func Verbatim(text string) templ.Component { return passages([]Passage{{Text: text}}) }
+
+// passages is Verbatim for a text in which some parts are marked.
+func passages(parts []Passage) templ.Component {
 	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
-		_, err := io.WriteString(w, `<span class="verbatim">`+markUnseen(strings.ReplaceAll(text, "\r\n", "\n"))+`</span>`)
+		var out strings.Builder
+		for _, part := range parts {
+			text := markUnseen(strings.ReplaceAll(part.Text, "\r\n", "\n"))
+			if part.Mark != "" && text != "" {
+				text = fmt.Sprintf("<%s>%s</%[1]s>", part.Mark, text)
+			}
+			out.WriteString(text)
+		}
+		_, err := io.WriteString(w, `<span class="verbatim">`+out.String()+`</span>`)
 		return err
 	})
 }

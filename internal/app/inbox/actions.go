@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 
 	"countersign/internal/app"
@@ -71,17 +72,36 @@ func approveLabel(c approval.Call) string {
 }
 
 // wordsFor returns the reason and the note, as typed.
-func wordsFor(in inbox.Inspection, typed url.Values, refusal *approval.Error) templates.Words {
+func (r reader) wordsFor(in inbox.Inspection, typed url.Values, refusal *approval.Error) templates.Words {
 	field := func(name, label string) templates.Input {
-		return templates.Input{Name: name, Label: label, Value: typed.Get(name), Error: errorAt(refusal, name)}
+		return templates.Input{Name: name, Label: label, Value: typed.Get(name), Error: errorAt(refusal, name), Draft: r.draftKey(in.Call, name)}
 	}
 	switch {
 	case in.CanSettle:
-		return templates.Words{Reason: field("reason", "How do you know what happened?")}
+		return templates.Words{Reason: field("reason", "How do you know what happened? (the requester sees it)"), Note: field("note", noteLabel)}
 	case in.Call.Verdict == approval.VerdictConfirm:
 		return templates.Words{Reason: field("reason", "Reason (optional)")}
 	}
-	return templates.Words{Reason: field("reason", "Reason (the requester sees it)"), Note: field("note", "Staff-only note")}
+	return templates.Words{Reason: field("reason", "Reason (the requester sees it)"), Note: field("note", noteLabel)}
+}
+
+const noteLabel = "Staff-only note"
+
+// draftKey names what the reader is typing about a call. It changes when they
+// have acted on the call, and only then, so that a draft lasts until it is used.
+func (r reader) draftKey(c approval.Call, field string) string {
+	acts := 0
+	for _, review := range c.Reviews {
+		if review.Reviewer == r.actor.Email {
+			acts++
+		}
+	}
+	for _, finding := range c.Findings {
+		if finding.Reviewer == r.actor.Email {
+			acts++
+		}
+	}
+	return fmt.Sprint(c.ID, " ", acts, " ", field)
 }
 
 // errorAt returns the refusal's message if it is about that one of the words.

@@ -93,7 +93,7 @@ func TestReviewWithTheKeyboardAlone(t *testing.T) {
 	for _, stray := range []string{"a", kb.Escape + kb.Enter, "ah" + kb.Enter, "ba" + kb.Enter} {
 		tab.Press(stray)
 	}
-	tab.Press("j")
+	tab.Press(kb.Escape + "j")
 	waitForCall(tab, calls[1])
 	tab.Press("k")
 	waitForCall(tab, calls[0])

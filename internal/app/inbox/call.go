@@ -21,6 +21,8 @@ func (r reader) callRow(c approval.Call) templates.CallRow {
 	row.URL = r.url(row.URL)
 	if r.View == approval.ViewDecided && !c.DecidedAt.IsZero() {
 		row.At = c.DecidedAt
+	} else if r.View == approval.ViewFailed && c.Failed() {
+		row.At = c.FinishedAt
 	}
 	return row
 }
@@ -59,7 +61,7 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 		CallRow: r.callRow(c), Heading: callHeading(c), Arguments: view.Arguments(r.policy, c), Exact: string(c.Arguments),
 		Agent: r.policy.AgentTitle(c.Agent), Context: c.Context, Metadata: view.Metadata(c),
 		Staff: in.Staff, Warning: view.Warning(c, in.Staff), Held: c.Held(), Reason: view.Reason(c), Reviewers: approvalsInWords(in),
-		Facts: view.Fields(approval.Arguments(c.Facts)), Total: r.totalView(in), Reviews: reviewsOf(in),
+		Facts: view.Fields(approval.Arguments(c.Facts)), Total: r.totalView(in), Reviews: append(reviewsOf(in), findingsOf(c)...),
 		Siblings: r.callRows(in.Siblings), Recent: r.callRows(in.Recent), Request: view.Request(c), Correction: r.correctionOf(in),
 	}
 	if in.Staff {
@@ -81,8 +83,9 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 		v.Standing.Text = strings.TrimSpace(v.Standing.Text + " " + view.WaitsFor(r.policy, c, in.Siblings))
 	}
 	if c.Decision.Permits() || c.Decision == approval.Invalid {
-		v.Result = c.Result
+		v.Result = c.ToolResult()
 	}
+	v.ResultHeading = resultHeading(c)
 	if tool, ok := r.policy.Tools.Get(c.Tool); ok {
 		v.Description = tool.Description
 		if r.policy.Roles.MayStop(r.actor.Roles, approval.StopTool, c.Tool) {
@@ -103,6 +106,16 @@ func callHeading(c approval.Call) string {
 		return "What was asked"
 	}
 	return "What was sent"
+}
+
+func resultHeading(c approval.Call) string {
+	switch _, found := c.StandingFinding(); {
+	case found:
+		return "What was recorded before"
+	case c.Outcome == approval.Accepted:
+		return "The answer so far"
+	}
+	return "Result"
 }
 
 // approvalsInWords is empty where any one reviewer will do. Only staff are told of roles.
@@ -127,7 +140,10 @@ func (r reader) totalView(in inbox.Inspection) *templates.TotalView {
 	}
 	v := &templates.TotalView{
 		Amount: money.Of(in.Call).Format(total.Amount), Count: countedInWords(total.Count), Per: total.Value, Since: total.Since,
-		Calls: r.callRows(in.InTotal), More: total.Count - 1 - len(in.InTotal),
+		Calls: r.callRows(in.InTotal), More: total.Count - 1 - len(in.InTotal), Taken: "asked for",
+	}
+	if in.Call.Revision > 1 {
+		v.Taken = "last edited"
 	}
 	otherCurrency := func(c approval.Call) bool { return c.Currency != "" && c.Currency != in.Call.Currency }
 	if total.Count > 1 && in.Call.Currency != "" && (in.Call.CurrencyVaries || slices.ContainsFunc(in.InTotal, otherCurrency)) {
@@ -162,6 +178,14 @@ func reviewsOf(in inbox.Inspection) []templates.ReviewView {
 			v.Did += ", as " + r.Role
 		}
 		views[i] = v
+	}
+	return views
+}
+
+func findingsOf(c approval.Call) []templates.ReviewView {
+	views := make([]templates.ReviewView, len(c.Findings))
+	for i, f := range c.Findings {
+		views[i] = templates.ReviewView{Who: f.Reviewer, Did: findingInWords(f), Tone: templates.Info, Reason: f.Reason, Note: f.Note, At: f.At}
 	}
 	return views
 }

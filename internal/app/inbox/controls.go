@@ -9,6 +9,7 @@ import (
 
 func editField(f form.Field) templates.EditField {
 	v := templates.EditField{Input: templates.Input{Name: f.Key(), Label: f.Title, Value: f.Text, Hint: f.Description, Error: f.Error, Autocomplete: "off"}}
+	v.OriginKey, v.Origin = f.OriginKey(), f.Origin()
 	switch {
 	case !f.Editable:
 	case f.Kind == tools.KindText:

@@ -31,8 +31,9 @@ func (h Pages) refuseCorrection(c *app.Context, status int, refusal *approval.Er
 		return h.showCall(c, status, refusal)
 	}
 	form.Open, form.Error = true, errorElsewhere(refusal)
-	form.Reason.Value, form.Reason.Error = c.Request().PostForm.Get("reason"), errorAt(refusal, "reason")
-	form.Reason.Autofocus, v.Actions.Words = true, wordsFor(in, nil, nil)
+	form.Reason.Value, form.Reason.Error = c.Posted("reason"), errorAt(refusal, "reason")
+	form.Note.Value, form.Note.Error = c.Posted("note"), errorAt(refusal, "note")
+	form.Reason.Autofocus, v.Actions.Words = true, readerOf(c).wordsFor(in, nil, nil)
 	return h.renderBesideList(c, status, v.Call.CallRow, v)
 }
 
@@ -44,7 +45,9 @@ func (r reader) correctionOf(in inbox.Inspection) *templates.CorrectionView {
 	v := &templates.CorrectionView{
 		URL: r.url(view.CallPath(in.Call.ID) + "/correct"), Outcome: approval.Failed,
 		Reason: templates.Input{ID: "correction-reason", Name: "reason", Label: "How do you know? (the requester sees it)", Required: true},
+		Note:   templates.Input{ID: "correction-note", Name: "note", Label: noteLabel},
 	}
+	v.Reason.Draft, v.Note.Draft = r.draftKey(in.Call, v.Reason.ID), r.draftKey(in.Call, v.Note.ID)
 	if in.Call.Outcome == approval.Failed {
 		v.Outcome = approval.Succeeded
 	}

@@ -1,17 +1,14 @@
 package inbox
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"countersign/internal/app"
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/engine"
-	"countersign/web/templates"
 )
 
 // revisionIn reads the revision that a page showed. Without one it is the first, as in the API.
@@ -60,8 +57,10 @@ func (h Pages) settleCall(c *app.Context) error {
 // a reviewer to the next call of the list. A refusal is shown by again.
 func (h Pages) changeCall(c *app.Context, again func(*app.Context, int, *approval.Error) error, change func() (approval.Call, error)) error {
 	actor, p := c.Actor, placeOf(c)
-	// The list is read first, while the call still has its place in it.
-	list, err := h.Inbox.CallStamps(c.Ctx(), actor, p.CallFilter)
+	// The list is read first, while the call still has its place in it, and with the call that moves up into the page.
+	filter := p.CallFilter
+	filter.Limit++
+	list, err := h.Inbox.CallStamps(c.Ctx(), actor, filter)
 	if err != nil {
 		return err
 	}
@@ -88,39 +87,4 @@ func callAfter(list []approval.Stamp, id string) (next string, ok bool) {
 	at := slices.IndexFunc(list, func(s approval.Stamp) bool { return s.ID == id })
 	next = list[(at+1)%len(list)].ID
 	return next, next != id
-}
-
-// rejectSeveral rejects each chosen call by itself, so one that a colleague has decided stops no other.
-func (h Pages) rejectSeveral(c *app.Context) error {
-	picks := c.Request().PostForm["call"]
-	if len(picks) == 0 || len(picks) > 2*pageSize {
-		return h.showInbox(c, http.StatusBadRequest,
-			approval.Errorf(approval.BadRequest, "Select from 1 to %d requests.", 2*pageSize).At("reason"))
-	}
-	var refused []string
-	for _, pick := range picks {
-		id, revision, _ := strings.Cut(pick, " ")
-		d := postedDecision(c, approval.Reject)
-		d.Revision = revisionIn(revision)
-		_, err := h.Engine.Decide(c.Ctx(), c.Actor, id, d)
-		switch refusal, status := app.RefusalOf(err); {
-		case errorAt(refusal, "reason") != "":
-			return h.showInbox(c, status, refusal)
-		case approval.CodeOf(err) == approval.Unavailable: // the rest stay selected, with the reason
-			return h.showInbox(c, status, approval.Errorf(approval.Unavailable, "%s", refusal.Message).At("reason"))
-		case refusal != nil:
-			refused = append(refused, refusal.Message)
-		case err != nil:
-			return err
-		}
-	}
-	tone, text := templates.Good, "Rejected "+view.Count(len(picks), "request")+"."
-	if len(refused) > 0 {
-		tone = templates.Warn
-		text = fmt.Sprintf("Rejected %d of %d. %s", len(picks)-len(refused), len(picks), strings.Join(slices.Compact(refused), " "))
-	}
-	if err := c.Flash(tone, text); err != nil {
-		return err
-	}
-	return c.GoTo(placeOf(c).from("").url("/inbox"))
 }

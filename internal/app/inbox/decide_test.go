@@ -134,6 +134,7 @@ func TestSeveralApprovalsWithTotalsFactsAndNotes(t *testing.T) {
 	manager, manager2, customer := pagetest.SignedIn(t, s, "manager"), pagetest.SignedIn(t, s, "manager2"), pagetest.SignedIn(t, s, "customer")
 	page := manager.Get(pagetest.PageOfCall(call))
 	assert.Contains(t, page.Text(), "Rolling total 2,050.00 EUR for A1 · this call and 1 other since")
+	assert.Contains(t, page.Text(), "A snapshot from when this call was asked for.")
 	assert.Contains(t, page.Body, pagetest.PageOfCall(earlier))
 	assert.Contains(t, page.Text(), "Verified facts Paid 24000 Risk score elevated")
 

@@ -18,7 +18,9 @@ import (
 // editing is a call on its way through the edit form.
 type editing struct {
 	inbox.Inspection
-	form *form.Form
+	form      *form.Form
+	obstacle  string // why what was typed cannot be approved as things stand
+	overtaken bool   // the call has been edited since the form was drawn
 }
 
 // editFormOf returns a call's edit form, and whether anything in it can be changed.
@@ -43,7 +45,7 @@ func (h Pages) beginEdit(c *app.Context) (editing, error) {
 	if c.Request().Method == http.MethodPost {
 		revision = revisionIn(c.Posted("revision"))
 	}
-	switch warning := editWarning(in, revision); {
+	switch warning := readerOf(c).editWarning(in, revision); {
 	case approval.CodeOf(in.Obstacle) == approval.Forbidden:
 		return e, in.Obstacle
 	case warning.Text != "":
@@ -55,11 +57,13 @@ func (h Pages) beginEdit(c *app.Context) (editing, error) {
 }
 
 // editWarning says why an edit of that revision could not be approved.
-func editWarning(in inbox.Inspection, revision int) templates.Message {
+func (r reader) editWarning(in inbox.Inspection, revision int) templates.Message {
 	m := templates.Message{Tone: templates.Warn}
 	switch edit, edited := in.Call.LastReview(approval.Edit); {
 	case in.Call.Decision != approval.Pending:
 		m.Text = "This call can no longer be edited. " + view.Standing(in.Call, true).Text
+	case edited && revision != in.Call.Revision && edit.Reviewer == r.actor.Email:
+		m.Text = "You have already changed this call. Read the new version before you edit it again."
 	case edited && revision != in.Call.Revision:
 		m.Text = edit.Reviewer + " changed this call first. Read the new version before you edit it."
 	case in.Obstacle != nil:
@@ -70,9 +74,13 @@ func editWarning(in inbox.Inspection, revision int) templates.Message {
 
 func (h Pages) editPage(c *app.Context) error {
 	e, err := h.beginEdit(c)
-	if refusal, status := app.RefusalOf(err); refusal != nil {
+	switch refusal, status := app.RefusalOf(err); {
+	case approval.CodeOf(err) == approval.Conflict && approval.CodeOf(e.Obstacle) == approval.IsBlocked:
+		e.obstacle = refusal.Message // a stop may be lifted, and the browser may hold a draft
+		return h.showEdit(c, status, e, nil, nil)
+	case refusal != nil:
 		return h.showCall(c, status, refusal)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	return h.showEdit(c, http.StatusOK, e, nil, nil)
@@ -84,7 +92,7 @@ func (h Pages) editCall(c *app.Context) error {
 	typed := c.Request().PostForm
 	e, err := h.beginEdit(c)
 	if err != nil {
-		return h.refuseEdit(c, err)
+		return h.refuseEdit(c, e, err)
 	}
 	if err := h.followCurrency(c, e); err != nil {
 		return err
@@ -117,18 +125,25 @@ func (h Pages) editCall(c *app.Context) error {
 	})
 }
 
-// refuseEdit shows why there is no form. An attempt by someone without the
-// authority still goes to the engine, which refuses it and logs it.
-func (h Pages) refuseEdit(c *app.Context, err error) error {
-	if code := approval.CodeOf(err); code == approval.Forbidden || code == approval.NotFound {
+// refuseEdit says why the edit cannot go on, and gives back what was typed. An attempt
+// by someone without the authority still goes to the engine, which refuses it and logs it.
+func (h Pages) refuseEdit(c *app.Context, e editing, err error) error {
+	refusal, status := app.RefusalOf(err)
+	switch code, typed := approval.CodeOf(err), c.Request().PostForm; {
+	case code == approval.Forbidden || code == approval.NotFound:
 		d := postedDecision(c, approval.Edit)
 		d.Arguments = json.RawMessage("[]") // not arguments of any tool
 		_, err = h.Engine.Decide(c.Ctx(), c.Actor, c.Param("id"), d)
+		refusal, status = app.RefusalOf(err)
+	case code == approval.Conflict && e.form != nil && typed.Get("step") != "open" && alreadyDone(c, e.Call) == "":
+		e.form.Read(e.form.Touched(typed))
+		e.obstacle, e.overtaken = refusal.Message, revisionIn(typed.Get("revision")) != e.Call.Revision
+		return h.showEdit(c, status, e, nil, nil)
 	}
-	if refusal, status := app.RefusalOf(err); refusal != nil {
-		return h.showCall(c, status, refusal)
+	if refusal == nil {
+		return err
 	}
-	return err
+	return h.showCall(c, status, refusal)
 }
 
 // showEdit draws the form or, given the edited call, the change.
@@ -137,9 +152,17 @@ func (h Pages) showEdit(c *app.Context, status int, e editing, edited *approval.
 	v := templates.EditView{
 		Call: r.callRow(e.Call), URL: r.url(view.CallPath(e.Call.ID) + "/edit"), Revision: e.Call.Revision,
 		Warning: view.Warning(e.Call, e.Staff), WarningSeen: view.WarningMark(e.Call),
-		Words: wordsFor(e.Inspection, c.Request().PostForm, refusal),
+		Words: r.wordsFor(e.Inspection, c.Request().PostForm, refusal),
 	}
-	if errorElsewhere(refusal) != "" && !e.form.Refuse(refusal) {
+	if e.overtaken {
+		v.Current = view.Arguments(c.Policy, e.Call)
+	}
+	switch {
+	case e.overtaken && e.Call.Decision == approval.Pending:
+		v.Error = e.obstacle // the form is now of the new revision, so a live update would take a warning away
+	case e.obstacle != "":
+		v.Obstacle = templates.Message{Tone: templates.Warn, Text: e.obstacle}
+	case errorElsewhere(refusal) != "" && !e.form.Refuse(refusal):
 		v.Error = refusal.Message
 	}
 	if edited != nil {
@@ -151,6 +174,7 @@ func (h Pages) showEdit(c *app.Context, status int, e editing, edited *approval.
 	for i, f := range e.form.Fields {
 		field := editField(f)
 		field.ID, field.Autofocus = "arg-"+strconv.Itoa(i), i == focus && edited == nil
+		field.Draft = r.draftKey(e.Call, f.Key())
 		if !f.Editable {
 			field.Fixed = values.At(f.Path, f.Value)
 		}

@@ -118,7 +118,7 @@ func (h Pages) countsFeed(r reader, stopsChanged chan<- struct{}) app.Feed {
 func (h Pages) lastFeed(r reader, id string) app.Feed {
 	return app.Feed{Topics: []live.Topic{live.Call(id)}, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
 		call, err := h.Inbox.Brief(ctx, r.actor, id)
-		return []templ.Component{templates.LastDecided(r.under(p).callRow(call))}, err
+		return []templ.Component{templates.LastDecided(r.under(p).lastView(call))}, err
 	}}
 }
 
@@ -133,7 +133,7 @@ func (h Pages) callFeed(r reader, call approval.Call, saw seen, editing bool) ap
 		case err != nil:
 			return nil, err
 		case editing:
-			return []templ.Component{templates.EditWarning(editWarning(in, saw.revision), view.Warning(in.Call, in.Staff))}, nil
+			return []templ.Component{templates.EditWarning(r.editWarning(in, saw.revision), view.Warning(in.Call, in.Staff))}, nil
 		}
 		v, err := h.callView(ctx, r.under(p), in)
 		return []templ.Component{templates.Actions(r.under(p).callActions(in, saw)), templates.Call(v)}, err

@@ -61,7 +61,7 @@ func (h Pages) showInbox(c *app.Context, status int, refusal *approval.Error) er
 			return err
 		}
 		rows[0].Current, v.Call, v.Actions = true, &call, r.callActions(in, seenOf(in.Call))
-		v.Actions.Words = wordsFor(in, nil, nil)
+		v.Actions.Words = r.wordsFor(in, nil, nil)
 	}
 	return h.render(c, status, "Inbox", v)
 }
@@ -74,7 +74,11 @@ func (h Pages) showCall(c *app.Context, status int, refusal *approval.Error) err
 	if err != nil {
 		return err
 	}
-	v.Actions.Words, v.Actions.Error = wordsFor(in, c.Request().PostForm, refusal), errorElsewhere(refusal)
+	v.Actions.Words = readerOf(c).wordsFor(in, c.Request().PostForm, refusal)
+	v.Actions.Refusal = templates.Message{Tone: templates.Bad, Text: errorElsewhere(refusal)}
+	if done := alreadyDone(c, in.Call); done != "" && status == http.StatusConflict {
+		v.Actions.Refusal = templates.Message{Tone: templates.Info, Text: done}
+	}
 	return h.renderBesideList(c, status, v.Call.CallRow, v)
 }
 
@@ -112,12 +116,12 @@ func (h Pages) render(c *app.Context, status int, title string, v templates.Inbo
 			return err
 		}
 		if err == nil {
-			v.Last = new(r.callRow(last))
+			v.Last = new(r.lastView(last))
 		}
 	}
 	v.Live.Stream = r.streamURL(v)
 	return c.Page(status, templates.Page{
 		Title: title, Section: templates.SectionInbox, Panes: true,
-		Styles: []string{"panes.css", "inbox.css"}, Scripts: []string{"live.js", "inbox.js"},
+		Styles: []string{"panes.css", "inbox.css"}, Scripts: []string{"live.js", "inbox.js", "inbox-list.js", "inbox-selection.js", "inbox-keys.js"},
 	}, templates.Inbox(v))
 }

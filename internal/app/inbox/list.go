@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"countersign/internal/app"
 	"countersign/internal/approval"
@@ -23,7 +24,7 @@ func (h Pages) listView(ctx context.Context, r reader, current string) (*templat
 		Agents:   filterOptions("All agents", slices.Collect(maps.Keys(r.policy.Config.Agents)), r.Agent, r.policy.AgentTitle),
 		Tools:    filterOptions("All tools", r.tools(), r.Tool, r.policy.ToolTitle),
 		ClearURL: place{}.inView(r.View).url("/inbox"),
-		Reason:   templates.Input{ID: "several-reason", Name: "reason", Label: "Reason, which each requester sees"},
+		Reason:   templates.Input{ID: "several-reason", Name: "reason", Label: "Reason, which each requester sees", Draft: "several-reason"},
 	}
 	if r.View == approval.ViewWaiting {
 		v.RejectURL = r.url("/inbox/reject")
@@ -79,6 +80,9 @@ func (r reader) listRow(call approval.Call, current string) templates.CallRow {
 
 func rowsView(p place, rows []templates.CallRow, next string) templates.RowsView {
 	v := templates.RowsView{Rows: rows, EmptyHead: p.list().emptyHead, EmptyText: p.list().emptyText}
+	if p.View == approval.ViewFailed {
+		v.Hint = "Latest failure first. The count is of the last 7 days."
+	}
 	if p.filtered() {
 		v.EmptyHead, v.EmptyText = "Nothing matches", "Change or clear the filter to see more."
 	}
@@ -96,7 +100,7 @@ func (h Pages) tabs(ctx context.Context, r reader) (tabs []templates.Tab, err er
 	for _, v := range inboxViews() {
 		tab := templates.Tab{Label: v.label, URL: r.inView(v.view).url("/inbox"), Current: v.view == r.View}
 		if v.counted {
-			if tab.Count, err = app.CountCalls(ctx, h.Inbox, r.actor, v.view); err != nil {
+			if tab.Count, err = app.CountCalls(ctx, h.Inbox, r.actor, countedIn(v.view)); err != nil {
 				return nil, err
 			}
 		}
@@ -105,4 +109,12 @@ func (h Pages) tabs(ctx context.Context, r reader) (tabs []templates.Tab, err er
 		}
 	}
 	return tabs, nil
+}
+
+func countedIn(view approval.View) approval.CallFilter {
+	f := approval.CallFilter{View: view}
+	if view == approval.ViewFailed {
+		f.EndedAfter = time.Now().Add(-failuresCounted)
+	}
+	return f
 }

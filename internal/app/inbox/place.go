@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"countersign/internal/app"
 	"countersign/internal/app/view"
@@ -13,6 +14,9 @@ import (
 )
 
 const pageSize = 25
+
+// failuresCounted is how long a failure is counted. Nothing takes one off its list, so a count of all would only grow.
+const failuresCounted = 7 * 24 * time.Hour
 
 // inboxView is one of the inbox's lists.
 type inboxView struct {
@@ -27,7 +31,7 @@ func inboxViews() []inboxView {
 		{approval.ViewWaiting, "Waiting", true, "Nothing is waiting for you", "Requests that you may decide appear here as they arrive."},
 		{approval.ViewUnknown, "To settle", true, "Nothing needs settling", "If it is ever unclear whether a call ran, it appears here for you to check."},
 		{approval.ViewAccepted, "Accepted", true, "Nothing is unfinished", "A call that its tool has accepted is listed here until it is known how it ended."},
-		{approval.ViewFailed, "Failed", false, "Nothing failed after approval", "An approved call that fails, or cannot run, appears here for you to follow up."},
+		{approval.ViewFailed, "Failed", true, "Nothing has failed", "An allowed or approved call that fails, or cannot run, appears here for you to follow up."},
 		{approval.ViewDecided, "Decided", false, "Nothing is decided yet", "Decide a waiting request, and it is kept here with its outcome."},
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"countersign/internal/app"
@@ -32,21 +33,24 @@ func (h Pages) showStops(c *app.Context, status int, refusal *approval.Error) er
 		return err
 	}
 	v := templates.StopsView{
-		Targets: stopTargets(c.Policy, actor), Error: errorElsewhere(refusal),
+		Targets: stopTargets(c.Policy, actor), Refusal: templates.Message{Tone: templates.Bad, Text: errorElsewhere(refusal)},
 		Target: templates.Input{Name: "target", Label: "What to stop", Value: c.FormValue("target"), Required: true},
 		Reason: templates.Input{
 			Name: "reason", Label: "Reason", Hint: "Requesters see this reason when their call is blocked, so keep confidential details out of it.",
-			Value: c.Posted("reason"), Error: errorAt(refusal, "reason"), Required: true, Autocomplete: "off",
+			Value: c.Posted("reason"), Error: errorAt(refusal, "reason"), Required: true, Autocomplete: "off", Draft: "stop-reason",
 		},
+	}
+	if refusal != nil && refusal.Code == approval.Conflict {
+		v.Refusal.Tone = templates.Info // what was wanted holds
 	}
 	for i, banner := range app.StopBanners(c.Policy, stops) {
 		row := templates.StopRow{StopBanner: banner, At: stops[i].At}
 		if c.Policy.Roles.MayStop(actor.Roles, stops[i].Kind, stops[i].Name) {
-			row.Target = stopTarget(stops[i].Kind, stops[i].Name)
+			row.Target, row.Placed = stopTarget(stops[i].Kind, stops[i].Name), placedAt(stops[i])
 		}
 		v.Stops = append(v.Stops, row)
 	}
-	return c.Page(status, templates.Page{Title: "Stops", Section: templates.SectionStops}, templates.Stops(v))
+	return c.Page(status, templates.Page{Title: "Stops", Section: templates.SectionStops, Scripts: []string{"stops.js"}}, templates.Stops(v))
 }
 
 func stopTargets(p *policy.Snapshot, actor approval.Actor) []templates.Option {
@@ -70,17 +74,57 @@ func (h Pages) placeStop(c *app.Context) error {
 	if name == "" && c.Policy.Roles.MayStopAny(c.Actor.Roles) {
 		return h.showStops(c, http.StatusBadRequest, approval.Errorf(approval.BadRequest, "Choose what to stop."))
 	}
-	return h.afterStop(c, h.Engine.Stop(c.Ctx(), c.Actor, kind, name, c.Posted("reason")))
-}
-
-func (h Pages) liftStop(c *app.Context) error {
-	kind, name := postedTarget(c)
-	err := h.Engine.Lift(c.Ctx(), c.Actor, kind, name)
-	if err == nil {
-		err = c.Flash(templates.Good, app.StoppedTitle(c.Policy, kind, name)+" can run again.")
+	err := h.Engine.Stop(c.Ctx(), c.Actor, kind, name, c.Posted("reason"))
+	if approval.CodeOf(err) == approval.Conflict {
+		return h.alreadyStopped(c, kind, name)
 	}
 	return h.afterStop(c, err)
 }
+
+// alreadyStopped gives back a reason that was not recorded.
+func (h Pages) alreadyStopped(c *app.Context, kind approval.StopKind, name string) error {
+	stop, err := h.stopOn(c, kind, name)
+	if err != nil {
+		return err
+	}
+	text := app.StoppedTitle(c.Policy, kind, name) + " was already stopped"
+	if stop.By == c.Actor.Email && stop.Reason == strings.TrimSpace(c.Posted("reason")) {
+		return c.Done("/stops", text+" by you.")
+	}
+	return h.showStops(c, http.StatusOK, approval.Errorf(approval.Conflict, "%s, and the first reason stands.", text))
+}
+
+// liftStop lifts only the stop that the page showed, if the form says which.
+func (h Pages) liftStop(c *app.Context) error {
+	kind, name := postedTarget(c)
+	title := app.StoppedTitle(c.Policy, kind, name)
+	stop, err := h.stopOn(c, kind, name)
+	if err != nil {
+		return err
+	}
+	if saw := c.Posted("placed"); saw != "" && stop.By != "" && saw != placedAt(stop) {
+		return h.afterStop(c, c.Flash(templates.Warn, title+" has been stopped again since, by "+stop.By+". Read the new reason before you lift it."))
+	}
+	err = h.Engine.Lift(c.Ctx(), c.Actor, kind, name)
+	if approval.CodeOf(err) == approval.Conflict {
+		err = c.Flash(templates.Good, title+" can run again: its stop had already been lifted.")
+	} else if err == nil {
+		err = c.Flash(templates.Good, title+" can run again.")
+	}
+	return h.afterStop(c, err)
+}
+
+// stopOn returns the zero Stop if there is none.
+func (h Pages) stopOn(c *app.Context, kind approval.StopKind, name string) (approval.Stop, error) {
+	stops, err := h.Inbox.Stops(c.Ctx(), c.Actor)
+	if i := slices.IndexFunc(stops, func(s approval.Stop) bool { return s.Kind == kind && s.Name == name }); i >= 0 {
+		return stops[i], err
+	}
+	return approval.Stop{}, err
+}
+
+// placedAt tells a stop from a later one on the same thing.
+func placedAt(s approval.Stop) string { return strconv.FormatInt(s.At.UnixMicro(), 10) }
 
 func (h Pages) afterStop(c *app.Context, err error) error {
 	if refusal, status := app.RefusalOf(err); refusal != nil {

@@ -73,6 +73,7 @@ func (k comparison) lines(path approval.Path, label string, was, is json.RawMess
 	line := templates.Argument{Label: label, Value: k.after.At(path, is), Unsent: k.unsent[path[0]]}
 	if changed {
 		line.Was = new(k.before.At(path, was))
+		markChanges(line.Was, &line.Value)
 	}
 	return []templates.Argument{line}
 }

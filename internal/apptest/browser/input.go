@@ -81,8 +81,13 @@ func (b *Tab) Choose(selector, value string) {
 // Press presses each key in turn. Package kb names those that are not letters.
 func (b *Tab) Press(keys string, modifiers ...chromedp.Modifier) {
 	b.t.Helper()
-	// The keys come in one burst, however slowly a busy machine delivers them.
-	now := input.TimeSinceEpoch(float64(time.Now().UnixMilli()) / 1000)
+	b.PressAt(time.Now(), keys, modifiers...)
+}
+
+// PressAt is Press for keys that all come at one moment, however slowly a busy machine delivers them.
+func (b *Tab) PressAt(moment time.Time, keys string, modifiers ...chromedp.Modifier) {
+	b.t.Helper()
+	now := input.TimeSinceEpoch(float64(moment.UnixMilli()) / 1000)
 	for _, key := range keys {
 		events := kb.Encode(key)
 		down, up := events[0], events[len(events)-1]
@@ -112,4 +117,16 @@ func (b *Tab) SignIn(email, password string) {
 func (b *Tab) SetCookie(c *http.Cookie) {
 	b.t.Helper()
 	call(b, network.SetCookie, network.SetCookieParams{Name: c.Name, Value: c.Value, URL: b.base})
+}
+
+// Place returns where a pointer reaches the first element that the selector matches.
+func (b *Tab) Place(selector string) [2]float64 {
+	b.t.Helper()
+	return b.locate(script(`document.querySelector(%s)`, selector))
+}
+
+// ClickAt clicks whatever is at a place.
+func (b *Tab) ClickAt(place [2]float64) {
+	b.t.Helper()
+	b.Do(chromedp.MouseClickXY(place[0], place[1]))
 }

@@ -36,6 +36,14 @@ func (f Field) Key() string {
 	return key
 }
 
+// OriginKey is the name under which the form carries Origin.
+func (f Field) OriginKey() string { return "origin." + f.Key() }
+
+// Origin stands for what the control held at first.
+func (f Field) Origin() string { return originOf(f.untouched) }
+
+func originOf(text string) string { return approval.Hash(asBrowserSends(text))[:16] }
+
 // Unset reports whether the call has no value here, or null.
 func (f Field) Unset() bool { return f.Value == nil || string(f.Value) == "null" }
 
@@ -149,7 +157,10 @@ func (f Field) parse() (json.RawMessage, error) {
 	case f.Kind == tools.KindText:
 		return approval.Quote(trimmed), nil
 	case f.Kind == tools.KindLongText:
-		return approval.Quote(f.Text), nil
+		if f.Unset() {
+			return approval.Quote(f.Text), nil
+		}
+		return approval.Quote(withEndingsOf(approval.PlainText(f.Value), f.Text)), nil
 	case f.Kind == tools.KindNumber || f.Kind == tools.KindInteger:
 		return f.parseNumber(trimmed)
 	case trimmed == "":

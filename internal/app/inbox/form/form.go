@@ -56,6 +56,18 @@ func (form *Form) WithoutAmount(typed url.Values) url.Values {
 	return typed
 }
 
+// Touched returns only what the person changed in a form that may be of an
+// earlier revision, so that its other fields do not undo a colleague's edit.
+func (form *Form) Touched(typed url.Values) url.Values {
+	typed = maps.Clone(typed)
+	for _, f := range form.Fields {
+		if typed.Get(f.OriginKey()) == originOf(typed.Get(f.Key())) {
+			typed.Del(f.Key())
+		}
+	}
+	return typed
+}
+
 // Read takes in what was typed and returns the arguments that it stands for.
 // If a field cannot be read, that field has an Error, its value stays, and ok is false.
 func (form *Form) Read(typed url.Values) (args approval.Arguments, ok bool) {

@@ -1,0 +1,151 @@
+// The inbox's keys. None decides: it arms a button, which a second, different key presses.
+// One that cannot act says why and swallows what follows, which was typed for something else.
+"use strict";
+
+const help = document.getElementById("shortcuts");
+const keysOn = document.getElementById("shortcuts-on");
+const keyRefusal = document.getElementById("key-refusal");
+const inSight = (selector) => [...document.querySelectorAll(selector)].find((element) => element.checkVisibility());
+
+const pause = 1500; // in typing, after which keys act again
+let swallowing; // {why, until, butMoves}; it goes on in the next page
+let swallowTimer;
+
+function swallow(why, from, butMoves) {
+  swallowing = { why, until: from + pause, butMoves };
+  keyRefusal.querySelector("strong").textContent = why;
+  keyRefusal.hidden = false;
+  clearTimeout(swallowTimer);
+  swallowTimer = setTimeout(() => (keyRefusal.hidden = true), 4 * pause);
+}
+
+function stopSwallowing() {
+  swallowing = undefined;
+  keyRefusal.hidden = true;
+}
+
+// Keys that were pressed for this page must not act on the next, nor on one that nobody has read yet.
+let loading = false;
+const stillLoading = "The next page had not loaded yet.";
+addEventListener("beforeunload", () => (loading = true));
+addEventListener("submit", (event) => (loading ||= !event.defaultPrevented && event.target.method !== "dialog"));
+addEventListener("pageshow", () => (loading = false));
+addEventListener("pagehide", () => {
+  if (swallowing?.why === stillLoading || swallowing?.until > performance.now()) sessionStorage.setItem("inbox-swallowing", JSON.stringify(swallowing));
+});
+const carried = JSON.parse(sessionStorage.getItem("inbox-swallowing"));
+sessionStorage.removeItem("inbox-swallowing");
+if (carried) swallow(carried.why, performance.now(), carried.butMoves);
+
+// Each action returns why it cannot be taken, or nothing.
+const keys = {
+  j: () => move(1),
+  k: () => move(-1),
+  a: () => arm("#approve", "#approve", inSight("#warned") ? "Press Enter to approve despite the warning" : "Press Enter to approve"),
+  r: () => (selection.size ? rejectSelected() : arm("#reject", "#reason", "Press Ctrl+Enter to reject")),
+  e: () => press(inSight("[data-key=e]")),
+  x: select,
+  "?": () => help.showModal(),
+};
+
+function move(by) {
+  const links = [...(rows?.querySelectorAll("li:not(.gone) a") ?? [])];
+  const at = inSight(".detail") ? links.findIndex((link) => link.hasAttribute("aria-current")) : -1;
+  const next = at < 0 ? links[0] : links[at + by] ?? (by > 0 && rows.querySelector("[rel=next]"));
+  if (!next) return by > 0 ? "There is no next request." : "There is no earlier request on this page.";
+  loading = true;
+  next.click();
+}
+
+function select() {
+  const box = inSight("li:not(.gone):has([aria-current]) input");
+  if (!inSight(".detail") || !inSight(".list")) return "X needs the list beside the request. Tick it in the list instead.";
+  if (!box) return "The open request is not waiting in this list.";
+  box.click();
+}
+
+function rejectSelected() {
+  if (!inSight("#reject-selected")) return "Requests are selected in the list. Go back to it to reject or clear them.";
+  return arm("#reject-selected", "#several-reason", "Press Ctrl+Enter to reject those selected");
+}
+
+function press(button) {
+  if (!button?.checkVisibility() || button.disabled) return whyNot(button);
+  button.click();
+}
+
+function whyNot(button) {
+  if (button?.disabled && button.isConnected) return "This request has only just appeared or changed. Read it first.";
+  if (!inSight(".call")) return "No request is open. Press J to open the first.";
+  if (editForm) return "Finish or cancel the edit first.";
+  const said = inSight("#call-actions .notice, #call-actions .hint:not(#key-hint)")?.innerText;
+  return inSight(".call").dataset.say || said || "That cannot be done with this request.";
+}
+
+let armed;
+const hintAt = (button) => document.getElementById(button.id === "reject-selected" ? "several-hint" : "key-hint");
+
+function arm(buttonSelector, focusSelector, hint) {
+  const button = inSight(buttonSelector);
+  if (!button || button.disabled) return whyNot(button);
+  document.querySelector(focusSelector).focus();
+  armed = button;
+  button.classList.add("armed");
+  hintAt(button).textContent = hint;
+}
+
+function disarm() {
+  if (!armed) return;
+  const was = armed;
+  armed = undefined;
+  was.classList.remove("armed");
+  was.blur();
+  hintAt(was).textContent = "";
+}
+
+// act takes a key that is not being swallowed, and returns why it cannot act, or nothing.
+function act(event, key) {
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
+  if (loading) return stillLoading;
+  if (key === "enter") {
+    const button = armed ?? document.getElementById("preview");
+    return typing && button && (event.ctrlKey || event.metaKey) ? press(button) : undefined;
+  }
+  if (typing || key === " " && !armed) return;
+  event.preventDefault();
+  if (event.repeat) return;
+  if (armed) {
+    disarm();
+    return "Not approved: a key other than Enter followed A.";
+  }
+  if (event.timeStamp < readableAt) return "The next request had only just opened. Read it first.";
+  return keys[key] ? keys[key]() : `${event.key.toUpperCase()} is not a shortcut.`;
+}
+
+document.addEventListener("keydown", (event) => {
+  const key = event.key?.toLowerCase() ?? ""; // autofill sends none
+  if (help.open || event.isComposing) return;
+  if (key === "escape") {
+    loading = false; // it stops the browser too
+    disarm();
+    if (event.target.matches("textarea, select, input")) event.target.blur();
+  }
+  if (key === "escape" || key === "tab") return stopSwallowing();
+  const isText = key.length === 1 && !(event.ctrlKey || event.metaKey || event.altKey);
+  if (key !== "enter" && !(isText && keysOn.checked)) return;
+
+  // Hurrying through the list is no reason to lock it.
+  const isMove = key === "j" || key === "k";
+  const swallowed = event.timeStamp < swallowing?.until && !(isMove && swallowing.butMoves);
+  const why = swallowed ? swallowing.why : act(event, key);
+  if (!why) return stopSwallowing();
+  event.preventDefault();
+  swallow(why, event.timeStamp, isMove && !swallowed);
+});
+
+document.addEventListener("pointerdown", stopSwallowing);
+document.addEventListener("focusin", ({ target }) => target.matches(":is(textarea, input):not([autofocus])") && stopSwallowing());
+document.addEventListener("focusout", ({ target }) => (target === armed || target.name === "reason") && disarm());
+document.querySelector("[data-key='?']")?.addEventListener("click", keys["?"]);
+keysOn.checked = localStorage.getItem("shortcuts") !== "off";
+keysOn.addEventListener("change", () => localStorage.setItem("shortcuts", keysOn.checked ? "on" : "off"));
