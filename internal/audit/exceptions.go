@@ -26,7 +26,10 @@ func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception,
 	if found.Versions, err = l.Versions(ctx, by); err != nil {
 		return found, err
 	}
-	s := l.search(q, store.LensAll)
+	s, err := l.search(ctx, q, store.LensAll)
+	if err != nil {
+		return found, err
+	}
 	switch kind {
 	case OutcomeUnknown:
 		s.Lens = store.LensUnknown

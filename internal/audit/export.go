@@ -34,10 +34,14 @@ func (l *Log) ExportWithProgress(ctx context.Context, by approval.Actor, format 
 	if err := format.Takes(filter); err != nil {
 		return err
 	}
+	filter, err := l.spelled(ctx, filter)
+	if err != nil {
+		return err
+	}
 	if err := turn.ReserveBulk(ctx); err != nil {
 		return err
 	}
-	e, err := l.beginExport(ctx, by, format, l.spelled(filter), progress)
+	e, err := l.beginExport(ctx, by, format, filter, progress)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"context"
 	"net/url"
 	"regexp"
 	"slices"
@@ -106,11 +107,12 @@ func parseSpan(field, text string) (first, last time.Time, err error) {
 func plausible(t time.Time) bool { return t.UTC().Year() > 1 && t.UTC().Year() <= 9999 }
 
 // spelled returns the filter with the agent and tool spelled as configured,
-// where they differ from one such name by letter case alone.
-func (l *Log) spelled(f Filter) Filter {
+// where they differ from one such name by letter case alone, and the reviewer as their account is.
+func (l *Log) spelled(ctx context.Context, f Filter) (_ Filter, err error) {
 	cfg := l.policy.Snapshot().Config
 	f.Agent, f.Tool = cfg.AgentNamed(f.Agent), cfg.ToolNamed(f.Tool)
-	return f
+	f.Reviewer, err = l.db.Person(ctx, f.Reviewer)
+	return f, err
 }
 
 func bad(field, format string, args ...any) error {

@@ -43,12 +43,19 @@ func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Fou
 	if len(text) > approval.MaxName {
 		return found, bad("q", "The search is longer than %d bytes.", approval.MaxName)
 	}
-	s := l.search(q, store.LensAll)
-	switch known, err := l.db.HasRequested(ctx, approval.PersonID(text)); {
+	s, err := l.search(ctx, q, store.LensAll)
+	if err != nil {
+		return found, err
+	}
+	person, err := l.db.Person(ctx, approval.PersonID(text))
+	if err != nil {
+		return found, err
+	}
+	switch known, err := l.db.HasRequested(ctx, person); {
 	case err != nil:
 		return found, err
 	case known:
-		s.Requester, found.Requester, text = approval.PersonID(text), approval.PersonID(text), ""
+		s.Requester, found.Requester, text = person, person, ""
 	}
 	if text = strings.Trim(text, `"“”`); text == "" {
 		found.Found, err = l.db.SearchCalls(ctx, s)
@@ -58,8 +65,9 @@ func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Fou
 	return found, err
 }
 
-func (l *Log) search(q Query, lens store.Lens) store.Search {
-	return store.Search{LogFilter: l.spelled(q.Filter), Lens: lens, After: q.After, Limit: pageSize, Window: window}
+func (l *Log) search(ctx context.Context, q Query, lens store.Lens) (store.Search, error) {
+	filter, err := l.spelled(ctx, q.Filter)
+	return store.Search{LogFilter: filter, Lens: lens, After: q.After, Limit: pageSize, Window: window}, err
 }
 
 // Entry is an event of the log, for showing.

@@ -143,7 +143,7 @@ func (f fixture) settle() {
 	f.T.Helper()
 	f.announced()
 	f.Advance(10 * time.Second)
-	const due = `kind IN ('email', 'invitation', 'slack', 'webhook') AND state <> 'retryable'`
+	const due = `kind IN ('email', 'invitation', 'password_reset', 'slack', 'webhook') AND state <> 'retryable'`
 	apptest.Eventually(f.T, "the notifications are sent", func() bool {
 		_, err := f.raw.Exec(`UPDATE river_job SET state = 'available', scheduled_at = created_at
 			WHERE state IN ('available', 'scheduled') AND ` + due)

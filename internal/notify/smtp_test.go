@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"unicode"
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
@@ -34,6 +35,7 @@ type mailServer struct {
 	record[email]
 	Addr     string
 	refusing atomic.Value // the start of the addresses that it turns away
+	quoting  atomic.Bool  // it refuses each message, quoting the text
 	signIns  atomic.Int64
 }
 
@@ -122,6 +124,9 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 	if refused := s.server.refusing.Load().(string); refused != "" && strings.HasPrefix(to, refused) {
 		return &smtp.SMTPError{Code: 452, Message: "mailbox full"}
 	}
+	if strings.ContainsFunc(to, func(r rune) bool { return r > unicode.MaxASCII }) { // it does not offer SMTPUTF8
+		return &smtp.SMTPError{Code: 553, Message: "not an ASCII address"}
+	}
 	s.to = append(s.to, to)
 	return nil
 }
@@ -130,6 +135,9 @@ func (s *session) Data(r io.Reader) error {
 	e, err := readEmail(r)
 	if err != nil {
 		return err
+	}
+	if s.server.quoting.Load() {
+		return &smtp.SMTPError{Code: 554, Message: "blocked: " + strings.Join(linksIn(e.Text), " ")}
 	}
 	_, e.Encrypted = s.conn.TLSConnectionState()
 	for _, e.To = range s.to {

@@ -131,8 +131,8 @@ func TestOneClickSignInIsOnlyForTheDemo(t *testing.T) {
 }
 
 // withoutUsers starts a server as it is on its first day, and returns the link that it would log.
-func withoutUsers(t *testing.T) (*apptest.Stack, string) {
-	s := apptest.New(t, dbtest.SQLite(t))
+func withoutUsers(t *testing.T, overlays ...string) (*apptest.Stack, string) {
+	s := apptest.New(t, dbtest.SQLite(t), overlays...)
 	_, err := s.Database.Raw(t).Exec(`DELETE FROM users`)
 	require.NoError(t, err)
 	link, err := s.Accounts.SetupLink(t.Context())

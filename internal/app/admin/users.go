@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"countersign/internal/account"
 	"countersign/internal/app"
 	"countersign/internal/approval"
@@ -32,7 +34,7 @@ func (h Pages) usersPage(c *app.Context) error {
 
 func matches(u account.User, search string) bool {
 	words := slices.Concat(approval.Spellings(u.Email), []string{u.Name}, u.Roles)
-	return strings.Contains(strings.ToLower(strings.Join(words, " ")), strings.ToLower(search))
+	return strings.Contains(strings.ToLower(strings.Join(words, " ")), strings.ToLower(norm.NFC.String(search)))
 }
 
 func (h Pages) newUserPage(c *app.Context) error {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -62,6 +64,19 @@ func IdentityProvider(t *testing.T) (*mockoidc.MockOIDC, string) {
 	t.Cleanup(func() { require.NoError(t, provider.Server.Close()) })
 	return provider, fmt.Sprintf("oidc: {issuer: %q, client_id: %q, client_secret: %q, roles: {leads: [manager]}}",
 		provider.Issuer(), provider.ClientID, provider.ClientSecret)
+}
+
+var recipe = regexp.MustCompile("(?s)\n### ([^\n]+)\n.*?```yaml\n(.*?)```")
+
+// SignOnRecipes returns the configurations on the manual's page, by provider.
+func SignOnRecipes(t *testing.T, page string) map[string]string {
+	text, err := os.ReadFile(page)
+	require.NoError(t, err)
+	recipes := map[string]string{}
+	for _, match := range recipe.FindAllStringSubmatch(string(text), -1) {
+		recipes[match[1]] = match[2]
+	}
+	return recipes
 }
 
 // SampleAccounts is a demo with two of the stack's users.
