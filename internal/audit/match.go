@@ -1,12 +1,13 @@
 package audit
 
 import (
-	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
@@ -24,8 +25,6 @@ const leastOfID = 8
 var (
 	digitsOnly = regexp.MustCompile(`^\d+$`)
 	timestamp  = regexp.MustCompile(`\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d(\.\d+)?`)
-	// A run, since two escapes may make one character.
-	jsonEscapes = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|["\\/bfnrt])(\\u[0-9a-fA-F]{4})*`)
 )
 
 // matcher looks for a text in calls, as pages show them.
@@ -53,7 +52,7 @@ func (m matcher) match(c approval.Call) (best store.Match) {
 	return best
 }
 
-// shown joins a call's texts with NUL, which no search holds.
+// shown joins a call's texts with NUL, so that no match spans two.
 func (m matcher) shown(c approval.Call) string {
 	unit := money.Of(c)
 	texts := []string{
@@ -81,10 +80,38 @@ func readable(text string) string {
 	return unescape(text)
 }
 
+// unescape leaves alone a backslash that begins none of JSON's escapes.
 func unescape(text string) string {
-	return jsonEscapes.ReplaceAllStringFunc(text, func(escapes string) string {
-		return approval.PlainText(json.RawMessage(`"` + escapes + `"`))
-	})
+	var out strings.Builder
+	for {
+		plain, rest, found := strings.Cut(text, `\`)
+		if out.WriteString(plain); !found {
+			return out.String()
+		}
+		r, size := escaped(rest)
+		if utf16.IsSurrogate(r) && strings.HasPrefix(rest[size:], `\u`) {
+			second, more := escaped(rest[size+1:])
+			r, size = utf16.DecodeRune(r, second), size+1+more
+		}
+		out.WriteRune(r)
+		text = rest[size:]
+	}
+}
+
+// escaped returns the character that the text after a backslash stands for, and how much of it that takes.
+func escaped(text string) (r rune, size int) {
+	if text == "" {
+		return '\\', 0
+	}
+	if i := strings.IndexByte(`"\/bfnrt`, text[0]); i >= 0 {
+		return rune("\"\\/\b\f\n\r\t"[i]), 1
+	}
+	if text[0] == 'u' && len(text) >= 5 {
+		if n, err := strconv.ParseUint(text[1:5], 16, 16); err == nil {
+			return rune(n), 5
+		}
+	}
+	return '\\', 0
 }
 
 // fold makes texts equal that differ in letter case, or in how their accents are encoded.

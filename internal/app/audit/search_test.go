@@ -39,7 +39,7 @@ func TestSearchFindsWhatIsShown(t *testing.T) {
 		}
 		assert.Equal(t, []string{ids["1003"], ids["51003"]}, listed(auditor, "/audit?q=1003"))
 		assert.Len(t, listed(auditor, "/audit?q=k%C3%B6ln"), 6)
-		for _, stored := range []string{"u00f6", "revision", s.Call(ids["refund"]).DecidedAt.Format("15:04:05.999999"), ids["refund"][5:9]} {
+		for _, stored := range []string{"u00f6", `x\`, `\ud83d\u12`, "revision", s.Call(ids["refund"]).DecidedAt.Format("15:04:05.999999"), ids["refund"][5:9]} {
 			assert.Empty(t, listed(auditor, "/audit?q="+url.QueryEscape(stored)), stored)
 		}
 		assert.Equal(t, http.StatusBadRequest, auditor.Get("/audit?q=1003&after=1.~-5").Status)
