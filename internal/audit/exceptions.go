@@ -26,7 +26,7 @@ func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception,
 	if found.Versions, err = l.Versions(ctx, by); err != nil {
 		return found, err
 	}
-	s, err := l.search(ctx, q, store.LensAll)
+	s, err := l.search(ctx, found.Versions, q)
 	if err != nil {
 		return found, err
 	}

@@ -28,14 +28,14 @@ func (l *Log) Export(ctx context.Context, by approval.Actor, format Format, filt
 
 // ExportWithProgress is Export, and counts the rows and events as they are written.
 func (l *Log) ExportWithProgress(ctx context.Context, by approval.Actor, format Format, filter Filter, w io.Writer, progress Progress) error {
-	if err := l.Authorize(by); err != nil {
+	versions, err := l.Versions(ctx, by)
+	if err != nil {
 		return err
 	}
 	if err := format.Takes(filter); err != nil {
 		return err
 	}
-	filter, err := l.spelled(ctx, filter)
-	if err != nil {
+	if filter, err = l.spelled(ctx, versions, filter); err != nil {
 		return err
 	}
 	if err := turn.ReserveBulk(ctx); err != nil {

@@ -106,11 +106,9 @@ func parseSpan(field, text string) (first, last time.Time, err error) {
 // plausible keeps out the zero time, which means no limit, and years that JSON cannot carry.
 func plausible(t time.Time) bool { return t.UTC().Year() > 1 && t.UTC().Year() <= 9999 }
 
-// spelled returns the filter with the agent and tool spelled as configured,
-// where they differ from one such name by letter case alone, and the reviewer as their account is.
-func (l *Log) spelled(ctx context.Context, f Filter) (_ Filter, err error) {
-	cfg := l.policy.Snapshot().Config
-	f.Agent, f.Tool = cfg.AgentNamed(f.Agent), cfg.ToolNamed(f.Tool)
+// spelled returns the filter with the agent, tool and reviewer spelled as the log has them.
+func (l *Log) spelled(ctx context.Context, v Versions, f Filter) (_ Filter, err error) {
+	f = v.spelled(f)
 	f.Reviewer, err = l.db.Person(ctx, f.Reviewer)
 	return f, err
 }

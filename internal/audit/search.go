@@ -43,7 +43,7 @@ func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Fou
 	if len(text) > approval.MaxName {
 		return found, bad("q", "The search is longer than %d bytes.", approval.MaxName)
 	}
-	s, err := l.search(ctx, q, store.LensAll)
+	s, err := l.search(ctx, found.Versions, q)
 	if err != nil {
 		return found, err
 	}
@@ -65,9 +65,9 @@ func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Fou
 	return found, err
 }
 
-func (l *Log) search(ctx context.Context, q Query, lens store.Lens) (store.Search, error) {
-	filter, err := l.spelled(ctx, q.Filter)
-	return store.Search{LogFilter: filter, Lens: lens, After: q.After, Limit: pageSize, Window: window}, err
+func (l *Log) search(ctx context.Context, v Versions, q Query) (store.Search, error) {
+	filter, err := l.spelled(ctx, v, q.Filter)
+	return store.Search{LogFilter: filter, Lens: store.LensAll, After: q.After, Limit: pageSize, Window: window}, err
 }
 
 // Entry is an event of the log, for showing.

@@ -41,6 +41,22 @@ func (v Versions) Names() (agents, tools []string) {
 	return slices.Compact(agents), slices.Compact(tools)
 }
 
+// spelled returns the filter with the agent and tool spelled as configured, where they
+// differ from one such name by letter case alone, and are no earlier version's name.
+func (v Versions) spelled(typed Filter) Filter {
+	f := typed
+	f.Agent, f.Tool = v.Today.Config.AgentNamed(f.Agent), v.Today.Config.ToolNamed(f.Tool)
+	for _, cfg := range v.logged {
+		if _, was := cfg.Agents[typed.Agent]; was {
+			f.Agent = typed.Agent
+		}
+		if _, was := cfg.Tools[typed.Tool]; was {
+			f.Tool = typed.Tool
+		}
+	}
+	return f
+}
+
 // versionCache spares reading each version for every page. None ever changes.
 type versionCache struct {
 	mu     sync.Mutex
@@ -51,7 +67,7 @@ type versionCache struct {
 // commitDelay is far more than an event can take to appear after its time.
 const commitDelay = time.Hour
 
-// Versions reads them from the log. It passes over a damaged one, which verify reports.
+// Versions reads them from the log, for those who may audit. It passes over a damaged one, which verify reports.
 func (l *Log) Versions(ctx context.Context, by approval.Actor) (Versions, error) {
 	if err := l.Authorize(by); err != nil {
 		return Versions{}, err

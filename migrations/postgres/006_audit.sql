@@ -5,6 +5,7 @@ ALTER TABLE calls ADD COLUMN hasty BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE calls SET hasty = TRUE WHERE id IN (
     SELECT c.id FROM audit_events e JOIN calls c ON c.id = e.call_id
     WHERE e.type = 'call.reviewed' AND e.reviewer <> '' AND e.decision <> 'rejected' AND e.at - c.requested_at < 10000000);
+ANALYZE calls (hasty); -- without statistics the planner expects it of every second call
 
 DROP INDEX calls_edited;
 CREATE INDEX calls_edited ON calls (requested_at, id) WHERE revision > 1;

@@ -167,6 +167,17 @@ func TestAThresholdFromTheEnvironmentOutlivesOtherChanges(t *testing.T) {
 	assert.ElementsMatch(t, near, listed(pagetest.SignedIn(t, s, "auditor"), "/audit/exceptions?list=series"))
 }
 
+func TestAnAgentIsFoundByItsFormerName(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t))
+	before := s.Finished(refund(s, "10")).ID
+	s.Reload(`agents: {billing: null, Billing: {tools: [issue_refund]}}`)
+	auditor := pagetest.SignedIn(t, s, "auditor")
+	assert.Contains(t, auditor.Get("/audit").Body, `<option value="billing"`)
+	assert.Equal(t, []string{before}, listed(auditor, "/audit?agent=billing"))
+	assert.Contains(t, auditor.Get("/audit/export?format=csv&agent=billing").Body, before)
+}
+
 func TestTimelinesSayWhoDidWhat(t *testing.T) {
 	t.Parallel()
 	s := apptest.New(t, dbtest.SQLite(t), tiers)
