@@ -16,12 +16,18 @@ import (
 // singleSignOn is the actor, in the log, of changes that follow from the provider's word.
 const singleSignOn = "single sign-on"
 
-func (s *Service) signInAs(ctx context.Context, cfg *config.OIDC, id identity, clientAddr string) (secret string, err error) {
+// SignOn is a single sign-on that succeeded.
+type SignOn struct {
+	Secret string   // of the new session
+	Lost   []string // the roles that the groups no longer give
+}
+
+func (s *Service) signInAs(ctx context.Context, cfg *config.OIDC, id identity, clientAddr string) (done SignOn, err error) {
 	if err := requireDomain(cfg, emailKey(id.Email)); err != nil {
-		return "", err
+		return done, err
 	}
 	if id.Overage && id.Groups == nil && len(cfg.Roles) > 0 {
-		return "", s.refuseOverage(ctx, id)
+		return done, s.refuseOverage(ctx, id)
 	}
 	err = s.change(ctx, func(tx *store.Tx) error {
 		l, err := tx.LoginByIdentity(ctx, id.Issuer, id.Subject)
@@ -35,16 +41,18 @@ func (s *Service) signInAs(ctx context.Context, cfg *config.OIDC, id identity, c
 		if err := requireDomain(cfg, l.Email); err != nil {
 			return err
 		}
+		held := slices.Clone(l.Roles)
 		if err := followGroups(ctx, tx, cfg, &l, id.Groups); err != nil {
 			return err
 		}
+		done.Lost = slices.DeleteFunc(held, func(role string) bool { return slices.Contains(l.Roles, role) })
 		if err := s.endSetup(ctx, tx, l.Roles); err != nil {
 			return err
 		}
-		secret, err = startSession(ctx, tx, l, "by single sign-on", clientAddr)
+		done.Secret, err = startSession(ctx, tx, l, "by single sign-on", clientAddr)
 		return err
 	})
-	return secret, err
+	return done, err
 }
 
 func requireDomain(cfg *config.OIDC, email string) error {

@@ -171,21 +171,21 @@ func (s *Service) BeginSSO(ctx context.Context, redirectURL string) (string, Att
 	return to, a, nil
 }
 
-// FinishSSO takes the provider's answer, and returns the secret of a new session.
-func (s *Service) FinishSSO(ctx context.Context, a Attempt, answer url.Values, clientAddr string) (string, error) {
+// FinishSSO takes the provider's answer, and starts a session.
+func (s *Service) FinishSSO(ctx context.Context, a Attempt, answer url.Values, clientAddr string) (SignOn, error) {
 	provider := s.identityProvider()
 	if provider == nil || a.State == "" || subtle.ConstantTimeCompare([]byte(a.State), []byte(answer.Get("state"))) != 1 {
-		return "", approval.Errorf(approval.Unauthenticated, "That sign-in took too long, was already used, or began in another browser. Try again.")
+		return SignOn{}, approval.Errorf(approval.Unauthenticated, "That sign-in took too long, was already used, or began in another browser. Try again.")
 	}
 	code := answer.Get("code")
 	if code == "" {
 		s.log.WarnContext(ctx, "the identity provider refused a sign-on",
 			"error", approval.Name(answer.Get("error")), "description", approval.Name(answer.Get("error_description")))
-		return "", approval.Errorf(approval.Unauthenticated, "The identity provider did not sign you in. Try again, or ask your administrator for access.")
+		return SignOn{}, approval.Errorf(approval.Unauthenticated, "The identity provider did not sign you in. Try again, or ask your administrator for access.")
 	}
 	id, err := provider.identify(ctx, a, code)
 	if err != nil {
-		return "", s.providerFailed(ctx, err)
+		return SignOn{}, s.providerFailed(ctx, err)
 	}
 	return s.signInAs(ctx, provider.cfg, id, clientAddr)
 }

@@ -52,7 +52,8 @@ func (f ssoFixture) visit(u mockoidc.User) (account.Attempt, url.Values) {
 }
 
 func (f ssoFixture) finish(a account.Attempt, back url.Values) (string, error) {
-	return f.FinishSSO(f.t.Context(), a, back, home)
+	done, err := f.FinishSSO(f.t.Context(), a, back, home)
+	return done.Secret, err
 }
 
 func (f ssoFixture) signOn(u mockoidc.User) approval.Actor {

@@ -38,6 +38,14 @@ type SignInView struct {
 	Samples []SampleAccount
 }
 
+// forgotURL takes along the email that was just refused.
+func (v SignInView) forgotURL() string {
+	if v.Email == "" {
+		return "/login/forgot"
+	}
+	return "/login/forgot?email=" + url.QueryEscape(v.Email)
+}
+
 // SampleAccount is one of the demo's users.
 type SampleAccount struct{ Email, Name, Role, Hint string }
 
@@ -99,6 +107,10 @@ type tokenList struct {
 
 func tokenExpired(t account.Token) bool {
 	return !t.ExpiresAt.IsZero() && t.ExpiresAt.Before(time.Now())
+}
+
+func revokeQuestion(t account.Token) string {
+	return "Revoke the token “" + cmp.Or(t.Name, t.ID) + "” of " + t.Email + "? Whatever uses it stops working at once."
 }
 
 // UsersView is the list of users.

@@ -11,7 +11,7 @@ import (
 const forgotPath = "/login/forgot"
 
 func (h Pages) forgotPage(c *app.Context) error {
-	return h.showForgot(c, http.StatusOK, templates.ForgotView{})
+	return h.showForgot(c, http.StatusOK, templates.ForgotView{Email: c.QueryParam("email")})
 }
 
 func (h Pages) showForgot(c *app.Context, status int, v templates.ForgotView) error {

@@ -28,6 +28,7 @@ func TestSigningInAndOut(t *testing.T) {
 		assert.Contains(t, page.Text(), "The email or password is wrong.")
 		assert.Contains(t, page.Body, `value="`+typed+`"`)
 		assert.NotContains(t, page.Body, "not the password")
+		assert.Contains(t, page.Body, "/login/forgot?email="+url.QueryEscape(typed))
 	}
 	assert.Equal(t, http.StatusUnauthorized, c.Post("/login?password="+url.QueryEscape(apptest.Password), "email", email).Status)
 	forged := c.Request(http.MethodPost, "/login", url.Values{"email": {email}, "password": {apptest.Password}})

@@ -14,6 +14,7 @@ import (
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/apptest/pagetest"
 	"countersign/internal/audit"
+	"countersign/internal/llm/llmtest"
 )
 
 const evaUnicode, evaASCII = "eva@müller.de", "eva@xn--mller-kva.de"
@@ -57,6 +58,11 @@ func TestBothSpellingsOfADomainAreOneAccount(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, stored, found.Requester)
 
+			s.Model.Script(llmtest.Step{Text: "Hello"})
+			run, err := s.Client("app").Send(ctx, apptest.NewRun{Agent: "support", Message: "Hello", OnBehalfOf: typed})
+			require.NoError(t, err)
+			assert.Equal(t, stored, s.Await(run.ID).Requester)
+
 			other := s.Propose("customer", "issue_refund", apptest.RefundOf("5001"))
 			_, err = s.Engine.Decide(ctx, eva, other.ID, apptest.Reject("No"))
 			require.NoError(t, err)
@@ -81,8 +87,8 @@ func TestNobodyReviewsARequestMadeBeforeTheirAccountInAnotherSpelling(t *testing
 // The first release could store an account under each spelling.
 func TestAnAccountUnderEachSpellingStillSignsIn(t *testing.T) {
 	t.Parallel()
-	s, ctx := apptest.New(t, dbtest.SQLite(t)), t.Context()
-	first := addEva(t, s, evaUnicode)
+	s, ctx := apptest.New(t, dbtest.SQLite(t), `rules: [{name: two, tools: [issue_refund], then: review, approvals: 2}]`), t.Context()
+	eva := addEva(t, s, evaUnicode)
 	_, err := s.Database.Raw(t).Exec(`INSERT INTO users (email, name, roles, created_at) VALUES ($1, '', '["manager"]', 1)`, evaASCII)
 	require.NoError(t, err)
 	require.NoError(t, s.Accounts.SetPassword(ctx, account.CommandLine(), evaASCII, "the other password"))
@@ -93,6 +99,11 @@ func TestAnAccountUnderEachSpellingStillSignsIn(t *testing.T) {
 	}
 
 	call := s.Propose("customer", "issue_refund", apptest.RefundOf("15000"))
-	call.Reviews = []approval.Review{{Reviewer: first.Email, Action: approval.Approve, Revision: call.Revision}}
-	assert.True(t, call.ApprovedBy(evaASCII), "so she is not a second approver")
+	require.Equal(t, 2, call.ApprovalsNeeded)
+	_, err = s.Engine.Decide(ctx, eva, call.ID, apptest.Approve())
+	require.NoError(t, err)
+	eva.Email = evaASCII
+	_, err = s.Engine.Decide(ctx, eva, call.ID, apptest.Approve())
+	assert.ErrorContains(t, err, "already")
+	assert.Equal(t, approval.Pending, s.Call(call.ID).Decision)
 }

@@ -81,6 +81,9 @@ func (h Pages) finishSSO(c *app.Context) error {
 			return err
 		}
 	}
-	secret, err := h.Accounts.FinishSSO(c.Ctx(), trip.Attempt, c.QueryParams(), c.RealIP())
-	return h.concludeSignIn(c, templates.SignInView{Next: trip.Next}, secret, err)
+	done, err := h.Accounts.FinishSSO(c.Ctx(), trip.Attempt, c.QueryParams(), c.RealIP())
+	if err == nil && len(done.Lost) > 0 {
+		err = c.Flash(templates.Warn, "Your groups at the identity provider do not give you these roles, so they were removed: "+strings.Join(done.Lost, ", ")+".")
+	}
+	return h.concludeSignIn(c, templates.SignInView{Next: trip.Next}, done.Secret, err)
 }

@@ -131,7 +131,8 @@ func TestEachSignOnSettingDoesWhatItSays(t *testing.T) {
 	assert.Equal(t, []string{"manager"}, s.Actor("ada").Roles)
 	refuses(verified("ada", claims{"https://a.test/teams": 7}), "Single sign-on did not work")
 	assert.Equal(t, []string{"manager"}, s.Actor("ada").Roles)
-	admits(verified("ada", nil))
+	c, _ := signOn(t, s, p, verified("ada", nil))
+	assert.Contains(t, c.Get("/account").Text(), "so they were removed: manager.")
 	assert.Contains(t, lastEvent(s, approval.EventRolesChanged).Detail, `sent no claim "https://a.test/teams". Before: manager. Now: none.`)
 	use("scopes: [unknown]")
 	refuses(lead, "did not sign you in")
@@ -159,6 +160,8 @@ func TestEachSignOnSettingDoesWhatItSays(t *testing.T) {
 		refuses(verified("eva", claims{"email": email}), "its domain is not one")
 	}
 	refuses(verified("ada", claims{"email": "ada@müller.de"}), "ada@example.com cannot sign on")
+	admin := pagetest.SignedIn(t, s, "admin")
+	assert.Contains(t, admin.Follow(admin.Post("/admin/users", "email", "new@example.com")).Text(), "does not admit their domain")
 }
 
 func TestAnOverageMattersOnlyWhereGroupsDo(t *testing.T) {

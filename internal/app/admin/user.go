@@ -54,7 +54,7 @@ func (h Pages) userChanged(c *app.Context, err error, typed templates.UserView, 
 	return c.Done(templates.UserURL(email), text)
 }
 
-// seen returns what the page showed of the thing that its form changes. A script may leave that out.
+// seen returns what the page showed of the thing that its form changes. Forms of the first release leave that out.
 func seen(c *app.Context) (string, bool) { return c.Posted("seen"), c.Request().PostForm.Has("seen") }
 
 func (h Pages) inviteUser(c *app.Context) error {

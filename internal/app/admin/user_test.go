@@ -47,6 +47,12 @@ func TestBrowserAStalePageUndoesNothing(t *testing.T) {
 	tab.WaitText("The roles are saved")
 	assert.Equal(t, []string{"auditor", "customer"}, s.Actor("manager").Roles)
 
+	tab.Open("/admin")
+	colleague.Post("/admin/user/roles", "email", manager, "roles", "customer")
+	tab.Back()
+	tab.Leave(func() { tab.ClickText("Save roles") })
+	assert.Equal(t, []string{"customer"}, s.Actor("manager").Roles, "whether Back drew the page again or not")
+
 	colleague.Post("/admin/user/name", "email", manager, "name", "Ada")
 	tab.Type("#name", "Ada Lovelace")
 	tab.ClickText("Save name")
@@ -124,6 +130,17 @@ func TestEnablingGivesBackOnlyTheRolesThatWereSeen(t *testing.T) {
 		assert.Equal(t, http.StatusConflict, admin.Post("/admin/user/enable", "email", customer, "seen", seen).Status)
 		assert.True(t, userNamed(t, s, "customer").Disabled)
 	})
+}
+
+func TestRevokingARevokedTokenStaysOnTheList(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t))
+	s.Token("manager")
+	revoke := "/tokens/" + pagetest.TokensOf(t, s, "manager")[0].ID + "/revoke"
+	admin, owner := pagetest.SignedIn(t, s, "admin"), pagetest.SignedIn(t, s, "manager")
+	require.Equal(t, http.StatusSeeOther, admin.Post("/admin"+revoke).Status)
+	assert.Regexp(t, "Administration.*revoked already", admin.Post("/admin"+revoke).Text())
+	assert.Regexp(t, "revoked already.*New token", owner.Post("/account"+revoke).Text())
 }
 
 func TestEveryUserIsOnSomePage(t *testing.T) {
