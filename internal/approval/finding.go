@@ -58,11 +58,3 @@ func (c Call) ToolResult() string {
 	}
 	return result
 }
-
-// LatestResult is the result without whatever stands below a finding.
-func (c Call) LatestResult() string {
-	if f, ok := c.StandingFinding(); ok {
-		return f.words()
-	}
-	return c.Result
-}

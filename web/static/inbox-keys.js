@@ -5,7 +5,7 @@
 const help = document.getElementById("shortcuts");
 const keysOn = document.getElementById("shortcuts-on");
 const keyRefusal = document.getElementById("key-refusal");
-const inSight = (selector) => [...document.querySelectorAll(selector)].find((element) => element.checkVisibility());
+const shown = (selector) => [...document.querySelectorAll(selector)].find((element) => element.checkVisibility());
 
 const pause = 1500; // in typing, after which keys act again
 let swallowing; // {why, until, butMoves}; it goes on in the next page
@@ -41,16 +41,16 @@ if (carried) swallow(carried.why, performance.now(), carried.butMoves);
 const keys = {
   j: () => move(1),
   k: () => move(-1),
-  a: () => arm("#approve", "#approve", inSight("#warned") ? "Press Enter to approve despite the warning" : "Press Enter to approve"),
+  a: () => arm("#approve", "#approve", shown("#warned") ? "Press Enter to approve despite the warning" : "Press Enter to approve"),
   r: () => (selection.size ? rejectSelected() : arm("#reject", "#reason", "Press Ctrl+Enter to reject")),
-  e: () => press(inSight("[data-key=e]")),
+  e: () => press(shown("[data-key=e]")),
   x: select,
   "?": () => help.showModal(),
 };
 
 function move(by) {
   const links = [...(rows?.querySelectorAll("li:not(.gone) a") ?? [])];
-  const at = inSight(".detail") ? links.findIndex((link) => link.hasAttribute("aria-current")) : -1;
+  const at = shown(".detail") ? links.findIndex((link) => link.hasAttribute("aria-current")) : -1;
   const next = at < 0 ? links[0] : links[at + by] ?? (by > 0 && rows.querySelector("[rel=next]"));
   if (!next) return by > 0 ? "There is no next request." : "There is no earlier request on this page.";
   loading = true;
@@ -58,14 +58,14 @@ function move(by) {
 }
 
 function select() {
-  const box = inSight("li:not(.gone):has([aria-current]) input");
-  if (!inSight(".detail") || !inSight(".list")) return "X needs the list beside the request. Tick it in the list instead.";
+  const box = shown("li:not(.gone):has([aria-current]) input");
+  if (!shown(".detail") || !shown(".list")) return "X needs the list beside the request. Tick it in the list instead.";
   if (!box) return "The open request is not waiting in this list.";
   box.click();
 }
 
 function rejectSelected() {
-  if (!inSight("#reject-selected")) return "Requests are selected in the list. Go back to it to reject or clear them.";
+  if (!shown("#reject-selected")) return "Requests are selected in the list. Go back to it to reject or clear them.";
   return arm("#reject-selected", "#several-reason", "Press Ctrl+Enter to reject those selected");
 }
 
@@ -76,17 +76,17 @@ function press(button) {
 
 function whyNot(button) {
   if (button?.disabled && button.isConnected) return "This request has only just appeared or changed. Read it first.";
-  if (!inSight(".call")) return "No request is open. Press J to open the first.";
+  if (!shown(".call")) return "No request is open. Press J to open the first.";
   if (editForm) return "Finish or cancel the edit first.";
-  const said = inSight("#call-actions .notice, #call-actions .hint:not(#key-hint)")?.innerText;
-  return inSight(".call").dataset.say || said || "That cannot be done with this request.";
+  const said = shown("#call-actions .notice, #call-actions .hint:not(#key-hint)")?.innerText;
+  return shown(".call").dataset.say || said || "That cannot be done with this request.";
 }
 
 let armed;
 const hintAt = (button) => document.getElementById(button.id === "reject-selected" ? "several-hint" : "key-hint");
 
 function arm(buttonSelector, focusSelector, hint) {
-  const button = inSight(buttonSelector);
+  const button = shown(buttonSelector);
   if (!button || button.disabled) return whyNot(button);
   document.querySelector(focusSelector).focus();
   armed = button;

@@ -29,7 +29,7 @@ function showSelection() {
   several.querySelector("h2").textContent = count === 1 ? "1 request selected" : `${count} requests selected`;
   several.querySelector("ul").replaceChildren(...[...selection].map(selectedLine));
   document.getElementById("selected-count").textContent = `(${count})`;
-  document.getElementById("open-unselected").hidden = !open?.checkVisibility() || selection.has(open.id.replace("call-", ""));
+  document.getElementById("open-unselected").hidden = !open || selection.has(open.id.replace("call-", ""));
 }
 
 function selectedLine([id, pick]) {
@@ -56,21 +56,25 @@ function followRows() {
 
 // tick keeps in sight what the growing form would cover: the open row, or else the ticked one.
 function tick(box) {
+  const row = isInSight(openRow()) && document.querySelector(".detail").checkVisibility() ? openRow() : box.closest("li");
   const [id, pick] = pickOf(box);
-  const { x, y, width, height } = (openRow() ?? box).getBoundingClientRect();
-  const openInSight = openRow()?.contains(document.elementFromPoint(x + width / 2, y + height / 2));
   if (box.checked) selection.set(id, pick);
   else selection.delete(id);
   followRows();
-  const row = openInSight && document.querySelector(".detail").checkVisibility() ? openRow() : box.closest("li");
   row.scrollIntoView({ block: "nearest" });
-  scrollBy(0, Math.max(0, several.checkVisibility() && row.getBoundingClientRect().bottom - several.getBoundingClientRect().top));
+  // In a narrow window the form lies over the list.
+  const covered = row.getBoundingClientRect().bottom - several.getBoundingClientRect().top;
+  if (several.checkVisibility() && covered > 0) scrollBy(0, covered);
+}
+
+function isInSight(row) {
+  const box = row?.getBoundingClientRect();
+  return row?.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
 }
 
 if (several) {
-  const tickedEarly = [...rows.querySelectorAll("input:checked")].filter((box) => box.matches(":focus, [checked]"));
   loadSelection();
-  for (const [id, pick] of tickedEarly.map(pickOf)) selection.set(id, pick);
+  for (const box of rows.querySelectorAll(":checked")) selection.set(...pickOf(box)); // ticked before this script ran
   followRows();
   new MutationObserver(followRows).observe(rows, { subtree: true, childList: true, attributeFilter: ["value", "class"] });
   rows.addEventListener("change", (event) => tick(event.target));

@@ -78,7 +78,7 @@ func (r reader) wordsFor(in inbox.Inspection, typed url.Values, refusal *approva
 	}
 	switch {
 	case in.CanSettle:
-		return templates.Words{Reason: field("reason", "How do you know what happened? (the requester sees it)"), Note: field("note", noteLabel)}
+		return templates.Words{Reason: field("reason", "How do you know? (the requester sees it)"), Note: field("note", noteLabel)}
 	case in.Call.Verdict == approval.VerdictConfirm:
 		return templates.Words{Reason: field("reason", "Reason (optional)")}
 	}

@@ -47,9 +47,10 @@ func (r reader) correctionOf(in inbox.Inspection) *templates.CorrectionView {
 		Reason: templates.Input{ID: "correction-reason", Name: "reason", Label: "How do you know? (the requester sees it)", Required: true},
 		Note:   templates.Input{ID: "correction-note", Name: "note", Label: noteLabel},
 	}
-	v.Reason.Draft, v.Note.Draft = r.draftKey(in.Call, v.Reason.ID), r.draftKey(in.Call, v.Note.ID)
 	if in.Call.Outcome == approval.Failed {
 		v.Outcome = approval.Succeeded
 	}
+	draft := r.draftKey(in.Call, "correct to "+string(v.Outcome)) // words for one outcome must not be offered for the other
+	v.Reason.Draft, v.Note.Draft = draft+" reason", draft+" note"
 	return v
 }

@@ -266,7 +266,7 @@ func TestBrowserMarksALongEditAndKeepsAmountsWhole(t *testing.T) {
 	tab.Click("#preview")
 	pagetest.Inspect(tab, "long-edit", "Check your change")
 	assert.Equal(t, []string{"whole order", "postage"}, []string{tab.Text("del"), tab.Text("ins")})
-	tab.Click("#approve")
+	tab.Leave(func() { tab.Click("#approve") })
 	assert.EqualValues(t, `{"to":"a@example.com","body":"`+fmt.Sprintf(letter, "the postage")+`"}`, s.Finished(call.ID).Arguments)
 	tab.Open(pagetest.PageOfCall(call))
 	assert.Equal(t, "postage", tab.Text("ins"))
