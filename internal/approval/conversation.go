@@ -13,7 +13,8 @@ type Conversation struct {
 	Via       string
 	Title     string // the start of the first message
 	CreatedAt time.Time
-	UpdatedAt time.Time // of the latest user message
+	UpdatedAt time.Time // of the latest user message or news
+	Unseen    bool      // it has news that the requester has not looked at
 }
 
 // BelongsTo reports whether email is the requester or acts for them.

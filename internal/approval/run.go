@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"iter"
+	"slices"
 	"time"
 )
 
@@ -62,6 +63,20 @@ func (r Run) Cancellable() bool { return r.Status.AtWork() && r.OpenStep == 0 }
 // Awaits reports whether the run still wants the response that was asked for when it was as in asked.
 func (r Run) Awaits(asked Run) bool {
 	return r.Status == RunRunning && r.Steps == asked.Steps && r.Retries == asked.Retries
+}
+
+// LatestFailure returns the last run that has failed since the user's latest message.
+// Continuations of earlier pauses may have followed it. The runs are in order.
+func LatestFailure(runs []Run) (Run, bool) {
+	for _, r := range slices.Backward(runs) {
+		if r.Status == RunFailed {
+			return r, true
+		}
+		if r.ResumedFrom == "" {
+			break
+		}
+	}
+	return Run{}, false
 }
 
 // BelongsTo reports whether email is the requester or acts for them.

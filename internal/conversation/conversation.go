@@ -7,6 +7,7 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"countersign/internal/approval"
 	"countersign/internal/engine"
 	"countersign/internal/inbox"
 	"countersign/internal/jobs"
@@ -26,6 +27,14 @@ type Service struct {
 // New returns the service. The engine must have been given Lock.
 func New(current *policy.Current, db *store.DB, gate *engine.Engine, reads *inbox.Inbox) *Service {
 	return &Service{current, db, gate, reads}
+}
+
+// MarkSeen notes that the actor has been shown a conversation as it was read. Only its requester's look counts.
+func (s *Service) MarkSeen(ctx context.Context, a approval.Actor, read approval.Conversation) error {
+	if !read.Unseen || a.Email != read.Requester {
+		return nil
+	}
+	return s.db.Tx(ctx, func(tx *store.Tx) error { return tx.MarkSeen(ctx, read) })
 }
 
 // RunJob drives a run until it answers, fails or pauses. The model loop works it.

@@ -99,6 +99,7 @@ func (l *locked) setStatus(ctx context.Context, run *approval.Run, status approv
 		if queued := l.find(atWork); queued != nil {
 			return l.setStatus(ctx, queued, approval.RunRunning)
 		}
+		return l.tx.MarkUnseen(ctx, l.ID, l.Requester)
 	}
 	return nil
 }

@@ -15,6 +15,16 @@ func (l *locked) runOf(step int) *approval.Run {
 	})
 }
 
+// latestPause returns the id of the last run that is paused, or "".
+func (l *locked) latestPause() string {
+	for _, run := range slices.Backward(l.open) {
+		if run.Status == approval.RunPaused {
+			return run.ID
+		}
+	}
+	return ""
+}
+
 // CarriesOut implements engine.Conversation. A run carries out its allowed
 // calls, and its continuation the held ones.
 func (l *locked) CarriesOut(c approval.Call) bool {

@@ -39,12 +39,19 @@ func (l *locked) tellChanges(ctx context.Context, told []approval.Call) error {
 	return l.update(ctx, "The outcome of these earlier calls has changed", changed)
 }
 
-// update adds a message from the gate.
+const fromTheGate = "Update from the approval system, not written by the user. "
+
+// update tells the model how calls stand.
 func (l *locked) update(ctx context.Context, news string, calls []approval.Call) error {
+	return l.addNote(ctx, calls[0].RunID, updateOn(l.tx.Policy, news, calls))
+}
+
+// addNote adds a message from the gate.
+func (l *locked) addNote(ctx context.Context, runID, text string) error {
 	if err := l.answerForNow(ctx); err != nil {
 		return err
 	}
-	_, err := l.tx.AppendMessage(ctx, l.ID, approval.Message{RunID: calls[0].RunID, Speaker: approval.SpeakerGate, Text: updateOn(l.tx.Policy, news, calls)})
+	_, err := l.tx.AppendMessage(ctx, l.ID, approval.Message{RunID: runID, Speaker: approval.SpeakerGate, Text: text})
 	return err
 }
 
@@ -83,7 +90,7 @@ func resultsOf(p *policy.Snapshot, calls []approval.Call) []approval.ModelResult
 // updateOn words how calls ended, long after their step.
 func updateOn(p *policy.Snapshot, news string, calls []approval.Call) string {
 	var text strings.Builder
-	text.WriteString("Update from the approval system, not written by the user. " + news + ":")
+	text.WriteString(fromTheGate + news + ":")
 	if len(calls) > 1 { // a long result may have the later calls cut off
 		for _, c := range calls {
 			fmt.Fprintf(&text, "\n- %s: %s, %s", c.Tool, c.Decision, c.Outcome)

@@ -21,6 +21,10 @@ func (s *Service) Dismiss(ctx context.Context, a approval.Actor, runID string) (
 	})
 }
 
+// askAgain gives the model something to answer when a continuation has spoken since the run failed.
+const askAgain = fromTheGate + "An earlier answer of yours was cut off, and the user has asked you to try again. " +
+	"Answer whatever is still open of their latest message. Do not repeat a call that you have made since."
+
 // Retry asks the model again for the actor's own failed run. Its calls have
 // their results already, so no tool runs twice.
 func (s *Service) Retry(ctx context.Context, a approval.Actor, runID string) (approval.Run, error) {
@@ -29,13 +33,15 @@ func (s *Service) Retry(ctx context.Context, a approval.Actor, runID string) (ap
 			return err
 		}
 		runs, err := l.tx.LatestRuns(ctx, run.ConversationID)
-		switch {
+		switch latest, _ := approval.LatestFailure(runs); {
 		case err != nil:
 			return err
 		case run.Status != approval.RunFailed:
 			return approval.Errorf(approval.Conflict, "The run is %s; only a failed one can be retried.", run.Status)
-		case runs[len(runs)-1].ID != run.ID:
-			return approval.Errorf(approval.Conflict, "Only a conversation's latest run can be retried.")
+		case latest.ID != run.ID:
+			return approval.Errorf(approval.Conflict, "Only the latest run that has failed since the last message can be retried.")
+		case l.find(atWork) != nil:
+			return approval.Errorf(approval.Conflict, "The agent is at work in this conversation. Try again once it has answered.")
 		}
 		if err := l.mayAfford(ctx, *run); err != nil {
 			return err
@@ -46,6 +52,11 @@ func (s *Service) Retry(ctx context.Context, a approval.Actor, runID string) (ap
 		}
 		if err := l.tellChanges(ctx, nil); err != nil {
 			return err
+		}
+		if overtaken := runs[len(runs)-1].ID != run.ID; overtaken {
+			if err := l.addNote(ctx, run.ID, askAgain); err != nil {
+				return err
+			}
 		}
 		run.Error, run.Retries = "", run.Retries+1
 		return l.setStatus(ctx, run, status)

@@ -22,7 +22,13 @@ type Message struct {
 	ToolChoice     approval.ToolChoice
 	OnBehalfOf     string
 	IdempotencyKey string
+
+	// MayWithdraw, if set, is asked before the message dismisses a pause, with the latest paused run.
+	MayWithdraw func(runID string) bool
 }
+
+// ErrWouldWithdraw refuses a message that may not dismiss a pause.
+var ErrWouldWithdraw = approval.Errorf(approval.Conflict, "Not sent, since a request is waiting. To withdraw it, send your message again.")
 
 // Send adds a message to a conversation and starts the run that answers it.
 func (s *Service) Send(ctx context.Context, a approval.Actor, m Message) (approval.Run, error) {
@@ -84,7 +90,7 @@ func send(ctx context.Context, tx *engine.Tx, a approval.Actor, m Message) (run 
 	if m.ConversationID == "" {
 		err = l.begin(ctx, party, m)
 	} else {
-		err = l.prepareForMessage(ctx, a)
+		err = l.prepareForMessage(ctx, a, m)
 	}
 	if err != nil {
 		return run, err
@@ -151,11 +157,14 @@ func (l *locked) begin(ctx context.Context, party engine.Party, m Message) error
 
 // prepareForMessage readies a conversation for a new message: its pauses are dismissed
 // or kept, and the model's history says which.
-func (l *locked) prepareForMessage(ctx context.Context, a approval.Actor) error {
+func (l *locked) prepareForMessage(ctx context.Context, a approval.Actor, m Message) error {
 	if l.find(atWork) != nil {
 		return errBusy()
 	}
 	keep := l.tx.Policy.Agent(l.Agent).OnNewMessage == config.Keep
+	if paused := l.latestPause(); paused != "" && !keep && m.MayWithdraw != nil && !m.MayWithdraw(paused) {
+		return ErrWouldWithdraw
+	}
 	for _, run := range l.open {
 		if run.Status == approval.RunPaused && keep {
 			continue
@@ -178,7 +187,7 @@ func (l *locked) prepareForMessage(ctx context.Context, a approval.Actor) error 
 	if err := l.tellChanges(ctx, nil); err != nil {
 		return err
 	}
-	return l.tx.TouchConversation(ctx, l.ID)
+	return l.tx.TouchConversation(ctx, l.Conversation)
 }
 
 func errBusy() error {

@@ -17,6 +17,9 @@ type Request struct {
 	Body      []string
 }
 
+// ErrKeyReused refuses a request whose key has already made something else.
+var ErrKeyReused = approval.Errorf(approval.Conflict, "This Idempotency-Key was already used for a different request.")
+
 // Once calls create unless the request was made before, and returns the id of
 // the record that it gave the first time.
 func (tx *Tx) Once(ctx context.Context, a approval.Actor, r Request, create func() (string, error)) (string, error) {
@@ -34,7 +37,7 @@ func (tx *Tx) Once(ctx context.Context, a approval.Actor, r Request, create func
 	case err == nil && first.RequestSHA256 == body:
 		return first.RecordID, nil
 	case err == nil:
-		return "", approval.Errorf(approval.Conflict, "This Idempotency-Key was already used for a different request.")
+		return "", ErrKeyReused
 	case !errors.Is(err, store.ErrNotFound):
 		return "", err
 	}

@@ -72,12 +72,23 @@ func (tx *Tx) save(ctx context.Context, c *approval.Call, next approval.Call, ev
 	}
 	was := *c
 	*c = next
-	if was.ConversationID != "" && was.Outcome.Answered() && next.Outcome != was.Outcome {
-		if err := tx.MarkUntold(ctx, next); err != nil {
-			return err
-		}
+	if err := tx.markNews(ctx, was, next); err != nil {
+		return err
 	}
 	return tx.record(was, next, event)
+}
+
+// markNews notes what a conversation's requester has yet to see, and its model to hear.
+// The first outcome of a call needs no note, since its run goes on from there.
+func (tx *Tx) markNews(ctx context.Context, was, c approval.Call) error {
+	late := was.Outcome.Answered() && c.Outcome != was.Outcome
+	if c.ConversationID == "" || !late && was.Decision != approval.Pending {
+		return nil
+	}
+	if err := tx.MarkUnseen(ctx, c.ConversationID, c.Requester); err != nil || !late {
+		return err
+	}
+	return tx.MarkUntold(ctx, c)
 }
 
 func (tx *Tx) record(was, c approval.Call, event approval.Event) error {

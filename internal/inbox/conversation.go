@@ -8,13 +8,6 @@ import (
 	"countersign/internal/store"
 )
 
-const conversationsListed = 50
-
-// Conversations returns the actor's own latest conversations.
-func (b *Inbox) Conversations(ctx context.Context, a approval.Actor) ([]approval.Conversation, error) {
-	return b.db.Conversations(ctx, a.Email, conversationsListed)
-}
-
 // StreamedConversation is all that the reader may see of a conversation. Go
 // through the runs first, so that one that has stopped never lacks its messages.
 type StreamedConversation struct {

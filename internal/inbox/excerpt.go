@@ -26,7 +26,7 @@ const End = math.MaxInt32
 // Excerpt is as much of a conversation as one page shows.
 type Excerpt struct {
 	Entries []Entry // their calls are briefs
-	Held    []Entry // earlier steps, with only the held calls that still wait or that Entries go on from
+	Held    []Entry // earlier steps, without their text, that still wait, have news or that Entries go on from
 	Earlier int     // asks for the messages before Entries; 0 if there are none
 	Later   bool    // there are messages after Entries
 }
@@ -42,7 +42,18 @@ type Entry struct {
 // Chat is a conversation as its requester goes on with it.
 type Chat struct {
 	approval.Conversation
-	Runs []approval.Run // the last, and any others that are at work or paused; in order, without their calls
+	Runs    []approval.Run  // the open ones, and all since the user's latest message; in order, without their calls
+	Waiting []approval.Call // the briefs of the calls that wait in its pauses
+}
+
+// LatestPause returns the id of the last run that is paused, or "".
+func (c Chat) LatestPause() string {
+	for _, run := range slices.Backward(c.Runs) {
+		if run.Status == approval.RunPaused {
+			return run.ID
+		}
+	}
+	return ""
 }
 
 // Chat returns a conversation of the actor's own. Staff read one only beside its calls.
@@ -53,8 +64,13 @@ func (b *Inbox) Chat(ctx context.Context, a approval.Actor, id string) (Chat, er
 	} else if err != nil {
 		return Chat{}, err
 	}
-	runs, err := b.db.LatestRuns(ctx, conversation.ID)
-	return Chat{conversation, runs}, err
+	chat := Chat{Conversation: conversation}
+	if chat.Runs, err = b.db.LatestRuns(ctx, chat.ID); err != nil || chat.LatestPause() == "" {
+		return chat, err
+	}
+	waiting, err := b.db.PausedBriefs(ctx, chat.ID)
+	chat.Waiting = b.policy.Snapshot().Roles.AllShown(a, waiting)
+	return chat, err
 }
 
 // ChatExcerpt is Chat with the latest messages before the given one, or before the End if that is 0.

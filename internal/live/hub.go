@@ -27,6 +27,9 @@ func Run(id string) Topic { return Topic("run:" + id) }
 // Conversation is published when any of its messages, runs or calls changes.
 func Conversation(id string) Topic { return Topic("conversation:" + id) }
 
+// Chats is published when the requester's list of conversations changes.
+func Chats(requester string) Topic { return Topic("chats:" + approval.Hash(requester)) }
+
 // Doubt is published when one of the requester's calls comes into doubt, or out of it.
 func Doubt(requester string) Topic { return Topic("doubt:" + approval.Hash(requester)) }
 

@@ -39,18 +39,28 @@ func (q Queries) StepBriefs(ctx context.Context, conversationID string, first, l
 		conversationID, first, last)
 }
 
-// HeldBefore returns, in call order, the briefs of the held calls from before the
-// message first that still wait, or that the messages up to last go on from.
+// HeldBefore returns, in call order, the briefs of the steps from before the message first that still wait,
+// that have ended or changed since the user's latest message, or that the messages up to last go on from.
 func (q Queries) HeldBefore(ctx context.Context, conversationID string, first, last int) ([]approval.Call, error) {
 	return all(ctx, q, callFields, `
 		SELECT `+briefColumns+` FROM calls
-		WHERE `+inConversation+` AND step < $2 AND run_id IN (
-				SELECT CASE WHEN status = 'paused' THEN id ELSE resumed_from END FROM runs
-				WHERE conversation_id = $1 AND status IN ('queued', 'running', 'paused')
-				UNION SELECT resumed_from FROM runs
-				WHERE id IN (SELECT run_id FROM messages WHERE conversation_id = $1 AND seq BETWEEN $2 AND $3))
-			AND verdict IN ('confirm', 'review')
+		WHERE `+inConversation+` AND step IN (
+			SELECT step FROM (
+				SELECT open_step AS step FROM runs WHERE id IN (
+					SELECT CASE WHEN status = 'paused' THEN id ELSE resumed_from END FROM runs WHERE `+latestIn+`
+					UNION SELECT resumed_from FROM runs
+					WHERE id IN (SELECT run_id FROM messages WHERE conversation_id = $1 AND seq BETWEEN $2 AND $3))
+				UNION SELECT step FROM calls WHERE id IN (SELECT call_id FROM untold_calls WHERE conversation_id = $1)
+			) steps WHERE step < $2)
 		ORDER BY step, position`, conversationID, first, last)
+}
+
+// PausedBriefs returns, in call order, the briefs of the calls that wait in a conversation's pauses.
+func (q Queries) PausedBriefs(ctx context.Context, conversationID string) ([]approval.Call, error) {
+	return all(ctx, q, callFields, `
+		SELECT `+briefColumns+` FROM calls
+		WHERE `+inConversation+` AND step IN (SELECT open_step FROM runs WHERE `+openIn+` AND status = 'paused') AND outcome = 'waiting'
+		ORDER BY step, position`, conversationID)
 }
 
 // VisitConversationCalls hands over each call of a conversation, without any

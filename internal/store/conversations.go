@@ -9,22 +9,15 @@ import (
 	"countersign/internal/live"
 )
 
-const conversationColumns = `id, agent, requester, via, title, created_at, updated_at`
+const conversationColumns = `id, agent, requester, via, title, created_at, updated_at, unseen`
 
 func conversationFields(c *approval.Conversation) []any {
-	return []any{&c.ID, &c.Agent, &c.Requester, &c.Via, &c.Title, micros{&c.CreatedAt}, micros{&c.UpdatedAt}}
+	return []any{&c.ID, &c.Agent, &c.Requester, &c.Via, &c.Title, micros{&c.CreatedAt}, micros{&c.UpdatedAt}, &c.Unseen}
 }
 
 // Conversation returns one conversation.
 func (q Queries) Conversation(ctx context.Context, id string) (approval.Conversation, error) {
 	return one(ctx, q, conversationFields, `SELECT `+conversationColumns+` FROM conversations WHERE id = $1`, id)
-}
-
-// Conversations returns a requester's latest conversations.
-func (q Queries) Conversations(ctx context.Context, requester string, limit int) ([]approval.Conversation, error) {
-	return all(ctx, q, conversationFields, `
-		SELECT `+conversationColumns+` FROM conversations WHERE requester = $1 ORDER BY updated_at DESC LIMIT $2`,
-		requester, limit)
 }
 
 // LockConversation returns a conversation, and keeps everyone else from
@@ -35,13 +28,9 @@ func (tx *Tx) LockConversation(ctx context.Context, id string) (approval.Convers
 
 // InsertConversation adds a conversation.
 func (tx *Tx) InsertConversation(ctx context.Context, c approval.Conversation) error {
-	return tx.exec(ctx, `INSERT INTO conversations (`+conversationColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+	tx.Publish(live.Chats(c.Requester))
+	return tx.exec(ctx, `INSERT INTO conversations (`+conversationColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
 		conversationFields(&c)...)
-}
-
-// TouchConversation moves a conversation to the top of its requester's list.
-func (tx *Tx) TouchConversation(ctx context.Context, id string) error {
-	return tx.execOne(ctx, `UPDATE conversations SET updated_at = $2 WHERE id = $1`, id, at(tx.Now))
 }
 
 const messageColumns = `seq, run_id, speaker, text, created_at, model, setup, native, calls, results`

@@ -45,11 +45,13 @@ func (q Queries) LastRunOf(ctx context.Context, conversationID string, runIDs []
 	return seq, err
 }
 
-// LatestRuns returns, in order, a conversation's last run and any others that are at work or paused.
+// latestIn finds a conversation's open runs, and all since the user's latest message, without reading the others.
+const latestIn = `conversation_id = $1 AND seq IN (
+	SELECT seq FROM runs WHERE ` + openIn + `
+	UNION SELECT seq FROM runs WHERE conversation_id = $1
+		AND seq >= (SELECT seq FROM runs WHERE conversation_id = $1 AND resumed_from = '' ORDER BY seq DESC LIMIT 1))`
+
+// LatestRuns returns, in order, a conversation's open runs and all since the user's latest message.
 func (q Queries) LatestRuns(ctx context.Context, conversationID string) ([]approval.Run, error) {
-	return all(ctx, q, runFields, `
-		SELECT `+runColumns+` FROM runs
-		WHERE conversation_id = $1
-			AND (status IN ('queued', 'running', 'paused') OR seq = (SELECT max(seq) FROM runs WHERE conversation_id = $1))
-		ORDER BY seq`, conversationID)
+	return all(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE `+latestIn+` ORDER BY seq`, conversationID)
 }

@@ -30,13 +30,13 @@ func (q Queries) Run(ctx context.Context, id string) (approval.Run, error) {
 	return one(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE id = $1`, id)
 }
 
+// openIn repeats the condition of the index runs_open.
+const openIn = `conversation_id = $1 AND (status IN ('queued', 'running', 'paused') OR (status = 'dismissed' AND open_step > 0))`
+
 // OpenRuns returns, in order, the runs of a conversation that are at work, are
 // paused, or were dismissed without the model having heard of it.
 func (q Queries) OpenRuns(ctx context.Context, conversationID string) ([]approval.Run, error) {
-	return all(ctx, q, runFields, `
-		SELECT `+runColumns+` FROM runs
-		WHERE conversation_id = $1 AND (status IN ('queued', 'running', 'paused') OR (status = 'dismissed' AND open_step > 0))
-		ORDER BY seq`, conversationID)
+	return all(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE `+openIn+` ORDER BY seq`, conversationID)
 }
 
 // InsertRun adds a run to a locked conversation.

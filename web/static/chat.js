@@ -1,28 +1,34 @@
-// Enter sends, and the chat follows its newest message unless the reader has scrolled up.
+// The chat follows its newest message unless the reader has scrolled up. Updates bring only what has changed.
 "use strict";
 
 const messages = document.getElementById("messages");
-const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
 const scroller = () => (getComputedStyle(messages).overflowY === "auto" ? messages : document.scrollingElement);
-let following = true;
+let following = !location.hash;
 
 function follow() {
   if (following && document.getElementById("conversation")) scroller().scrollTop = scroller().scrollHeight;
 }
 
-document.addEventListener("live:part", () => {
+// fillIn replaces a stand-in with copies of the page's elements from its first to its last.
+function fillIn(standIn) {
+  const stretch = new Range();
+  stretch.setStartBefore(document.getElementById(standIn.dataset.first));
+  stretch.setEndAfter(document.getElementById(standIn.dataset.last));
+  standIn.replaceWith(stretch.cloneContents());
+}
+
+document.addEventListener("live:part", ({ detail: { part } }) => {
+  part.querySelectorAll("[data-first]").forEach(fillIn);
+  if (part.id === "chat-list") return;
   const { scrollHeight, scrollTop, clientHeight } = scroller();
   following = scrollHeight - scrollTop - clientHeight < 120;
   queueMicrotask(follow);
 });
 
-document.addEventListener("submit", () => { following = true; follow(); });
-
-document.addEventListener("keydown", (event) => {
-  if (event.target.id !== "message" || event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard) return;
-  event.preventDefault();
-  if (event.target.value.trim()) event.target.form.requestSubmit();
+document.addEventListener("submit", (event) => {
+  if (event.target.id !== "composer") return;
+  following = true;
+  follow();
 });
 
-if (hasKeyboard) document.getElementById("message").focus({ preventScroll: true });
 follow();

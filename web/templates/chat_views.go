@@ -4,41 +4,73 @@ import "time"
 
 // ChatView is the user's conversations beside one of them, or beside a new one.
 type ChatView struct {
-	Live          Live
-	Conversations []ConversationRow
-	OnList        bool // a phone shows the list rather than the conversation
-	Title         string
-	Agent         string
-	Agents        []Tab // to choose from, for a new conversation
-	Conversation  *ConversationView
-	Draft         Entry
-	StopURL       string // set while the model is being asked
-	Composer      ComposerView
-	Warning       string // that a message would withdraw a request
-	Suggestions   []string
-	Notice        string
+	Live         Live
+	List         ChatListView
+	ListURL      string
+	OnList       bool // a phone shows the list rather than the conversation
+	Title        string
+	Agent        string
+	Agents       []Tab // to choose from, for a new conversation
+	Conversation *ConversationView
+	Draft        Entry
+	Composer     ComposerView
+	Suggestions  []string
+	Notice       string
 }
+
+// ChatListView is one page of conversations. Each URL is empty if there is nothing there.
+type ChatListView struct {
+	Rows     []ConversationRow
+	FirstURL string
+	NextURL  string
+}
+
+// Kept stands, in a live update, for the elements from First to Last, which the browser already has.
+type Kept struct{ First, Last string }
 
 // ConversationRow is a conversation in the list.
 type ConversationRow struct {
+	ID      string
+	Kept    Kept
 	URL     string
 	Title   string
 	Agent   string
 	At      time.Time
+	Mark    Message
 	Current bool
 }
 
+// ElementID names the row on the page.
+func (r ConversationRow) ElementID() string { return r.ID }
+
+// Keeping returns a row that only stands for others.
+func (ConversationRow) Keeping(k Kept) ConversationRow { return ConversationRow{Kept: k} }
+
 // ConversationView is what has been said and done in a conversation.
 type ConversationView struct {
-	URL      string
-	Pager    MessagePager
-	Held     []Entry // earlier requests that still matter
-	Entries  []Entry
-	Working  string // what the agent is doing; empty once it has stopped
-	Failure  Message
-	RetryURL string
-	Latest   string // for screen readers
+	URL     string
+	Title   string
+	Agent   string
+	Pager   MessagePager
+	Waiting Tab     // leads to a request that waits further up
+	Held    []Entry // earlier requests that still matter
+	Entries []Entry
+	Working string  // what the agent is doing; empty once it has stopped
+	Stop    RunForm // set while the model is being asked
+	Failure Message
+	Retry   RunForm
+	Warning PauseWarning
+	Latest  string // for screen readers
 }
+
+// RunForm acts on one try of a run.
+type RunForm struct {
+	URL     string
+	Retries int
+}
+
+// PauseWarning says that a message would withdraw what a run waits for.
+type PauseWarning struct{ RunID, Text string }
 
 // MessagePager leads to the rest of a long conversation. Each URL is empty if there is nothing there.
 type MessagePager struct {
@@ -49,10 +81,17 @@ type MessagePager struct {
 // Entry is a message, with the calls that it made.
 type Entry struct {
 	ID    string
+	Kept  Kept
 	Agent string // empty for the user's own
 	Text  string
 	Cards []CardView
 }
+
+// ElementID names the entry on the page.
+func (e Entry) ElementID() string { return e.ID }
+
+// Keeping returns an entry that only stands for others.
+func (Entry) Keeping(k Kept) Entry { return Entry{Kept: k} }
 
 // CardView is a call as its requester sees it, straight from the record.
 type CardView struct {
@@ -110,10 +149,17 @@ type Happening struct {
 
 // ComposerView is the form that sends a message.
 type ComposerView struct {
-	URL   string
-	Agent string // set for a new conversation
-	Leave bool   // the page shows earlier messages, so sending leads to the latest
-	Key   string // makes a repeated submission send once
-	Text  string
-	Error string
+	URL    string
+	Agent  string // set for a new conversation
+	Leave  bool   // the page shows earlier messages, so sending leads to the latest
+	Key    string // makes a repeated submission send once
+	Text   string
+	Answer SendAnswer
+}
+
+// SendAnswer is what became of a message.
+type SendAnswer struct {
+	ChatURL string // where it now is
+	Error   string // or why it was refused
+	Warning PauseWarning
 }

@@ -13,9 +13,11 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	tableast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	htmlrenderer "github.com/yuin/goldmark/renderer/html"
+	mdtext "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
@@ -41,12 +43,33 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 			parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), readsHTML)...),
 			parser.WithInlineParsers(slices.DeleteFunc(parser.DefaultInlineParsers(), readsHTML)...),
 			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
+			parser.WithASTTransformers(util.Prioritized(tables{}, 0)),
 		)),
 		goldmark.WithExtensions(extension.Strikethrough,
 			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
 		goldmark.WithRendererOptions(htmlrenderer.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(links{}, 0))),
 	)
 })
+
+// shortCell is the length, in bytes of Markdown, up to which a cell stays on one line: an amount, a date or a reference.
+const shortCell = 28
+
+// tables lets a wide table scroll sideways, also by keyboard, rather than split its short cells.
+type tables struct{}
+
+func (tables) Transform(document *ast.Document, _ mdtext.Reader, _ parser.Context) {
+	_ = ast.Walk(document, func(node ast.Node, _ bool) (ast.WalkStatus, error) { // it returns only our own errors
+		switch node.Kind() {
+		case tableast.KindTable:
+			node.SetAttributeString("tabindex", "0")
+		case tableast.KindTableCell:
+			if lines := node.Lines(); lines.Len() > 0 && lines.At(0).Stop-lines.At(0).Start <= shortCell {
+				node.SetAttributeString("class", "nowrap")
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+}
 
 // links draws links and images. Only the web and email can be linked to.
 type links struct{}

@@ -64,7 +64,7 @@ paths:
     post:
       operationId: retryRun
       summary: Ask the model again for your own failed run
-      description: Only for a conversation's latest run. No tool runs twice.
+      description: Only for the latest run that has failed since the conversation's last message. No tool runs twice.
       security: [{token: [use]}]
       parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/wait"}]
       responses:

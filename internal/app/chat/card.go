@@ -39,7 +39,7 @@ func (r reader) card(c approval.Call, step []approval.Call) templates.CardView {
 	v := templates.CardView{
 		CallRow: r.row(c), Standing: view.Standing(c, false), Why: view.WaitsFor(r.policy, c, step), Remarks: remarksOn(c),
 		Confirms: c.Verdict == approval.VerdictConfirm,
-		Routine:  c.Decision == approval.Allowed && (c.Outcome == approval.Succeeded || !c.Outcome.Answered()),
+		Routine:  c.Decision == approval.Allowed && len(c.Findings) == 0 && (c.Outcome == approval.Succeeded || !c.Outcome.Answered()),
 	}
 	if !v.Routine && c.Decision != approval.Invalid {
 		if v.TooLong = c.Arguments.Cut() || c.OriginalArguments.Cut(); !v.TooLong {

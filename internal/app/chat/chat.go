@@ -2,19 +2,16 @@
 package chat
 
 import (
+	"context"
 	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
 
 	"countersign/internal/app"
-	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/conversation"
 	"countersign/internal/engine"
 	"countersign/internal/inbox"
 	"countersign/internal/live"
-	"countersign/internal/policy"
 	"countersign/web/templates"
 )
 
@@ -43,70 +40,64 @@ func (h Pages) Register(site *app.Site) {
 func (h Pages) chatPage(c *app.Context) error { return h.showChat(c, http.StatusOK, newComposer(c)) }
 
 func (h Pages) showChat(c *app.Context, status int, composer templates.ComposerView) error {
-	id := c.Param("id")
-	v := templates.ChatView{Composer: composer, OnList: c.QueryParams().Has("list")}
+	at := placeOf(c, c.Param("id"))
+	v := templates.ChatView{Composer: composer, OnList: c.QueryParams().Has("list"), ListURL: listURL(at.after)}
+	v.Live = templates.Live{Stream: at.streamURL(), Page: at.url()}
 	fill := h.fillConversation
-	if id == "" {
+	if at.id == "" {
 		fill = fillNewChat
 	}
-	if err := fill(c, &v); err != nil {
-		return err
-	}
-	conversations, err := h.Inbox.Conversations(c.Ctx(), c.Actor)
+	err := fill(c, at, &v)
 	if err != nil {
 		return err
 	}
-	for _, other := range conversations {
-		v.Conversations = append(v.Conversations, templates.ConversationRow{
-			URL: view.ChatPath(other.ID), Title: other.Title, Agent: c.Policy.AgentTitle(other.Agent), At: other.UpdatedAt, Current: other.ID == id,
-		})
+	if v.List, err = h.list(c.Ctx(), readerOf(c), at); err != nil {
+		return err
 	}
 	if h.Demo != nil {
 		v.Suggestions, v.Notice = h.Demo.Suggestions, h.Demo.Notice
 	}
 	return c.Page(status, templates.Page{
-		Title: "Chat", Section: templates.SectionChat, Panes: true,
-		Styles: []string{"panes.css", "chat.css"}, Scripts: []string{"live.js", "chat.js"},
+		Title: "Chat", Section: templates.SectionChat, Panes: true, Path: v.Live.Page,
+		Styles: []string{"panes.css", "chat.css"}, Scripts: []string{"live.js", "chat.js", "composer.js"},
 	}, templates.Chat(v))
 }
 
-func fillNewChat(c *app.Context, v *templates.ChatView) error {
+func fillNewChat(c *app.Context, _ place, v *templates.ChatView) error {
 	agents, _ := c.Policy.AgentsOf(c.Actor)
 	if len(agents) == 0 {
 		return approval.Errorf(approval.Forbidden, "None of your roles may chat with an agent.")
 	}
 	chosen := agents[max(0, slices.Index(agents, c.FormValue("agent")))]
 	for _, name := range agents {
-		v.Agents = append(v.Agents, templates.Tab{Label: c.Policy.AgentTitle(name), URL: "/chat?agent=" + url.QueryEscape(name), Current: name == chosen})
+		v.Agents = append(v.Agents, templates.Tab{Label: c.Policy.AgentTitle(name), URL: link("/chat", "agent", name), Current: name == chosen})
 	}
 	v.Title, v.Agent, v.Composer.Agent = "New chat", c.Policy.AgentTitle(chosen), chosen
-	v.Live = templates.Live{Stream: "/chat/events", Page: c.Request().URL.RequestURI()}
+	v.Live.Page = c.Request().URL.RequestURI()
+	if c.Request().Method == http.MethodPost {
+		v.Live.Page = link("/chat", "agent", chosen)
+	}
 	return nil
 }
 
-func (h Pages) fillConversation(c *app.Context, v *templates.ChatView) error {
-	before := view.Before(c.QueryParam("before"))
-	chat, excerpt, err := h.Inbox.ChatExcerpt(c.Ctx(), c.Actor, c.Param("id"), before)
+func (h Pages) fillConversation(c *app.Context, at place, v *templates.ChatView) error {
+	read, err := h.read(c.Ctx(), readerOf(c), at)
 	if err != nil {
 		return err
 	}
-	v.Title, v.Conversation = chat.Title, new(readerOf(c).conversation(chat, excerpt))
-	v.Draft, v.StopURL, v.Warning = h.draftOf(c.Policy, chat.Conversation), stopURL(chat), composerWarning(c.Policy, chat)
-	v.Live = templates.Live{Stream: "/chat/events?conversation=" + url.QueryEscape(chat.ID), Page: pathBefore(chat.ID, before)}
-	if before > 0 {
-		v.Live.Stream, v.Composer.Leave = v.Live.Stream+"&before="+strconv.Itoa(before), true
-	}
+	v.Title, v.Conversation, v.Draft, v.Composer.Leave = read.Title, &read, h.draftOf(at.id, read.Agent), at.before > 0
 	return nil
 }
 
-// pathBefore returns the address of a conversation's messages before the given one, or of its latest for 0.
-func pathBefore(id string, before int) string {
-	if before == 0 {
-		return view.ChatPath(id)
+// read returns a conversation for a page or its stream. Whoever is shown its latest part has seen its news.
+func (h Pages) read(ctx context.Context, r reader, at place) (templates.ConversationView, error) {
+	chat, excerpt, err := h.Inbox.ChatExcerpt(ctx, r.actor, at.id, at.before)
+	if err == nil && !excerpt.Later {
+		err = h.Conversations.MarkSeen(ctx, r.actor, chat.Conversation)
 	}
-	return view.ChatPath(id) + "?before=" + strconv.Itoa(before)
+	return r.conversation(chat, excerpt, at), err
 }
 
-func (h Pages) draftOf(p *policy.Snapshot, c approval.Conversation) templates.Entry {
-	return templates.Entry{Agent: p.AgentTitle(c.Agent), Text: h.Hub.DraftOf(c.ID)}
+func (h Pages) draftOf(conversationID, agent string) templates.Entry {
+	return templates.Entry{Agent: agent, Text: h.Hub.DraftOf(conversationID)}
 }

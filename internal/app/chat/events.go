@@ -6,7 +6,6 @@ import (
 	"github.com/a-h/templ"
 
 	"countersign/internal/app"
-	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/live"
 	"countersign/internal/policy"
@@ -14,48 +13,65 @@ import (
 )
 
 func (h Pages) events(c *app.Context) error {
-	actor := c.Actor
-	var feeds []app.Feed
+	feeds, err := h.feeds(c)
+	if approval.CodeOf(err) == approval.NotFound {
+		return c.Reload()
+	} else if err != nil {
+		return err
+	}
 	// Most who chat are customers, whom the reviewers' comings and goings do not concern.
-	if app.HasInbox(c.Policy, actor) || c.Policy.Roles.MayStopAny(actor.Roles) {
+	if app.HasInbox(c.Policy, c.Actor) || c.Policy.Roles.MayStopAny(c.Actor.Roles) {
 		feeds = append(feeds, c.FrameFeed())
-	}
-	if id := c.QueryParam("conversation"); id != "" {
-		chat, err := h.Inbox.Chat(c.Ctx(), actor, id)
-		if approval.CodeOf(err) == approval.NotFound {
-			return c.Reload()
-		} else if err != nil {
-			return err
-		}
-		feeds = append(feeds, h.conversationFeed(actor, chat.Conversation, view.Before(c.QueryParam("before"))), h.draftFeed(chat.Conversation))
-	}
-	if id := c.QueryParam("request"); id != "" {
-		call, err := h.Inbox.Brief(c.Ctx(), actor, id)
-		if approval.CodeOf(err) == approval.NotFound {
-			return c.Reload()
-		} else if err != nil {
-			return err
-		}
-		feeds = append(feeds, h.requestFeed(actor, call))
 	}
 	return c.Follow(feeds...)
 }
 
-func (h Pages) conversationFeed(actor approval.Actor, c approval.Conversation, before int) app.Feed {
-	topics := []live.Topic{live.Conversation(c.ID), live.Doubt(c.Requester)}
-	return app.Feed{Topics: topics, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
-		chat, excerpt, err := h.Inbox.ChatExcerpt(ctx, actor, c.ID, before)
+// feeds are those of a request's page, of a new chat, or of one that exists.
+func (h Pages) feeds(c *app.Context) ([]app.Feed, error) {
+	actor, at := c.Actor, placeOf(c, c.QueryParam("conversation"))
+	if id := c.QueryParam("request"); id != "" {
+		call, err := h.Inbox.Brief(c.Ctx(), actor, id)
+		return []app.Feed{h.requestFeed(actor, call)}, err
+	}
+	if at.id == "" {
+		return []app.Feed{h.listFeed(actor, at)}, nil
+	}
+	chat, err := h.Inbox.Chat(c.Ctx(), actor, at.id)
+	return []app.Feed{h.listFeed(actor, at), h.conversationFeed(actor, chat.Requester, at), h.draftFeed(chat.Conversation)}, err
+}
+
+func (h Pages) listFeed(actor approval.Actor, at place) app.Feed {
+	var sent sentList
+	return app.Feed{Topics: []live.Topic{live.Chats(actor.Email)}, Lag: app.CountsLag, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
+		v, err := h.list(ctx, reader{actor, p}, at)
 		if err != nil {
 			return nil, err
 		}
+		v.Rows, err = changes(&sent, v.Rows)
+		return []templ.Component{templates.ChatList(v)}, err
+	}}
+}
+
+func (h Pages) conversationFeed(actor approval.Actor, requester string, at place) app.Feed {
+	var sentHeld, sentEntries sentList
+	topics := []live.Topic{live.Conversation(at.id), live.Doubt(requester)}
+	return app.Feed{Topics: topics, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
+		v, err := h.read(ctx, reader{actor, p}, at)
+		if err != nil {
+			return nil, err
+		}
+		if v.Held, err = changes(&sentHeld, v.Held); err != nil {
+			return nil, err
+		}
+		v.Entries, err = changes(&sentEntries, v.Entries)
 		return []templ.Component{
-			templates.Conversation(reader{actor, p}.conversation(chat, excerpt)), templates.Stop(stopURL(chat)), templates.ComposerWarning(composerWarning(p, chat)),
-		}, nil
+			templates.Conversation(v), templates.Stop(v.Stop), templates.ComposerWarning(v.Warning), templates.WaitingLink(v.Waiting),
+		}, err
 	}}
 }
 
 func (h Pages) draftFeed(c approval.Conversation) app.Feed {
 	return app.Feed{Topics: []live.Topic{live.Draft(c.ID)}, Parts: func(_ context.Context, p *policy.Snapshot) ([]templ.Component, error) {
-		return []templ.Component{templates.Draft(h.draftOf(p, c))}, nil
+		return []templ.Component{templates.Draft(h.draftOf(c.ID, p.AgentTitle(c.Agent)))}, nil
 	}}
 }

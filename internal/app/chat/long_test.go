@@ -13,6 +13,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
+	"countersign/internal/apptest/browser"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/apptest/pagetest"
 	"countersign/internal/llm/llmtest"
@@ -115,6 +116,11 @@ func TestEarlierMessagesInABrowser(t *testing.T) {
 	pagetest.Inspect(tab, "chat-latest", "From earlier in this chat")
 	tab.ClickText("Show earlier messages")
 	pagetest.Inspect(tab, "chat-earlier", "Show the latest messages")
+	tab.Viewport(375, 667)
+	tab.ClickText("1 request waiting")
+	tab.Wait(`location.hash && ` + inSight(".status-card .card-head"))
+	tab.ClickText("Show earlier messages")
+	tab.WaitText("Show the latest messages")
 	tab.Type("#message", "Thank you.")
 	tab.ClickText("Send")
 	tab.WaitText("Any news?")
@@ -125,4 +131,80 @@ func TestEarlierMessagesInABrowser(t *testing.T) {
 	pagetest.Inspect(tab, "call-conversation", "Show earlier messages")
 	s.Say("customer", run.ConversationID, "One more thing.")
 	tab.WaitText("One more thing.")
+}
+
+// inSight is true in a browser once the middle of the element can be seen.
+func inSight(selector string) string {
+	return fmt.Sprintf(`(e => (box => e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)))(e.getBoundingClientRect()))(document.querySelector(%q))`, selector)
+}
+
+// sentForTurn returns what an open page is sent from a message until its answer is complete.
+func sentForTurn(s *apptest.Stack, events *pagetest.EventReader, conversationID, answer string) string {
+	s.Model.Script(llmtest.Step{Text: answer})
+	s.Say("customer", conversationID, "And then?")
+	return events.Through(`id="conversation" class="conversation" data-say="` + answer)
+}
+
+func TestAnOpenChatIsSentOnlyWhatHasChanged(t *testing.T) {
+	s := apptest.New(t, dbtest.SQLite(t), keepWaiting)
+	run := s.Ask(apptest.Refund("5000"))
+	for i := range 48 {
+		s.Say("customer", run.ConversationID, fmt.Sprintf("Message %d.", i))
+	}
+	tab := pagetest.WindowOf(t, s, "customer", pagetest.PageOfChat(run))
+	events := pagetest.SignedIn(t, s, "customer").Events("/chat/events?conversation=" + run.ConversationID)
+	events.Until("Message 47.")
+
+	for _, answer := range []string{"First.", "Second.", "Third."} { // the request slides off the page
+		assert.NotContains(t, sentForTurn(s, events, run.ConversationID, answer), "Message 47.")
+		tab.WaitText(answer)
+	}
+	s.Decide("manager", run.Calls[0].ID, apptest.Reject(""))
+	s.Continuation(run.ID)
+	tab.WaitText("Rejected. Nothing was done.")
+	tab.WaitNoText("is working")
+	const entries = `[...document.querySelectorAll("#conversation .entry")].map(e => e.id + e.innerText)`
+	updated := browser.Eval[[]string](tab, entries)
+	tab.Reload()
+	assert.Equal(t, browser.Eval[[]string](tab, entries), updated)
+	assert.Len(t, updated, 101)
+}
+
+// BenchmarkTurnOfALongChat reports what an open page is sent, and how long one turn takes.
+func BenchmarkTurnOfALongChat(b *testing.B) {
+	for _, turns := range []int{100, 1000} {
+		b.Run(fmt.Sprint(turns), func(b *testing.B) {
+			s := apptest.New(b, dbtest.SQLite(b))
+			run := s.Say("customer", "", "Hello")
+			for i := range turns {
+				s.Model.Script(llmtest.Step{Text: strings.Repeat("It is a long story. ", 15)})
+				s.Say("customer", run.ConversationID, fmt.Sprintf("Message %d.", i))
+			}
+			events := pagetest.SignedIn(b, s, "customer").Events("/chat/events?conversation=" + run.ConversationID)
+			events.Until(`id="conversation"`)
+			sent, n := 0, 0
+			for b.Loop() {
+				n++
+				sent += len(sentForTurn(s, events, run.ConversationID, fmt.Sprintf("Answer %d.%s", n, strings.Repeat(" It is a long story.", 15))))
+			}
+			b.ReportMetric(float64(sent)/float64(n), "sent-B/turn")
+		})
+	}
+}
+
+func TestAPhoneKeepsTheHeaderAndWholeAmounts(t *testing.T) {
+	s := apptest.New(t, dbtest.SQLite(t))
+	s.Model.Script(llmtest.Step{Text: strings.Repeat("It is a long story. ", 150) + "\n\n| Order | Item | Paid | Refunded | Date |\n|---|---|--:|--:|---|\n" +
+		"| A1 | An espresso machine with a grinder and two cups | 12,345.67 EUR | 1 800,00 € | 29 December 2026 |"})
+	run := s.Say("customer", "", "List my orders, with all that I have paid for them")
+	tab := browser.New(t, s.URL)
+	tab.Viewport(375, 667)
+	pagetest.VisitAs(t, s, tab, "customer", pagetest.PageOfChat(run))
+	tab.Wait(`scrollY > 500 && ` + inSight(".chat-head .back"))
+	assert.Equal(t, []int{1, 1, 1}, browser.Eval[[]int](tab, `[...document.querySelectorAll(".prose td")].slice(2).map(cell => {
+		const text = new Range();
+		text.selectNodeContents(cell);
+		return text.getClientRects().length;
+	})`), "lines in each cell")
+	pagetest.Inspect(tab, "chat-table", "espresso")
 }

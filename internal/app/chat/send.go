@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/http"
+	"slices"
+	"strconv"
+	"time"
 
 	"countersign/internal/app"
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/conversation"
+	"countersign/internal/engine"
 	"countersign/web/templates"
 )
 
@@ -18,40 +23,59 @@ func newComposer(c *app.Context) templates.ComposerView {
 }
 
 func (h Pages) sendMessage(c *app.Context) error {
-	run, err := h.send(c)
-	composer, status := newComposer(c), http.StatusOK
-	switch refusal, refused := app.RefusalOf(err); {
-	case refusal != nil:
-		composer.Text, composer.Error, status = c.Posted("message"), refusal.Message, refused
-		composer.Key = cmp.Or(c.Posted("key"), composer.Key)
-	case err != nil:
-		return err
-	case !c.FromHTMX():
+	run, err := h.Conversations.Send(c.Ctx(), c.Actor, postedMessage(c))
+	refusal, status := app.RefusalOf(err)
+	switch {
+	case err == nil && c.FromHTMX():
+		return c.Part(http.StatusOK, templates.ComposerAnswer(templates.SendAnswer{ChatURL: view.ChatPath(run.ConversationID)}))
+	case err == nil:
+		// Chrome keeps even a no-store page for Back, with its message unsent, until a cookie changes.
+		if err := c.SetSignedCookie("countersign_sent", run.ID, time.Minute); err != nil {
+			return err
+		}
 		return c.GoTo(view.ChatPath(run.ConversationID))
+	case refusal == nil || refusal.Code == approval.Unavailable && c.FromHTMX(): // which says nothing of an earlier try
+		return err
+	}
+	answer := templates.SendAnswer{Error: refusal.Message}
+	if errors.Is(err, engine.ErrKeyReused) {
+		answer.Error = "Not sent, since this message did arrive before you changed it. Look for it in your chats. To send this one too, press Send again."
 	}
 	if c.FromHTMX() {
-		return c.Part(status, templates.Composer(composer))
+		return h.refuseInPlace(c, status, answer, err)
 	}
+	composer := newComposer(c)
+	composer.Text, composer.Answer, composer.Key = c.Posted("message"), answer, cmp.Or(c.Posted("key"), composer.Key)
 	return h.showChat(c, status, composer)
 }
 
-func (h Pages) send(c *app.Context) (approval.Run, error) {
-	ctx, actor, form := c.Ctx(), c.Actor, c.Request().PostForm
-	m := conversation.Message{Agent: form.Get("agent"), ConversationID: c.Param("id"), Text: form.Get("message")}
-	if key := form.Get("key"); key != "" {
+// refuseInPlace carries the warning itself, which a page without its stream has not been sent.
+func (h Pages) refuseInPlace(c *app.Context, status int, answer templates.SendAnswer, cause error) error {
+	if errors.Is(cause, conversation.ErrWouldWithdraw) {
+		chat, err := h.Inbox.Chat(c.Ctx(), c.Actor, c.Param("id"))
+		if err != nil {
+			return err
+		}
+		answer.Warning = readerOf(c).composerWarning(chat)
+	}
+	return c.Part(status, templates.ComposerAnswer(answer))
+}
+
+func postedMessage(c *app.Context) conversation.Message {
+	form := c.Request().PostForm
+	m := conversation.Message{
+		Agent: c.Posted("agent"), ConversationID: c.Param("id"), Text: c.Posted("message"),
+		// The page's script names a message until it knows what became of it, however it is reworded meanwhile.
+		IdempotencyKey: c.Posted("sending"),
+		MayWithdraw: func(runID string) bool {
+			return form.Has("warned") && (!form.Has("pause") || slices.Contains(form["pause"], runID))
+		},
+	}
+	if key := c.Posted("key"); key != "" && m.IdempotencyKey == "" {
 		// Going back to a form and typing something else is a new message.
 		m.IdempotencyKey = approval.Hash(key, m.Agent, m.ConversationID, m.Text)
 	}
-	if m.ConversationID != "" && !form.Has("warned") {
-		chat, err := h.Inbox.Chat(ctx, actor, m.ConversationID)
-		if err != nil {
-			return approval.Run{}, err
-		}
-		if composerWarning(c.Policy, chat) != "" {
-			return approval.Run{}, approval.Errorf(approval.Conflict, "Not sent, since a request is waiting. To withdraw it, send your message again.")
-		}
-	}
-	return h.Conversations.Send(ctx, actor, m)
+	return m
 }
 
 func (h Pages) retryRun(c *app.Context) error { return h.changeRun(c, h.Conversations.Retry) }
@@ -64,7 +88,11 @@ func (h Pages) changeRun(c *app.Context, change func(context.Context, approval.A
 	if err != nil {
 		return err
 	}
-	switch _, err = change(ctx, actor, run.ID); approval.CodeOf(err) {
+	// A form that is sent again must not act on a later try than it was drawn for.
+	if seen := c.Posted("retries"); seen == "" || seen == strconv.Itoa(run.Retries) {
+		_, err = change(ctx, actor, run.ID)
+	}
+	switch approval.CodeOf(err) {
 	case approval.Conflict: // the conversation has moved on, which the chat will show
 		err = nil
 	case approval.OverBudget:
@@ -72,9 +100,6 @@ func (h Pages) changeRun(c *app.Context, change func(context.Context, approval.A
 	}
 	if err != nil {
 		return err
-	}
-	if c.FromHTMX() {
-		return c.NoContent(http.StatusNoContent) // the page stays, with whatever is typed in it
 	}
 	return c.GoTo(view.ChatPath(run.ConversationID))
 }

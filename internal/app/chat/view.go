@@ -2,6 +2,7 @@ package chat
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -11,29 +12,37 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/config"
 	"countersign/internal/inbox"
-	"countersign/internal/policy"
 	"countersign/web/templates"
 )
 
-func (r reader) conversation(chat inbox.Chat, excerpt inbox.Excerpt) templates.ConversationView {
+func (r reader) conversation(chat inbox.Chat, excerpt inbox.Excerpt, at place) templates.ConversationView {
 	agent := r.policy.AgentTitle(chat.Agent)
-	v := templates.ConversationView{URL: view.ChatPath(chat.ID), Held: r.entries(agent, excerpt.Held), Entries: r.entries(agent, excerpt.Entries)}
+	v := templates.ConversationView{
+		URL: at.from(0).url(), Title: chat.Title, Agent: agent, Held: r.entries(agent, excerpt.Held), Entries: r.entries(agent, excerpt.Entries),
+		Warning: r.composerWarning(chat), Waiting: waitingLink(chat, excerpt, at),
+	}
+	working, atWork := runAtWork(chat)
+	if working.Cancellable() {
+		v.Stop = runForm(working, "cancel")
+	}
 	if excerpt.Earlier > 0 {
-		v.Pager.EarlierURL = pathBefore(chat.ID, excerpt.Earlier)
+		v.Pager.EarlierURL = at.from(excerpt.Earlier).url()
 	}
 	if excerpt.Later {
 		v.Pager.LatestURL = v.URL
 		return v
 	}
 	v.Latest = lastAnswer(v.Entries)
-	switch working, found := runAtWork(chat); {
-	case found && working.Status == approval.RunQueued:
+	if working.Status == approval.RunQueued {
 		v.Working = agent + " will answer when one of your other chats is done"
-	case found:
+	} else if atWork {
 		v.Working = agent + " is working"
-	case len(chat.Runs) > 0 && chat.Runs[len(chat.Runs)-1].Status == approval.RunFailed:
-		last := chat.Runs[len(chat.Runs)-1]
-		v.Failure, v.RetryURL = failureOf(last), runPath(last.ID)+"/retry"
+	}
+	if failed, ok := approval.LatestFailure(chat.Runs); ok {
+		v.Failure = failureOf(failed, chat.Runs[len(chat.Runs)-1].ID != failed.ID)
+		if !atWork {
+			v.Retry = runForm(failed, "retry")
+		}
 	}
 	return v
 }
@@ -67,7 +76,9 @@ func lastAnswer(entries []templates.Entry) string {
 	return ""
 }
 
-func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
+func runForm(run approval.Run, action string) templates.RunForm {
+	return templates.RunForm{URL: "/runs/" + url.PathEscape(run.ID) + "/" + action, Retries: run.Retries}
+}
 
 // runAtWork returns the run that any others of the conversation wait for.
 func runAtWork(chat inbox.Chat) (approval.Run, bool) {
@@ -79,26 +90,40 @@ func runAtWork(chat inbox.Chat) (approval.Run, bool) {
 	return approval.Run{}, false
 }
 
-func failureOf(run approval.Run) templates.Message {
+// failureOf says which answer is missing if the run was overtaken, since others then stand between.
+func failureOf(run approval.Run, overtaken bool) templates.Message {
+	m := templates.Message{Tone: templates.Bad, Text: cmp.Or(run.Error, "The agent could not answer.")}
 	if run.Error == approval.WhyCancelled {
-		return templates.Message{Tone: templates.Info, Text: "You stopped this answer."}
+		m = templates.Message{Tone: templates.Info, Text: "You stopped this answer."}
 	}
-	return templates.Message{Tone: templates.Bad, Text: cmp.Or(run.Error, "The agent could not answer.")}
+	if overtaken && run.ResumedFrom == "" {
+		m.Text = "The answer to your last message is missing. " + m.Text
+	} else if overtaken {
+		m.Text = "An earlier answer is missing. " + m.Text
+	}
+	return m
 }
 
-// stopURL is empty unless the conversation waits for the model.
-func stopURL(chat inbox.Chat) string {
-	if run, found := runAtWork(chat); found && run.Cancellable() {
-		return runPath(run.ID) + "/cancel"
+// waitingLink leads to the first request that waits, unless that is what the chat ends with.
+func waitingLink(chat inbox.Chat, excerpt inbox.Excerpt, at place) templates.Tab {
+	pending := slices.DeleteFunc(slices.Clone(chat.Waiting), func(c approval.Call) bool { return c.Decision != approval.Pending })
+	if len(pending) == 0 {
+		return templates.Tab{}
 	}
-	return ""
+	if n := len(excerpt.Entries); !excerpt.Later && n > 0 && excerpt.Entries[n-1].Seq == pending[0].Step {
+		return templates.Tab{}
+	}
+	return templates.Tab{Label: view.Count(len(pending), "request") + " waiting", URL: at.from(0).url() + "#status-" + pending[0].ID}
 }
 
 // composerWarning is empty unless a new message would withdraw a request.
-func composerWarning(p *policy.Snapshot, chat inbox.Chat) string {
-	paused := slices.ContainsFunc(chat.Runs, func(r approval.Run) bool { return r.Status == approval.RunPaused })
-	if !paused || p.Agent(chat.Agent).OnNewMessage == config.Keep {
-		return ""
+func (r reader) composerWarning(chat inbox.Chat) templates.PauseWarning {
+	if len(chat.Waiting) == 0 || r.policy.Agent(chat.Agent).OnNewMessage == config.Keep {
+		return templates.PauseWarning{}
 	}
-	return "Sending a message withdraws the request that is waiting. To keep it, start a new chat instead."
+	format := "Sending a message withdraws the request that is waiting: %s. To keep it, start a new chat instead."
+	if len(chat.Waiting) > 1 {
+		format = "Sending a message withdraws the requests that are waiting: %s. To keep them, start a new chat instead."
+	}
+	return templates.PauseWarning{RunID: chat.LatestPause(), Text: fmt.Sprintf(format, view.Names(r.policy, chat.Waiting))}
 }

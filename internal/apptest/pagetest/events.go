@@ -41,6 +41,16 @@ func (e *EventReader) Until(text string) string {
 	}
 }
 
+// Through returns all that comes up to the end of the first line that has the text.
+func (e *EventReader) Through(text string) string {
+	e.t.Helper()
+	var all strings.Builder
+	for line := ""; !strings.Contains(line, text); all.WriteString(line) {
+		line = e.Until("")
+	}
+	return all.String()
+}
+
 // Rest waits for the server to end the stream.
 func (e *EventReader) Rest() string {
 	e.t.Helper()

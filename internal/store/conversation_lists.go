@@ -1,0 +1,42 @@
+package store
+
+import (
+	"context"
+
+	"countersign/internal/approval"
+	"countersign/internal/live"
+)
+
+// Conversations returns a requester's conversations, the latest first, from after the given time and id.
+func (q Queries) Conversations(ctx context.Context, requester string, afterMicros int64, afterID string, limit int) ([]approval.Conversation, error) {
+	return all(ctx, q, conversationFields, `
+		SELECT `+conversationColumns+` FROM conversations
+		WHERE requester = $1 AND updated_at <= $2 AND (updated_at < $2 OR id < $3)
+		ORDER BY updated_at DESC, id DESC LIMIT $4`, requester, afterMicros, afterID, limit)
+}
+
+// ConversationsToConfirm returns those in which a call waits for the requester, the latest first.
+func (q Queries) ConversationsToConfirm(ctx context.Context, requester string) ([]approval.Conversation, error) {
+	return all(ctx, q, conversationFields, `
+		SELECT `+conversationColumns+` FROM conversations
+		WHERE id IN (SELECT conversation_id FROM calls WHERE decision = 'pending' AND requester = $1 AND verdict = 'confirm')
+		ORDER BY updated_at DESC, id DESC`, requester)
+}
+
+// TouchConversation moves a conversation to the top of its requester's list.
+func (tx *Tx) TouchConversation(ctx context.Context, c approval.Conversation) error {
+	tx.Publish(live.Chats(c.Requester))
+	return tx.execOne(ctx, `UPDATE conversations SET updated_at = $2 WHERE id = $1`, c.ID, at(tx.Now))
+}
+
+// MarkUnseen moves a locked conversation to the top of its requester's list, as one that has news.
+func (tx *Tx) MarkUnseen(ctx context.Context, id, requester string) error {
+	tx.Publish(live.Chats(requester))
+	return tx.exec(ctx, `UPDATE conversations SET updated_at = $2, unseen = TRUE WHERE id = $1`, id, at(tx.Now))
+}
+
+// MarkSeen takes the mark off, unless the conversation has had more news since it was read.
+func (tx *Tx) MarkSeen(ctx context.Context, read approval.Conversation) error {
+	tx.Publish(live.Chats(read.Requester))
+	return tx.exec(ctx, `UPDATE conversations SET unseen = FALSE WHERE id = $1 AND updated_at = $2`, read.ID, at(read.UpdatedAt))
+}

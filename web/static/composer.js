@@ -1,0 +1,96 @@
+// The composer keeps a message until it is known to have arrived, and never sends it twice.
+"use strict";
+
+const composer = document.getElementById("composer");
+const message = document.getElementById("message");
+const unsure = document.getElementById("unsure");
+const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
+
+// Until its fate is known, a message is remembered beside the draft: its text, the
+// key that it goes under, and the reader's last message before it.
+const sendingKey = () => draftKey(message) + " sending";
+const sending = () => JSON.parse(sessionStorage.getItem(sendingKey()));
+
+function lastOwn() {
+  const own = [...document.querySelectorAll("#conversation .own .verbatim")].at(-1);
+  return { id: own?.closest(".entry").id, text: own?.textContent };
+}
+
+function forgetSending() {
+  sessionStorage.removeItem(sendingKey());
+  unsure.hidden = true;
+}
+
+// arrived takes the message out of the field, and leaves what was typed after it.
+function arrived({ text }) {
+  forgetSending();
+  const end = message.value.indexOf(text) + text.length;
+  if (!message.value.trimStart().startsWith(text)) return;
+  message.setRangeText("", 0, message.value.length - message.value.slice(end).trimStart().length);
+  saveDraft(message);
+}
+
+// A message that shows in the chat has arrived, even if the answer to the form was lost.
+function lookForArrival() {
+  const sent = sending(), own = lastOwn();
+  if (!sent?.after || "leave" in composer.dataset || own.id === sent.after || own.text !== sent.text) return;
+  arrived(sent);
+  document.getElementById("trouble").replaceChildren();
+}
+
+// goTo takes along whatever is typed until the chat has loaded.
+function goTo(chat) {
+  if (message.dataset.draft !== chat) {
+    forgetDraft(message);
+    message.dataset.draft = chat;
+    composer.setAttribute("hx-post", chat);
+    if (message.value) saveDraft(message);
+  }
+  location.assign(chat);
+}
+
+composer.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+  const key = sending()?.key ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const after = "leave" in composer.dataset ? undefined : lastOwn().id;
+  sessionStorage.setItem(sendingKey(), JSON.stringify({ key, text: message.value.trim(), after }));
+  saveDraft(message);
+  ctx.request.body.set("sending", key);
+  unsure.hidden = true;
+});
+
+composer.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+  const sent = sending();
+  if (ctx.status !== "swapped" || ctx.hx.retarget) { // the answer is not the composer's
+    unsure.hidden = !sent;
+    if (sent) document.getElementById("composer-answer").replaceChildren();
+    return;
+  }
+  const chat = document.getElementById("composer-answer").dataset.chat;
+  if (!chat) return forgetSending();
+  if (sent) arrived(sent);
+  if ("leave" in composer.dataset || stream?.readyState !== EventSource.OPEN) goTo(chat);
+});
+
+message.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard) return;
+  event.preventDefault();
+  if (message.value.trim()) composer.requestSubmit();
+});
+
+// A refusal that warned of a request is out of date once the stream says that none waits.
+document.addEventListener("live:part", ({ detail: { part } }) => {
+  const answer = document.getElementById("composer-answer");
+  if (part.id === "composer-warning" && !part.firstElementChild && answer.querySelector("[name=warned]")) answer.replaceChildren();
+  if (part.id === "conversation") queueMicrotask(lookForArrival);
+});
+
+document.addEventListener("DOMContentLoaded", () => {
+  lookForArrival();
+  unsure.hidden = !sending() || !message.value;
+  follow(); // a restored draft takes room
+});
+
+// A page from the browser's cache may hold a message that has been sent since.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+if (hasKeyboard) message.focus({ preventScroll: true });
