@@ -19,10 +19,9 @@ function fillIn(standIn) {
 
 document.addEventListener("live:part", ({ detail: { part } }) => {
   part.querySelectorAll("[data-first]").forEach(fillIn);
-  if (part.id === "chat-list") return;
   const { scrollHeight, scrollTop, clientHeight } = scroller();
   following = scrollHeight - scrollTop - clientHeight < 120;
-  queueMicrotask(follow);
+  queueMicrotask(() => scroller().scrollHeight !== scrollHeight && follow());
 });
 
 document.addEventListener("submit", (event) => {

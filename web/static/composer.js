@@ -4,6 +4,7 @@
 const composer = document.getElementById("composer");
 const message = document.getElementById("message");
 const unsure = document.getElementById("unsure");
+const trouble = document.getElementById("trouble");
 const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
 
 // Until its fate is known, a message is remembered beside the draft: its text, the
@@ -35,7 +36,7 @@ function lookForArrival() {
   const sent = sending(), own = lastOwn();
   if (!sent?.after || "leave" in composer.dataset || own.id === sent.after || own.text !== sent.text) return;
   arrived(sent);
-  document.getElementById("trouble").replaceChildren();
+  trouble.replaceChildren();
 }
 
 // goTo takes along whatever is typed until the chat has loaded.
@@ -61,9 +62,9 @@ composer.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
 composer.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const sent = sending();
   if (ctx.status !== "swapped" || ctx.hx.retarget) { // the answer is not the composer's
-    unsure.hidden = !sent;
-    if (sent) document.getElementById("composer-answer").replaceChildren();
-    return;
+    if (!sent) return trouble.replaceChildren(); // it has been seen to arrive
+    unsure.hidden = false;
+    return document.getElementById("composer-answer").replaceChildren();
   }
   const chat = document.getElementById("composer-answer").dataset.chat;
   if (!chat) return forgetSending();

@@ -48,15 +48,24 @@ func (r reader) card(c approval.Call, step []approval.Call) templates.CardView {
 	}
 	switch with := view.EndedWith(r.policy, c, step); {
 	case c.Decision == approval.Pending:
-		v.Why, v.Warning, v.Choices = view.Reason(c), view.Warning(c, false), r.choices(c, step, fromChat)
+		v.Why, v.Warning, v.Choices = whyHeld(c), view.Warning(c, false), r.choices(c, step, fromChat)
 	case c.Decision == approval.Blocked:
-		v.Why = view.Reason(c)
+		v.Why = whyHeld(c)
 	case with != "" && !c.Restored: // after a restore its result has a warning
 		v.Why = with
 	case c.Failed():
 		v.Result = whyItFailed(c)
 	}
 	return v
+}
+
+// whyHeld leaves out the stock sentences about rules, which stand in where the operator wrote no reason.
+func whyHeld(c approval.Call) string {
+	reason := view.Reason(c)
+	if strings.HasPrefix(reason, `The rule "`) || strings.HasPrefix(reason, "No rule covers") {
+		return ""
+	}
+	return reason
 }
 
 // remarksOn keeps an editor's reason apart from what a later approver said.

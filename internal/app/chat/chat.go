@@ -58,7 +58,7 @@ func (h Pages) showChat(c *app.Context, status int, composer templates.ComposerV
 		v.Suggestions, v.Notice = h.Demo.Suggestions, h.Demo.Notice
 	}
 	return c.Page(status, templates.Page{
-		Title: "Chat", Section: templates.SectionChat, Panes: true, Path: v.Live.Page,
+		Title: "Chat", Section: templates.SectionChat, Panes: true,
 		Styles: []string{"panes.css", "chat.css"}, Scripts: []string{"live.js", "chat.js", "composer.js"},
 	}, templates.Chat(v))
 }

@@ -78,6 +78,8 @@ func inOwnWords(refusal error) string {
 		return "Nothing was changed, since this request is not waiting just now."
 	case approval.StaleRevision:
 		return "Nothing was done, since this request has changed. Read it again."
+	case approval.IsBlocked:
+		return "This cannot be done just now. You can decline it, or try again later."
 	case approval.ToolMissing:
 		return "This can no longer be done as it was asked for. Decline it, and ask again."
 	}
