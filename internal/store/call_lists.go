@@ -125,7 +125,7 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 
 // toolColumn keeps a search that has a short index of its own from the tool's long one.
 func toolColumn(f approval.CallFilter) string {
-	if f.View == approval.ViewUnknown || f.View == approval.ViewAccepted || f.View == approval.ViewFailed || f.Requester != "" {
+	if f.View == approval.ViewUnknown || f.View == approval.ViewAccepted || f.Requester != "" {
 		return opaque("tool")
 	}
 	return "tool"

@@ -67,6 +67,14 @@ function tick(box) {
   if (several.checkVisibility() && covered > 0) scrollBy(0, covered);
 }
 
+// A tick at the foot of the list brings the button up under the same finger.
+function holdIfUnder(click) {
+  const button = document.elementFromPoint(click.x, click.y)?.closest("#reject-selected");
+  if (!button) return;
+  button.disabled = true;
+  setTimeout(() => (button.disabled = false), underPointer);
+}
+
 function isInSight(row) {
   const box = row?.getBoundingClientRect();
   return row?.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
@@ -77,7 +85,11 @@ if (several) {
   for (const box of rows.querySelectorAll(":checked")) selection.set(...pickOf(box)); // ticked before this script ran
   followRows();
   new MutationObserver(followRows).observe(rows, { subtree: true, childList: true, attributeFilter: ["value", "class"] });
-  rows.addEventListener("change", (event) => tick(event.target));
+  rows.addEventListener("click", (event) => {
+    if (!event.target.matches("input")) return;
+    tick(event.target);
+    holdIfUnder(event);
+  });
   addEventListener("pageshow", (event) => { if (event.persisted) loadSelection(); followRows(); });
   document.getElementById("clear-selection").addEventListener("click", () => { selection.clear(); showSelection(); });
   several.addEventListener("submit", () => sessionStorage.setItem("selection-sent", "yes"));

@@ -11,7 +11,6 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
-	"countersign/internal/apptest/bulk"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/apptest/pagetest"
 	"countersign/internal/audit/sheet"
@@ -80,19 +79,4 @@ func TestAFindingsNoteIsForStaffAndTheToolsErrorStays(t *testing.T) {
 		}
 	}
 	assert.Subset(t, sheet.CallRow(stored), []string{"No record; On the statement", "Secret one; Secret two"})
-}
-
-// BenchmarkFailedCount is paid by each open inbox for each change.
-func BenchmarkFailedCount(b *testing.B) {
-	s := apptest.New(b, bulk.Database(b))
-	for _, name := range []string{"manager", "customer"} {
-		b.Run(name, func(b *testing.B) {
-			actor, filter := s.Actor(name), approval.CallFilter{View: approval.ViewFailed, EndedAfter: time.Now().AddDate(0, 0, -7), Limit: 100}
-			for b.Loop() {
-				n, err := s.Inbox.CountCalls(b.Context(), actor, filter)
-				require.NoError(b, err)
-				b.ReportMetric(float64(n), "counted")
-			}
-		})
-	}
 }

@@ -67,6 +67,15 @@ func TestTheSelectionIsWhatWasTicked(t *testing.T) {
 	tab.WaitNoText("Reject selected")
 	assert.Empty(t, valueOf(tab, "#several-reason"))
 
+	// On a phone the form comes up under the finger that ticked.
+	tab.Viewport(375, 667)
+	tab.Wait(`(document.querySelectorAll(".pick")[20].scrollIntoView(), scrollBy(0, 60 - innerHeight),
+		addEventListener("click", () => window.testHeld = document.getElementById("reject-selected").disabled), true)`)
+	tab.ClickAt([2]float64{30, 667 - 30})
+	tab.Wait(`window.testHeld`)
+	tab.Click("#clear-selection")
+	tab.Viewport(1280, 800)
+
 	// A colleague changes one of the ticked calls and decides another.
 	for _, c := range calls[1:4] {
 		tab.Click("#row-" + c.ID + " input")
