@@ -129,5 +129,5 @@ func TestAnEditThatChangesTheCurrency(t *testing.T) {
 	assert.Contains(t, manager.Get(pagetest.PageOfCall(call)).Text(), "Amount Asked 50000 Approved 400.50 EUR", "the first currency is not on the call")
 	auditor := pagetest.SignedIn(t, s, "auditor")
 	assert.Contains(t, auditor.Get("/audit/calls/"+call.ID).Text(), "Amount Before 50,000 JPY After 400.50 EUR")
-	assert.Contains(t, auditor.Get("/audit/exceptions?list=edited-up").Text(), "Asked for 50000, perhaps in another currency")
+	assert.Contains(t, auditor.Get("/audit/exceptions?list=edited-up").Text(), "Asked for 50,000 JPY")
 }
