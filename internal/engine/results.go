@@ -45,7 +45,7 @@ func ResultOf(p *policy.Snapshot, c approval.Call) approval.ModelResult {
 		text = "The outcome is unknown: the call may have run, and must not be repeated. A person will check. " + text
 	case approval.NotRun:
 		if rejection, ok := c.LastReview(approval.Reject); ok && c.BelongsTo(rejection.Reviewer) {
-			text = "The requester was asked to confirm this call, and declined. " + text
+			text += "\nThe requester was asked to confirm this call, and declined."
 		} else if unexplained(c) {
 			text = withReason(text, p.Agent(c.Agent).Approvals.RejectReason)
 		}

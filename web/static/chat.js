@@ -21,7 +21,10 @@ document.addEventListener("live:part", ({ detail: { part } }) => {
   part.querySelectorAll("[data-first]").forEach(fillIn);
   const { scrollHeight, scrollTop, clientHeight } = scroller();
   following = scrollHeight - scrollTop - clientHeight < 120;
-  queueMicrotask(() => scroller().scrollHeight !== scrollHeight && follow());
+  queueMicrotask(() => {
+    if (scroller().scrollHeight !== scrollHeight) follow();
+    holdUnderThumb();
+  });
 });
 
 document.addEventListener("submit", (event) => {
@@ -30,4 +33,26 @@ document.addEventListener("submit", (event) => {
   follow();
 });
 
-follow();
+// A tap on a card's button may be followed by another in the same place, where another card's button is by then.
+messages.addEventListener("click", (event) => {
+  if (event.detail === 1 && event.target.closest(".status-card button")) sessionStorage.setItem("chat-tap", JSON.stringify([event.x, event.y]));
+});
+let tapped = JSON.parse(sessionStorage.getItem("chat-tap"));
+sessionStorage.removeItem("chat-tap");
+
+function holdUnderThumb() {
+  const card = tapped && document.elementFromPoint(...tapped)?.closest(".status-card footer");
+  for (const button of card?.querySelectorAll("button") ?? []) button.disabled = true;
+}
+
+setTimeout(() => {
+  tapped = null;
+  for (const button of messages.querySelectorAll(".status-card button")) button.disabled = false;
+}, 1500);
+
+// Times and a restored draft, which take room, are in place by then.
+document.addEventListener("DOMContentLoaded", () => {
+  document.querySelector("#chat-list [aria-current]")?.scrollIntoView({ block: "nearest" });
+  follow();
+  holdUnderThumb();
+});

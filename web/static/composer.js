@@ -88,7 +88,7 @@ document.addEventListener("live:part", ({ detail: { part } }) => {
 document.addEventListener("DOMContentLoaded", () => {
   lookForArrival();
   unsure.hidden = !sending() || !message.value;
-  follow(); // a restored draft takes room
+  follow();
 });
 
 // A page from the browser's cache may hold a message that has been sent since.

@@ -10,6 +10,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
+	"countersign/internal/apptest/browser"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/apptest/pagetest"
 	"countersign/internal/engine"
@@ -156,8 +157,32 @@ func TestWhoGetsTheRequestersPage(t *testing.T) {
 	assert.Contains(t, manager.Get(own).Body, `id="inbox-rows"`, "staff who come from the inbox stay in it")
 
 	director := pagetest.SignedIn(t, s, "director")
-	assert.False(t, strings.Contains(director.Get(own+"?from=chat").Text(), "Your request"))
+	assert.NotContains(t, director.Get(own+"?from=chat").Text(), "Your request")
 	assert.Equal(t, http.StatusForbidden, director.Post(own+"/withdraw").Status)
 	assert.Equal(t, http.StatusNotFound, customer.Get(own).Status)
 	assert.Equal(t, http.StatusNotFound, customer.Post(own+"/withdraw").Status)
+}
+
+func TestASecondTapDoesNotConfirmTheNextRequest(t *testing.T) {
+	s := apptest.New(t, dbtest.SQLite(t))
+	long := strings.Repeat("It is a long story. ", 150)
+	s.Model.Script(llmtest.Step{Text: long, Calls: []llmtest.Call{{Name: "close_account", Arguments: `{"which":"old"}`}}},
+		llmtest.Step{Calls: []llmtest.Call{{Name: "close_account", Arguments: `{"which":"new"}`}}})
+	run := s.Say("customer", "", "Close my old account.")
+	tab := browser.New(t, s.URL)
+	tab.Viewport(375, 667)
+	// The page's clock stands still, so the hold outlasts a slow machine.
+	tab.OnEveryPage(`window.held = []; const after = setTimeout; setTimeout = (then, ms) => ms === 1500 ? held.push(then) : after(then, ms)`)
+	pagetest.VisitAs(t, s, tab, "customer", pagetest.PageOfChat(run))
+	thumb := tab.Place(`[value="approve"]`)
+	tab.Leave(func() { tab.ClickAt(thumb) })
+	next := s.Continuation(run.ID).PendingApprovals()[0]
+	tab.Wait(`document.querySelector("#status-` + next.ID + ` [value=approve]")?.disabled`)
+	tab.ClickAt(thumb)
+	assert.Equal(t, approval.Pending, s.Call(next.ID).Decision)
+
+	tab.Wait(`held.forEach(then => then()) ?? true`)
+	tab.ClickText("Decline")
+	tab.WaitText("Declined.")
+	assert.Equal(t, []string{`{"which":"old"}`}, s.Shop.Bodies())
 }

@@ -37,16 +37,24 @@ func (h Pages) sendMessage(c *app.Context) error {
 	case refusal == nil || refusal.Code == approval.Unavailable && c.FromHTMX(): // which says nothing of an earlier try
 		return err
 	}
-	answer := templates.SendAnswer{Error: refusal.Message}
-	if errors.Is(err, engine.ErrKeyReused) {
-		answer.Error = "Not sent, since this message did arrive before you changed it. Look for it in your chats. To send this one too, press Send again."
-	}
+	answer := templates.SendAnswer{Error: whyNotSent(refusal)}
 	if c.FromHTMX() {
 		return h.refuseInPlace(c, status, answer, err)
 	}
 	composer := newComposer(c)
 	composer.Text, composer.Answer, composer.Key = c.Posted("message"), answer, cmp.Or(c.Posted("key"), composer.Key)
 	return h.showChat(c, status, composer)
+}
+
+// whyNotSent must stay true for as long as the page shows it.
+func whyNotSent(refusal *approval.Error) string {
+	switch {
+	case errors.Is(refusal, engine.ErrKeyReused):
+		return "Not sent, since this message did arrive before you changed it. Look for it in your chats. To send this one too, press Send again."
+	case refusal.Code == approval.Busy:
+		return "Not sent, since the agent was still at work. Send it again once it has answered."
+	}
+	return refusal.Message
 }
 
 // refuseInPlace carries the warning itself, which a page without its stream has not been sent.

@@ -35,3 +35,9 @@ func (b *Tab) Leave(action func()) {
 	action()
 	b.Wait(script(`window.testVisit !== %s`, visit))
 }
+
+// OnEveryPage runs a script before those of each page that is opened from now on.
+func (b *Tab) OnEveryPage(source string) {
+	b.t.Helper()
+	call(b, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: source})
+}
