@@ -33,8 +33,9 @@ document.addEventListener("submit", (event) => {
   follow();
 });
 
-// A tap on a card's button may be followed by another in the same place, where another card's button is by then.
+// A tap on a card's button may be followed by another in the same place, where a link or another card's button is by then.
 messages.addEventListener("click", (event) => {
+  if ((event.detail > 1 || leaving) && event.target.closest(".status-card a, .routine")) event.preventDefault();
   if (event.detail === 1 && event.target.closest(".status-card button")) sessionStorage.setItem("chat-tap", JSON.stringify([event.x, event.y]));
 });
 let tapped = JSON.parse(sessionStorage.getItem("chat-tap"));

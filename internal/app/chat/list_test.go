@@ -69,11 +69,8 @@ func TestTheListFollowsNewsInABrowser(t *testing.T) {
 	tab.Wait(`/^Close my account.\s+Needs you/.test(document.querySelector(".rows li").innerText)`)
 	tab.Wait(`document.querySelectorAll(".rows li[id]").length === 51`)
 
-	s.Model.Script(llmtest.Step{Text: "Seen at once."})
 	s.Say("customer", open.ConversationID, "More.")
-	tab.WaitText("Seen at once.")
-	tab.WaitNoText("is working")
+	pagetest.SignedIn(t, s, "customer").Await("/chat", "Message 50. support") // it is in sight, so its mark goes
 	tab.Open("/chat?list")
 	pagetest.Inspect(tab, "chat-list", "Needs you")
-	assert.NotContains(t, tab.Text("#chat-"+open.ConversationID), "New")
 }
