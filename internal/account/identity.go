@@ -1,12 +1,9 @@
 package account
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
@@ -41,11 +38,11 @@ func (s *Service) signInAs(ctx context.Context, cfg *config.OIDC, id identity, c
 		if err := requireDomain(cfg, l.Email); err != nil {
 			return err
 		}
-		held := slices.Clone(l.Roles)
-		if err := followGroups(ctx, tx, cfg, &l, id.Groups); err != nil {
+		held := l.Roles
+		if err := s.followGroups(ctx, tx, cfg, &l, id.Groups); err != nil {
 			return err
 		}
-		done.Lost = slices.DeleteFunc(held, func(role string) bool { return slices.Contains(l.Roles, role) })
+		done.Lost = Without(held, l.Roles)
 		if err := s.endSetup(ctx, tx, l.Roles); err != nil {
 			return err
 		}
@@ -84,9 +81,12 @@ func (s *Service) refuseOverage(ctx context.Context, id identity) error {
 		detail := fmt.Sprintf("Not signed in: %s. The roles could not be checked, and stay: %s.", cause, inWords(l.Roles))
 		return record(tx, entry{approval.EventSignOnRefused, singleSignOn, l.Email, detail, nil})
 	})
-	return cmp.Or(err, error(approval.Errorf(approval.Forbidden,
-		"You are in too many groups for the identity provider to send them, so your roles cannot be checked. You are not signed in, "+
-			"and no role has changed. Ask your administrator to have it send only the groups assigned to this application.")))
+	if err != nil {
+		return err
+	}
+	return approval.Errorf(approval.Forbidden,
+		"You are in too many groups for the identity provider to send them, so your roles cannot be checked. The sign-on is refused, "+
+			"and no role has changed. Ask your administrator to have it send only the groups assigned to this application.")
 }
 
 // firstSignOn returns the account for an identity that has none yet.
@@ -146,39 +146,4 @@ func revokeAll(ctx context.Context, tx *store.Tx, by, email string) error {
 		}
 	}
 	return endAccess(ctx, tx, email)
-}
-
-// followGroups makes the provider the judge of each role that a group maps to,
-// or did at the last sign-in. Other roles stay as they were given.
-func followGroups(ctx context.Context, tx *store.Tx, cfg *config.OIDC, l *store.Login, groups []string) error {
-	judged := append(groupRoles(cfg), l.SSORoles...)
-	kept := slices.DeleteFunc(slices.Clone(l.Roles), func(role string) bool { return slices.Contains(judged, role) })
-	l.SSORoles = rolesOfGroups(cfg, groups)
-	how := "Roles follow the provider's groups"
-	if groups == nil {
-		how += fmt.Sprintf(", and it sent no claim %q", cfg.GroupsClaim)
-	}
-	before := l.User
-	l.Roles = sortedSet(append(kept, l.SSORoles...))
-	return setRoles(ctx, tx, singleSignOn, before, l.Roles, how)
-}
-
-// GroupRoles returns the roles that single sign-on gives and takes away.
-func (s *Service) GroupRoles() []string {
-	return groupRoles(s.policy.Snapshot().Config.OIDC)
-}
-
-func groupRoles(cfg *config.OIDC) []string {
-	if cfg == nil {
-		return nil
-	}
-	return rolesOfGroups(cfg, slices.Collect(maps.Keys(cfg.Roles)))
-}
-
-func rolesOfGroups(cfg *config.OIDC, groups []string) []string {
-	var roles []string
-	for _, group := range groups {
-		roles = append(roles, cfg.Roles[group]...)
-	}
-	return sortedSet(roles)
 }

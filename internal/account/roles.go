@@ -75,3 +75,8 @@ func setRoles(ctx context.Context, tx *store.Tx, by string, u store.User, roles 
 	detail := fmt.Sprintf("%s. Before: %s. Now: %s.", how, inWords(change.Before), inWords(roles))
 	return record(tx, entry{approval.EventRolesChanged, by, u.Email, detail, change})
 }
+
+// Without returns the roles that are not among the others.
+func Without(roles, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(roles), func(role string) bool { return slices.Contains(others, role) })
+}

@@ -47,10 +47,16 @@ func (s *Service) endSetup(ctx context.Context, tx *store.Tx, roles []string) er
 	return tx.DeleteLinks(ctx, "")
 }
 
+// administering returns those of the roles that administer.
+func (s *Service) administering(roles []string) []string {
+	configured := s.policy.Snapshot().Roles
+	return slices.DeleteFunc(slices.Clone(roles), func(role string) bool { return !configured.MayAdmin([]string{role}) })
+}
+
 // adminRole returns a role that administers, if possible one that approves nothing.
 func (s *Service) adminRole() string {
 	configured := s.policy.Snapshot().Roles
-	roles := slices.DeleteFunc(configured.Names(), func(role string) bool { return !configured.MayAdmin([]string{role}) })
+	roles := s.administering(configured.Names())
 	for _, role := range roles {
 		if !configured.MayApproveAny([]string{role}) {
 			return role

@@ -48,8 +48,8 @@ func (c *Context) ReturnTo(page string) error {
 	return c.GoTo(page)
 }
 
-// returnedInVain reports whether the page that ReturnTo led to has the status of a refusal.
-func (c *Context) returnedInVain(status int) bool {
+// returnPageRefused reports whether the status refuses the page that ReturnTo has just led to.
+func (c *Context) returnPageRefused(status int) bool {
 	refused := status == http.StatusForbidden || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
 	return refused && c.Request().Method == http.MethodGet && c.SignedCookie(returnCookie) == c.Request().URL.RequestURI()
 }

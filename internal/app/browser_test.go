@@ -75,6 +75,8 @@ func TestBrowserFormsSurviveADoubleClickAndAReload(t *testing.T) {
 			choosePassword()
 			hurry("/welcome", "Inbox")
 			reload("new@example.com")
+			tab.Open(link)
+			tab.WaitText("You are still signed in as new@example.com")
 		})
 	}
 }

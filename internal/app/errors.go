@@ -53,7 +53,7 @@ func (c *Context) sendError(status int, view templates.ErrorView) error {
 		c.Response().Header().Set("HX-Retarget", "#trouble")
 		return c.Part(status, templates.Trouble(view.Detail))
 	}
-	if c.returnedInVain(status) {
+	if c.returnPageRefused(status) {
 		return c.goHomeInstead()
 	}
 	page := templates.Page{Title: view.Title}

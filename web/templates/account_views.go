@@ -36,6 +36,8 @@ type SignInView struct {
 	Error   string
 	SSO     string // where single sign-on begins; empty without it
 	Samples []SampleAccount
+
+	SignedInAs string // with Error: the user whose session the browser still has
 }
 
 // forgotURL takes along the email that was just refused.

@@ -608,7 +608,7 @@ func AdminUser(v UserView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, "</h2><p class=\"muted\">It lets them choose a password. It works once, within three days, and is shown only now. The log records that you saw it.</p></div>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, "</h2><p class=\"muted\">It lets them choose a password. It works once, within three days. Copy it now: this page shows it for 15 minutes at most. The log records that you saw it.</p></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -44,11 +44,9 @@ func (h Pages) useLink(c *app.Context, w account.Welcome) (secret string, err er
 	if err != nil {
 		return "", err
 	}
-	user, err := h.Accounts.CheckSession(c.Ctx(), c.SessionSecret())
-	if err != nil && approval.CodeOf(err) != approval.Unauthenticated {
+	if w.SignedInAs, err = h.signedInAs(c); err != nil {
 		return "", err
 	}
-	w.SignedInAs = user.Email
 	if secret, err = h.Accounts.UseLink(c.Ctx(), w, c.RealIP()); err != nil || !link.Reset {
 		return secret, err
 	}

@@ -47,11 +47,24 @@ func (h Pages) signIn(c *app.Context) error {
 func (h Pages) concludeSignIn(c *app.Context, v templates.SignInView, secret string, err error) error {
 	if refusal, status := app.RefusalOf(err); refusal != nil {
 		v.Error = refusal.Message
+		// Back leads someone who has just got in to a spent link or sign-on.
+		if v.SignedInAs, err = h.signedInAs(c); err != nil {
+			return err
+		}
 		return h.showSignIn(c, status, v)
 	} else if err != nil {
 		return err
 	}
 	return h.enter(c, secret, v.Next)
+}
+
+// signedInAs returns the email of the browser's user, or "".
+func (h Pages) signedInAs(c *app.Context) (string, error) {
+	user, err := h.Accounts.CheckSession(c.Ctx(), c.SessionSecret())
+	if approval.CodeOf(err) == approval.Unauthenticated {
+		return "", nil
+	}
+	return user.Email, err
 }
 
 // enter replaces the browser's session, so that no earlier one lives on unseen.

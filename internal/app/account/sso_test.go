@@ -272,3 +272,47 @@ func TestBrowserSignsOnAtANewServer(t *testing.T) {
 	assert.Equal(t, []string{"customer", "manager"}, s.Actor("bob").Roles)
 	assert.Contains(t, lastEvent(s, approval.EventSignOnRefused).Detail, "could not be checked, and stay: customer, manager")
 }
+
+func TestASignOnSparesTheOnlyAdministrator(t *testing.T) {
+	t.Parallel()
+	p := newIssuer(t, plainManner())
+	s := apptest.New(t, dbtest.SQLite(t), p.config("roles: {it: [admin], leads: [manager]}"))
+	rolesAfter := func(groups ...string) []string {
+		signOn(t, s, p, verified("admin", claims{"groups": groups}))
+		return s.Actor("admin").Roles
+	}
+	s.SetRoles("admin", "admin", "manager")
+	s.SetRoles("director", "admin")
+	require.NoError(t, s.Accounts.SetDisabled(t.Context(), account.CommandLine(), apptest.Email("director"), true))
+	assert.Equal(t, []string{"admin"}, rolesAfter())
+	assert.Equal(t, []string{"admin"}, rolesAfter("it"))
+	assert.Empty(t, rolesAfter(), "what the groups gave, they take away")
+
+	s.SetRoles("admin", "admin")
+	s.SetRoles("auditor", "admin")
+	assert.Empty(t, rolesAfter(), "someone else administers")
+}
+
+func TestBrowserSignsOnWithOtherClaims(t *testing.T) {
+	t.Parallel()
+	p := newIssuer(t, manner{scopes: []string{"openid", "email", "profile", "teams"}, needs: map[string]string{"teams": "teams"}})
+	s := apptest.New(t, dbtest.SQLite(t),
+		p.config("roles: {leads: [manager]}, groups_claim: teams, email_claim: upn, scopes: [teams], domains: [example.com]"))
+	tab := browser.New(t, s.URL)
+	tab.Open("/login")
+	signOnAs := func(email, words string) {
+		p.signsIn(claims{"sub": email, "upn": email, "teams": "leads"})
+		tab.ClickText("Continue with single sign-on")
+		tab.ClickText("Yes, it is me")
+		tab.WaitText(words)
+	}
+	signOnAs("ada@example.org", "its domain is not one that this server admits")
+	signOnAs("ada@example.com", "Nothing is waiting for you")
+	assert.Equal(t, []string{"manager"}, s.Actor("ada").Roles)
+
+	tab.Back()
+	tab.ClickText("Yes, it is me")
+	pagetest.Inspect(tab, "signed-on-twice", "You are still signed in as ada@example.com")
+	tab.ClickText("Go to your main page")
+	tab.WaitText("Nothing is waiting for you")
+}

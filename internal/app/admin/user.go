@@ -2,10 +2,11 @@ package admin
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
+	"countersign/internal/account"
 	"countersign/internal/app"
+	"countersign/internal/approval"
 	"countersign/web/templates"
 )
 
@@ -28,7 +29,7 @@ func (h Pages) showUser(c *app.Context, status int, email string, v templates.Us
 		}
 	}
 	v.Self, v.Mails = v.User.Email == actor.Email, h.Accounts.MailsLinks()
-	ticked := append(without(v.User.Roles, v.Unticked), v.Ticked...)
+	ticked := append(account.Without(v.User.Roles, v.Unticked), v.Ticked...)
 	v.Roles = h.roleChoices(c.Policy, ticked)
 	if v.Name == nil {
 		v.Name = &v.User.Name
@@ -36,10 +37,6 @@ func (h Pages) showUser(c *app.Context, status int, email string, v templates.Us
 	page := adminPage(v.User.Email)
 	page.Path = templates.UserURL(v.User.Email)
 	return c.Page(status, page, templates.AdminUser(v))
-}
-
-func without(roles, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(roles), func(role string) bool { return slices.Contains(others, role) })
 }
 
 // userChanged returns to the user's page with what came of a change, and with the typed form if it was refused.
@@ -71,7 +68,10 @@ func (h Pages) inviteUser(c *app.Context) error {
 
 func (h Pages) removeInvitation(c *app.Context) error {
 	email := c.Posted("email")
-	if err := h.Accounts.RemoveInvitation(c.Ctx(), c.Actor, email); err != nil {
+	err := h.Accounts.RemoveInvitation(c.Ctx(), c.Actor, email)
+	if approval.CodeOf(err) == approval.NotFound {
+		return c.Done("/admin", "The invitation of "+email+" was already removed.")
+	} else if err != nil {
 		return h.userChanged(c, err, templates.UserView{}, "")
 	}
 	return c.Done("/admin", "The invitation of "+email+" is removed, and its link no longer works.")
@@ -92,7 +92,7 @@ func (h Pages) setUserRoles(c *app.Context) error {
 	}
 	before := strings.Fields(strings.Trim(shown, "[]"))
 	err := h.Accounts.ChangeRoles(c.Ctx(), c.Actor, email, before, roles)
-	return h.userChanged(c, err, templates.UserView{Ticked: without(roles, before), Unticked: without(before, roles)}, saved)
+	return h.userChanged(c, err, templates.UserView{Ticked: account.Without(roles, before), Unticked: account.Without(before, roles)}, saved)
 }
 
 func (h Pages) disableUser(c *app.Context) error {

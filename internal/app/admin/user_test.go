@@ -90,6 +90,16 @@ func TestBrowserAddsAUserAndRemovesTheInvitation(t *testing.T) {
 	pagetest.Inspect(tab, "invited", "Send this link to jörg@straße.de")
 	link := tab.Text("pre")
 
+	for button, question := range map[string]string{
+		"Disable user": "Disable jörg@straße.de?", "Remove invitation": "Remove the invitation of jörg@straße.de?",
+	} {
+		tab.Wait(`(window.confirm = question => { window.asked = question; return false }) != null`)
+		tab.ClickText(button)
+		assert.Contains(t, browser.Eval[string](tab, `window.asked`), question)
+	}
+	tab.Reload()
+	assert.Equal(t, "Invited", tab.Text("h1 + .badge"), "both questions were answered with no")
+
 	tab.Latency(200 * time.Millisecond)
 	tab.ClickText("Remove invitation")
 	tab.WaitText("is removed")
@@ -107,7 +117,7 @@ func TestOnlyAnUnusedInvitationIsRemoved(t *testing.T) {
 
 		old := invite(admin, "ada", "customer")
 		require.Equal(t, http.StatusSeeOther, remove("ada"))
-		assert.Equal(t, http.StatusNotFound, remove("ada"))
+		assert.Contains(t, admin.Follow(admin.Post("/admin/user/remove", "email", apptest.Email("ada"))).Text(), "was already removed")
 		require.NoError(t, s.Accounts.AddUser(t.Context(), s.Actor("admin"), account.NewUser{Email: apptest.Email("ada"), Roles: []string{"director"}}))
 		assert.Equal(t, http.StatusNotFound, c.Get(old).Status, "the old link does not open the new account")
 
