@@ -12,13 +12,13 @@ type Exception string
 
 // The exceptions.
 const (
-	OutcomeUnknown Exception = "unknown"
-	Unfinished     Exception = "accepted"
-	Corrected      Exception = "corrected"
-	LetDown        Exception = "failed" // approved, then failed or not run
-	EditedUp       Exception = "edited-up"
-	Hasty          Exception = "hasty"  // approved or edited within ten seconds
-	JustUnder      Exception = "series" // of allowed calls just under a threshold
+	OutcomeUnknown      Exception = "unknown"
+	Unfinished          Exception = "accepted"
+	Corrected           Exception = "corrected"
+	FailedAfterApproval Exception = "failed" // or not run
+	EditedUp            Exception = "edited-up"
+	Hasty               Exception = "hasty"  // approved or edited within ten seconds
+	JustUnder           Exception = "series" // of allowed calls just under a threshold
 )
 
 // Exceptions returns a page of the calls of a kind.
@@ -37,8 +37,8 @@ func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception,
 		s.Lens = store.LensAccepted
 	case Corrected:
 		s.Lens = store.LensCorrected
-	case LetDown:
-		s.Lens = store.LensLetDown
+	case FailedAfterApproval:
+		s.Lens = store.LensFailedAfterApproval
 	case Hasty:
 		s.Lens = store.LensHasty
 	case EditedUp:

@@ -25,6 +25,8 @@ const leastOfID = 8
 var (
 	digitsOnly = regexp.MustCompile(`^\d+$`)
 	timestamp  = regexp.MustCompile(`\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d(\.\d+)?`)
+	decimals   = regexp.MustCompile(`^\d\.\d`)
+	thousands  = regexp.MustCompile(`^\d,\d{3}\b`)
 )
 
 // matcher looks for a text in calls, as pages show them.
@@ -130,7 +132,8 @@ func find(text, sought string) (best store.Match) {
 			return best
 		}
 		start := from + i
-		if !withinWord(text, start) && !withinWord(text, start+len(sought)) {
+		end := start + len(sought)
+		if !withinWord(text, start) && !withinWord(text, end) && !withinNumber(text, start, end) {
 			return store.WholeMatch
 		}
 		best, from = store.PartialMatch, start+1
@@ -142,4 +145,13 @@ func withinWord(text string, at int) bool {
 	before, _ := utf8.DecodeLastRuneInString(text[:at])
 	after, _ := utf8.DecodeRuneInString(text[at:])
 	return unicode.In(before, unicode.Letter, unicode.Digit) && unicode.In(after, unicode.Letter, unicode.Digit)
+}
+
+// withinNumber reports whether a match is part of a longer number, as 1, 500 and 25 are of 1,500.25.
+// Decimals may follow it, so that 1003 finds 1003.00.
+func withinNumber(text string, start, end int) bool {
+	if start >= 2 && (thousands.MatchString(text[start-2:]) || decimals.MatchString(text[start-2:])) {
+		return true
+	}
+	return thousands.MatchString(text[end-1:])
 }

@@ -117,7 +117,7 @@ func history(t *testing.T, v visit) {
 	assert.GreaterOrEqual(t, len(days), 28)
 
 	auditor := approval.Actor{Email: "auditor@example.com", Roles: []string{"auditor"}, Scopes: approval.Scopes()}
-	for _, kind := range []audit.Exception{audit.OutcomeUnknown, audit.LetDown, audit.EditedUp, audit.Hasty, audit.JustUnder} {
+	for _, kind := range []audit.Exception{audit.OutcomeUnknown, audit.FailedAfterApproval, audit.EditedUp, audit.Hasty, audit.JustUnder} {
 		found, err := v.Audit.Exceptions(t.Context(), auditor, kind, audit.Query{})
 		require.NoError(t, err)
 		assert.NotEmpty(t, found.Calls, kind)

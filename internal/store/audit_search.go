@@ -17,13 +17,13 @@ type Lens string
 
 // The lenses. Their text is the condition of the index.
 const (
-	LensAll       Lens = `TRUE`
-	LensUnknown   Lens = `outcome = 'unknown'`
-	LensAccepted  Lens = `outcome = 'accepted'`
-	LensCorrected Lens = `corrected_by <> ''`
-	LensLetDown   Lens = `decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')`
-	LensEdited    Lens = `revision > 1`
-	LensHasty     Lens = `(hasty OR decision = 'approved' AND verdict = 'review' AND decided_at - requested_at < 10000000)`
+	LensAll                 Lens = `TRUE`
+	LensUnknown             Lens = `outcome = 'unknown'`
+	LensAccepted            Lens = `outcome = 'accepted'`
+	LensCorrected           Lens = `corrected_by <> ''`
+	LensFailedAfterApproval Lens = `decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')`
+	LensEdited              Lens = `revision > 1`
+	LensHasty               Lens = `(hasty OR decision = 'approved' AND verdict = 'review' AND decided_at - requested_at < 10000000)`
 )
 
 // Band is the amounts of one tool's calls between two values, both included.

@@ -36,7 +36,7 @@ func exceptionLists(found audit.Found) []exceptionList {
 		{audit.Corrected, "Corrected", "A person turned the outcome from succeeded to failed, or the reverse. Each call’s record has both, and their reason.", func(_ *policy.Snapshot, c approval.Call) string {
 			return "Corrected by " + c.CorrectedBy
 		}},
-		{audit.LetDown, "Failed after approval", "A person said yes, and the call then failed or did not run.", result},
+		{audit.FailedAfterApproval, "Failed after approval", "A person said yes, and the call then failed or did not run.", result},
 		{audit.EditedUp, "Edited upward", "An edit raised the amount above what the agent asked for, or changed its currency, whatever then became of the call.", func(_ *policy.Snapshot, c approval.Call) string {
 			return askedFor(found.Raises[c.ID])
 		}},

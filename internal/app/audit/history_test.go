@@ -206,3 +206,15 @@ func TestTimelinesSayWhoDidWhat(t *testing.T) {
 		assert.NotContains(t, timeline(settled), "erased")
 	}
 }
+
+func TestAnErasedTimelineDoesNotCallAnApproverTheEditor(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t), tiers)
+	id := refund(s, "7000")
+	s.Decide("manager", id, apptest.Edit(apptest.RefundOf("6000")))
+	s.Decide("manager2", id, onRevision(2, apptest.Approve()))
+	s.Finished(id)
+	_, err := s.Audit.Erase(t.Context(), apptest.Email("customer"))
+	require.NoError(t, err)
+	assert.Contains(t, pagetest.SignedIn(t, s, "auditor").Get("/audit/calls/"+id).Text(), "Approved as edited by manager2@example.com")
+}

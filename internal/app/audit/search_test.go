@@ -46,6 +46,18 @@ func TestSearchFindsWhatIsShown(t *testing.T) {
 	})
 }
 
+func TestANumberIsNotWholeWithinAnAmount(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t))
+	var ids []string
+	for _, amount := range []string{"500", "12500", "500000", "7.500"} {
+		ids = append(ids, refund(s, amount))
+	}
+	auditor := pagetest.SignedIn(t, s, "auditor")
+	assert.Equal(t, []string{ids[0], ids[3], ids[2], ids[1]}, listed(auditor, "/audit?q=500"))
+	assert.Equal(t, []string{ids[0], ids[1]}, listed(auditor, "/audit?q=500.00+EUR"))
+}
+
 func TestTheExportMenuTakesTheFormAsItIs(t *testing.T) {
 	t.Parallel()
 	auditor := pagetest.SignedIn(t, apptest.New(t, dbtest.SQLite(t)), "auditor")

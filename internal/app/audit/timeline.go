@@ -69,7 +69,7 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 	c := *e.Event.Call
 	switch p := versions.Of(c); e.Type {
 	case approval.EventProposed:
-		s.Arguments, s.Request, s.Details = view.Arguments(p, c), view.Request(c), groundsOf(c)
+		s.Arguments, s.Request, s.Details = view.Arguments(p, c), view.Request(c), verdictDetails(c)
 	case approval.EventReviewed:
 		describeReview(p, &s, c, before)
 	case approval.EventWarned:
@@ -144,7 +144,7 @@ func stepTitle(e approval.Envelope) (string, templates.Tone) {
 	return view.Label(strings.TrimPrefix(string(e.Type), "call.")), templates.Neutral
 }
 
-func groundsOf(c approval.Call) []templates.Argument {
+func verdictDetails(c approval.Call) []templates.Argument {
 	list := texts("Rule", cmp.Or(c.Rule, "None"), "Reason", c.Reason, "The caller says", c.Context)
 	if c.Held() {
 		list = append(list, texts("Needs", needsInWords(c))...)

@@ -21,6 +21,8 @@ func reviewTitle(e approval.Envelope) (string, templates.Tone) {
 		return ownAnswer(approval.Reject), tone
 	case own:
 		return ownAnswer(approval.Approve), tone
+	case e.Decision == approval.Edited: // the edit may have been an earlier reviewer's
+		return "Approved as edited", tone
 	}
 	return title, tone
 }
@@ -47,7 +49,7 @@ func describeReview(p *policy.Snapshot, s *templates.TimelineStep, c, before app
 		}
 		s.Arguments, s.Request = changesOf(p, c, before), view.Request(c)
 	}
-	s.Details = append(s.Details, newGrounds(c, before)...)
+	s.Details = append(s.Details, changedNeeds(c, before)...)
 	if c.Verdict == approval.VerdictReview && max(c.ApprovalsNeeded, before.ApprovalsNeeded) > 1 {
 		s.Details = append(s.Details, texts("Approvals", approvalsInWords(c, before))...)
 	}
@@ -75,8 +77,8 @@ func approvalsInWords(c, before approval.Call) string {
 	return text
 }
 
-// newGrounds says what a call needs after a review, and why, if that is not what it needed before.
-func newGrounds(c, before approval.Call) []templates.Argument {
+// changedNeeds says what a call needs after a review, and why, if that is not what it needed before.
+func changedNeeds(c, before approval.Call) []templates.Argument {
 	if before.ID == "" || c.Rule == before.Rule && needsInWords(c) == needsInWords(before) {
 		return nil
 	}
