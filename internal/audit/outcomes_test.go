@@ -82,6 +82,8 @@ func TestThresholdsFollowTheCurrency(t *testing.T) {
 		{"refund_charge", `amount > {"JPY": 900}[?currency].orValue(100)`, "900 JPY[]; 100 [JPY]"},
 		{"refund_charge", `facts.amount > 100 || amount > facts.left || count > 3`, ""},
 		{"refund_charge", `args.amount > 50 * 100`, "5000 []"},
+		{"refund_charge", `amount + 10 > 50 || 20 + total > 50 || amount - 10 > int(0.5 * 100)`, "40 []; 30 []; 60 []"},
+		{"refund_charge", `total - amount > 50 || amount + facts.left > 50 || 100 - amount > 2`, ""},
 		{"refund_charge", `(2 + 3) * 10 - 0.5 < amount || total >= 1000 / 8`, "49.5 []; 125 []"},
 		{"refund_charge", `args.amount / 100 > 50 || 2 * amount > 50 || total * 0.5 > 50`, "5000 []; 25 []; 100 []"},
 		{"refund_charge", `amount > {"JPY": 9 * 100}[?currency].orValue(50 * 2)`, "900 JPY[]; 100 [JPY]"},

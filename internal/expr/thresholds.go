@@ -25,7 +25,7 @@ func (e *Expression) Currencies() (codes []string) {
 }
 
 // Thresholds returns the numbers that a condition compares with the total, or with the amount at a path of the
-// arguments. Arithmetic on numbers is worked out, and so is a factor or divisor of the amount.
+// arguments. Arithmetic on numbers is worked out, also where it is done to the amount.
 // The currency is empty for any that the condition does not name.
 func (e *Expression) Thresholds(amount approval.Path, currency string) []decimal.Decimal {
 	return reading{amount, currency}.thresholds(e.ast.NativeRep().Expr())
@@ -115,6 +115,10 @@ func (r reading) number(e ast.Expr) ref.Val {
 		return calculate(op, r.number(args[0]), r.number(args[1]))
 	case "double":
 		return r.number(args[0])
+	case "int":
+		if n, ok := rational(r.number(args[0])); ok && n.IsInt() {
+			return number(n)
+		}
 	}
 	if isNumber(e.AsLiteral()) {
 		return e.AsLiteral()
@@ -122,19 +126,23 @@ func (r reading) number(e ast.Expr) ref.Val {
 	return types.NullValue
 }
 
-// solve returns the amount at which an expression has a value. If that takes more than undoing
-// a factor or a divisor, it returns no number.
+// solve returns the amount at which an expression has a value. If that takes more than
+// undoing arithmetic with literals, it returns no number.
 func (r reading) solve(e ast.Expr, value ref.Val) ref.Val {
+	inverse := map[string]string{
+		operators.Add: operators.Subtract, operators.Subtract: operators.Add,
+		operators.Multiply: operators.Divide, operators.Divide: operators.Multiply,
+	}
 	switch op, args := operation(e); op {
 	case "double", "int":
 		return r.solve(args[0], value)
-	case operators.Divide:
-		return r.solve(args[0], calculate(operators.Multiply, value, r.number(args[1])))
-	case operators.Multiply:
-		if factor := r.number(args[0]); isNumber(factor) {
-			return r.solve(args[1], calculate(operators.Divide, value, factor))
+	case operators.Add, operators.Multiply:
+		if first := r.number(args[0]); isNumber(first) {
+			return r.solve(args[1], calculate(inverse[op], value, first))
 		}
-		return r.solve(args[0], calculate(operators.Divide, value, r.number(args[1])))
+		fallthrough
+	case operators.Subtract, operators.Divide:
+		return r.solve(args[0], calculate(inverse[op], value, r.number(args[1])))
 	}
 	if e.AsIdent() == "amount" || e.AsIdent() == "total" || slices.Equal(named(e), append(approval.Path{"args"}, r.amount...)) {
 		return value
