@@ -2,6 +2,7 @@ package app
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"net/http"
 	"sync"
@@ -20,6 +21,17 @@ type answer struct {
 	status int           // zero if the form was refused, which leaves it free to be sent again
 	header http.Header
 	body   bytes.Buffer
+
+	startedSession bool
+}
+
+func (a *answer) wait(ctx context.Context) error {
+	select {
+	case <-a.ready:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // formID tells one sending of a form, by one browser, from all others.

@@ -45,7 +45,7 @@ func (c *Context) answerFirst(form formID, a *answer, h Handler) error {
 		c.SetRequest(request)
 		response.Writer = writer
 		forms := []formID{form}
-		if c.newSession != "" {
+		if a.startedSession = c.newSession != ""; a.startedSession {
 			forms = append(forms, c.formID(c.newSession))
 		}
 		if response.Committed && response.Status < http.StatusBadRequest {
@@ -59,13 +59,8 @@ func (c *Context) answerFirst(form formID, a *answer, h Handler) error {
 
 // repeat waits for an answer and sends it, unless it was a refusal.
 func (c *Context) repeat(a *answer) (repeated bool, err error) {
-	select {
-	case <-a.ready:
-	case <-c.Ctx().Done():
-		return false, c.Ctx().Err()
-	}
-	if a.status == 0 {
-		return false, nil
+	if err := a.wait(c.Ctx()); err != nil || a.status == 0 {
+		return false, err
 	}
 	maps.Copy(c.Response().Header(), a.header.Clone())
 	c.Response().WriteHeader(a.status)
@@ -75,13 +70,19 @@ func (c *Context) repeat(a *answer) (repeated bool, err error) {
 
 // repeatWithoutSession answers a form that ended its own session the first time, as changing a password does.
 func (c *Context) repeatWithoutSession() (repeated bool, err error) {
-	if c.Request().Method != http.MethodPost || readForm(maxPublicForm)(c) != nil {
+	hasForm := c.Request().Method == http.MethodPost && readForm(maxPublicForm)(c) == nil
+	if !hasForm {
 		return false, nil
 	}
-	if a := c.site.answers.find(c.formID(c.SessionSecret())); a != nil {
-		return c.repeat(a)
+	a := c.site.answers.find(c.formID(c.SessionSecret()))
+	if a == nil {
+		return false, nil
 	}
-	return false, nil
+	// Any other answer is for a session that has ended since, and may show a secret.
+	if err := a.wait(c.Ctx()); err != nil || !a.startedSession {
+		return false, err
+	}
+	return c.repeat(a)
 }
 
 // recorder copies the body of a response.

@@ -52,6 +52,8 @@ func TestARepeatedFormGetsItsFirstAnswer(t *testing.T) {
 
 	secret := replies[0].ToCopy()[0]
 	assert.NotContains(t, pagetest.SignedIn(t, s, "director").Post("/account/tokens", form...).Body, secret)
+	s.Advance(account.SessionLifetime)
+	assert.NotContains(t, manager.Post("/account/tokens", form...).Body, secret, "its session has ended")
 	manager.Post("/logout")
 	assert.Equal(t, "/login", manager.Post("/account/tokens", form...).Location)
 }
