@@ -36,20 +36,13 @@ document.addEventListener("submit", (event) => {
 // A tap on a card's button may be followed by another in the same place, where a link or another card's button is by then.
 messages.addEventListener("click", (event) => {
   if ((event.detail > 1 || leaving) && event.target.closest(".status-card a, .routine")) event.preventDefault();
-  if (event.detail === 1 && event.target.closest(".status-card button")) sessionStorage.setItem("chat-tap", JSON.stringify([event.x, event.y]));
 });
-let tapped = JSON.parse(sessionStorage.getItem("chat-tap"));
-sessionStorage.removeItem("chat-tap");
 
 function holdUnderThumb() {
-  const card = tapped && document.elementFromPoint(...tapped)?.closest(".status-card footer");
-  for (const button of card?.querySelectorAll("button") ?? []) button.disabled = true;
+  const card = underLeadingClick(".status-card footer")?.parentElement;
+  const buttons = card && `#${card.id} button`;
+  if (buttons && !holds.has(buttons)) hold(buttons);
 }
-
-setTimeout(() => {
-  tapped = null;
-  for (const button of messages.querySelectorAll(".status-card button")) button.disabled = false;
-}, 1500);
 
 // Times and a restored draft, which take room, are in place by then.
 document.addEventListener("DOMContentLoaded", () => {

@@ -8,11 +8,11 @@ const keyRefusal = document.getElementById("key-refusal");
 const shown = (selector) => [...document.querySelectorAll(selector)].find((element) => element.checkVisibility());
 
 const pause = 1500; // in typing, after which keys act again
-let swallowing; // {why, until, butMoves}; it goes on in the next page
+let swallowing; // {why, until, allowMoves}; it is carried over to the next page
 let swallowTimer;
 
-function swallow(why, from, butMoves) {
-  swallowing = { why, until: from + pause, butMoves };
+function swallow(why, from, allowMoves) {
+  swallowing = { why, until: from + pause, allowMoves };
   keyRefusal.querySelector("strong").textContent = why;
   keyRefusal.hidden = false;
   clearTimeout(swallowTimer);
@@ -35,7 +35,7 @@ addEventListener("pagehide", () => {
 });
 const carried = JSON.parse(sessionStorage.getItem("inbox-swallowing"));
 sessionStorage.removeItem("inbox-swallowing");
-if (carried) swallow(carried.why, performance.now(), carried.butMoves);
+if (carried) swallow(carried.why, performance.now(), carried.allowMoves);
 
 // Each action returns why it cannot be taken, or nothing.
 const keys = {
@@ -53,8 +53,7 @@ function move(by) {
   const at = shown(".detail") ? links.findIndex((link) => link.hasAttribute("aria-current")) : -1;
   const next = at < 0 ? links[0] : links[at + by] ?? (by > 0 && rows.querySelector("[rel=next]"));
   if (!next) return by > 0 ? "There is no next request." : "There is no earlier request on this page.";
-  loading = true;
-  next.click();
+  openInPlace(next.href).then(catchUp);
 }
 
 function select() {
@@ -77,7 +76,7 @@ function press(button) {
 function whyNot(button) {
   if (button?.disabled && button.isConnected) return "This request has only just appeared or changed. Read it first.";
   if (!shown(".call")) return "No request is open. Press J to open the first.";
-  if (editForm) return "Finish or cancel the edit first.";
+  if (editForm?.isConnected) return "Finish or cancel the edit first.";
   const said = shown("#call-actions .notice, #call-actions .hint:not(#key-hint)")?.innerText;
   return shown(".call").dataset.say || said || "That cannot be done with this request.";
 }
@@ -103,9 +102,12 @@ function disarm() {
   hintAt(was).textContent = "";
 }
 
+const keyOf = (event) => event.key?.toLowerCase() ?? ""; // autofill sends none
+
 // act takes a key that is not being swallowed, and returns why it cannot act, or nothing.
-function act(event, key) {
-  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
+function act(event) {
+  const key = keyOf(event);
+  const typing = document.activeElement.matches("textarea, select, input:not([type=checkbox])");
   if (loading) return stillLoading;
   if (key === "enter") {
     const button = armed ?? document.getElementById("preview");
@@ -122,28 +124,65 @@ function act(event, key) {
   return keys[key] ? keys[key]() : `${event.key.toUpperCase()} is not a shortcut.`;
 }
 
+// take hands a key to its action, unless it is being swallowed.
+function take(event, action) {
+  // Hurrying through the list is no reason to lock it.
+  const isMove = ["j", "k"].includes(keyOf(event));
+  const swallowed = event.timeStamp < swallowing?.until && !(isMove && swallowing.allowMoves);
+  const why = swallowed ? swallowing.why : action(event);
+  if (!why) return stopSwallowing();
+  event.preventDefault();
+  swallow(why, event.timeStamp, isMove && !swallowed);
+}
+
+// Keys that are pressed while a call is opening wait for it, each with the list as it was then.
+let typedAhead = [];
+const notOpenYet = "The next request had not opened yet.";
+const listed = () => [...rows.querySelectorAll("li:not(.gone)")].map((row) => row.querySelector("input")?.value ?? row.id).join();
+
+function catchUp(opened) {
+  while (typedAhead.length && !opening) {
+    const { event, list } = typedAhead.shift();
+    take(event, () => (opened ? actLate(event, list) : stillLoading));
+  }
+}
+
+// actLate does only what could be judged from the list: moving, ticking, and rejecting what is ticked.
+function actLate(event, list) {
+  const key = keyOf(event);
+  if (document.activeElement === severalReason && key !== "enter") {
+    severalReason.value += event.key;
+    return saveDraft(severalReason);
+  }
+  if (["j", "k", "x"].includes(key) && list === listed()) return act(event);
+  if (["r", "enter"].includes(key) && selection.size) return act(event);
+  return notOpenYet;
+}
+
+function cancelOpening() {
+  opening?.abort();
+  typedAhead = [];
+}
+
 document.addEventListener("keydown", (event) => {
-  const key = event.key?.toLowerCase() ?? ""; // autofill sends none
+  const key = keyOf(event);
   if (help.open || event.isComposing) return;
   if (key === "escape") {
     loading = false; // it stops the browser too
+    cancelOpening();
     disarm();
     if (event.target.matches("textarea, select, input")) event.target.blur();
   }
   if (key === "escape" || key === "tab") return stopSwallowing();
   const isText = key.length === 1 && !(event.ctrlKey || event.metaKey || event.altKey);
   if (key !== "enter" && !(isText && keysOn.checked)) return;
-
-  // Hurrying through the list is no reason to lock it.
-  const isMove = key === "j" || key === "k";
-  const swallowed = event.timeStamp < swallowing?.until && !(isMove && swallowing.butMoves);
-  const why = swallowed ? swallowing.why : act(event, key);
-  if (!why) return stopSwallowing();
+  if (!opening) return take(event, act);
   event.preventDefault();
-  swallow(why, event.timeStamp, isMove && !swallowed);
+  typedAhead.push({ event, list: listed() });
 });
 
-document.addEventListener("pointerdown", stopSwallowing);
+// A click is meant for the call that is still shown.
+document.addEventListener("pointerdown", () => { cancelOpening(); stopSwallowing(); });
 document.addEventListener("focusin", ({ target }) => target.matches(":is(textarea, input):not([autofocus])") && stopSwallowing());
 document.addEventListener("focusout", ({ target }) => (target === armed || target.name === "reason") && disarm());
 document.querySelector("[data-key='?']")?.addEventListener("click", keys["?"]);

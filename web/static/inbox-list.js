@@ -26,6 +26,7 @@ rows?.addEventListener("live:part", ({ detail: { part } }) => {
   part.querySelector("ul").prepend(...shown.map((row) => fresh.get(row.id) ?? gone(row)));
   part.querySelector(".empty")?.remove();
 });
+rows?.addEventListener("inbox:opened", () => (trueList = undefined));
 rows?.addEventListener("mouseleave", () => trueList && setTimeout(() => trueList && showPart(trueList)));
 
 function gone(row) {

@@ -67,14 +67,6 @@ function tick(box) {
   if (several.checkVisibility() && covered > 0) scrollBy(0, covered);
 }
 
-// A tick at the foot of the list brings the button up under the same finger.
-function holdIfUnder(click) {
-  const button = document.elementFromPoint(click.x, click.y)?.closest("#reject-selected");
-  if (!button) return;
-  button.disabled = true;
-  setTimeout(() => (button.disabled = false), underPointer);
-}
-
 function isInSight(row) {
   const box = row?.getBoundingClientRect();
   return row?.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
@@ -88,8 +80,10 @@ if (several) {
   rows.addEventListener("click", (event) => {
     if (!event.target.matches("input")) return;
     tick(event.target);
-    holdIfUnder(event);
+    // A tick at the foot of the list brings the button up under the same finger.
+    if (document.elementFromPoint(event.x, event.y)?.closest("#reject-selected")) hold("#reject-selected");
   });
+  rows.addEventListener("inbox:opened", () => { shownHere.clear(); followRows(); });
   addEventListener("pageshow", (event) => { if (event.persisted) loadSelection(); followRows(); });
   document.getElementById("clear-selection").addEventListener("click", () => { selection.clear(); showSelection(); });
   several.addEventListener("submit", () => sessionStorage.setItem("selection-sent", "yes"));

@@ -6,8 +6,4 @@ if (stopReason.defaultValue) saveDraft(stopReason); // it was refused
 stopReason.form.addEventListener("submit", () => forgetDraft(stopReason));
 
 // After a stop is lifted, the next one moves up into its place.
-if (document.getElementById("flash")) {
-  const lifts = document.querySelectorAll("[action='/stops/lift'] button");
-  lifts.forEach((button) => (button.disabled = true));
-  setTimeout(() => lifts.forEach((button) => (button.disabled = false)), 1500);
-}
+if (document.getElementById("flash")) hold("[action='/stops/lift'] button");

@@ -1,6 +1,7 @@
 package chat_test
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -171,8 +172,7 @@ func TestASecondTapDoesNotConfirmTheNextRequest(t *testing.T) {
 	run := s.Say("customer", "", "Close my old account.")
 	tab := browser.New(t, s.URL)
 	tab.Viewport(375, 667)
-	// The page's clock stands still, so the hold outlasts a slow machine.
-	tab.OnEveryPage(`window.held = []; const after = setTimeout; setTimeout = (then, ms) => ms === 1500 ? held.push(then) : after(then, ms)`)
+	tab.FreezeHolds()
 	pagetest.VisitAs(t, s, tab, "customer", pagetest.PageOfChat(run))
 	thumb := tab.Place(`[value="approve"]`)
 	tab.Leave(func() { tab.ClickAt(thumb) })
@@ -181,7 +181,14 @@ func TestASecondTapDoesNotConfirmTheNextRequest(t *testing.T) {
 	tab.ClickAt(thumb)
 	assert.Equal(t, approval.Pending, s.Call(next.ID).Decision)
 
-	tab.Wait(`held.forEach(then => then()) ?? true`)
+	// Nor does a second tap on a link to the request's page, where Confirm may open under it.
+	tab.Open(pagetest.PageOfCall(next))
+	thumb = tab.Place("#approve")
+	tab.Wait(fmt.Sprintf(`sessionStorage.click = "[%v, %v]"`, thumb[0], thumb[1]))
+	tab.Reload()
+	tab.Wait(`document.getElementById("approve").disabled`)
+
+	tab.EndHolds()
 	tab.ClickText("Decline")
 	tab.WaitText("Declined.")
 	assert.Equal(t, []string{`{"which":"old"}`}, s.Shop.Bodies())

@@ -57,7 +57,7 @@ func (h Pages) showRequest(c *app.Context, status int, refusal string) error {
 		v.BackURL, v.Back = "/inbox", "All that waits for you"
 	}
 	return c.Page(status, templates.Page{
-		Title: v.Title, Section: section, Styles: []string{"panes.css", "chat.css"}, Scripts: []string{"live.js"},
+		Title: v.Title, Section: section, Styles: []string{"panes.css", "chat.css"}, Scripts: []string{"live.js", "hold.js", "request.js"},
 	}, templates.OwnRequestPage(v))
 }
 

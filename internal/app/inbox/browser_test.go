@@ -27,7 +27,7 @@ func waitForRows(tab *browser.Tab, calls ...approval.Call) {
 }
 
 func waitForCall(tab *browser.Tab, c approval.Call) {
-	tab.Wait(fmt.Sprintf(`document.getElementById(%q) && document.querySelector("#approve:enabled")`, "call-"+c.ID))
+	tab.Wait(fmt.Sprintf(`document.getElementById(%q)?.checkVisibility() && document.querySelector("#approve:enabled")`, "call-"+c.ID))
 }
 
 func proposeRefunds(s *apptest.Stack, amounts ...string) (calls []approval.Call) {

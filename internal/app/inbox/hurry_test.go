@@ -93,6 +93,46 @@ func TestTheSelectionIsWhatWasTicked(t *testing.T) {
 	assert.Equal(t, want, decided(s, calls))
 }
 
+func TestKeysThatOutrunTheNextCallWaitForIt(t *testing.T) {
+	s := apptest.New(t, dbtest.SQLite(t))
+	calls := numberedRefunds(s, 30)
+	tab := pagetest.WindowOf(t, s, "manager", pagetest.PageOfCall(calls[22]))
+	// Calls open only when the test lets them, so the keys are early on any machine.
+	pressEarly := func(press func()) {
+		tab.Wait(`(window.testFetch ??= fetch, window.testGate = Promise.withResolvers(),
+			window.fetch = (...request) => testGate.promise.then(() => testFetch(...request)))`)
+		press()
+		tab.Wait(`(testGate.resolve(), true)`)
+	}
+
+	pressEarly(func() { tab.Press("ja" + kb.Enter) })
+	tab.WaitText("The next request had not opened yet.")
+	assert.Empty(t, decided(s, calls), "nobody has seen that call")
+	tab.Back()
+	waitForCall(tab, calls[22])
+
+	// The fourth tick would be on a page of the list that nobody has seen.
+	pressEarly(func() { tab.Press(kb.Escape + "xjxjxjx"); rejectWith(tab, "just duplicates") })
+	tab.WaitText("The next request had not opened yet.")
+	assert.Contains(t, tab.Text("#reject-several"), "3 requests selected")
+	assert.NotContains(t, tab.Text("#reject-several"), "No longer in this list")
+	assert.Empty(t, decided(s, calls))
+	tab.Click("#clear-selection")
+
+	tab.Open(pagetest.PageOfCall(calls[22]))
+	pressEarly(func() { tab.Press(kb.Escape + "xjxjxj"); rejectWith(tab, "just duplicates") })
+	tab.WaitText("Rejected 3 requests.")
+	assert.Equal(t, map[int]approval.Decision{23: approval.Rejected, 24: approval.Rejected, 25: approval.Rejected}, decided(s, calls))
+	assert.Equal(t, "just duplicates", s.Call(calls[24].ID).Reviews[0].Reason)
+
+	// The stream follows the call that was opened.
+	tab.Press("j")
+	waitForCall(tab, calls[1])
+	assert.Equal(t, pagetest.PageOfCall(calls[1]), tab.Path())
+	s.Decide("manager2", calls[1].ID, apptest.Approve())
+	tab.WaitText("Approved by manager2@example.com")
+}
+
 func TestAKeyThatCannotActSwallowsWhatFollows(t *testing.T) {
 	s := apptest.New(t, dbtest.SQLite(t))
 	calls := numberedRefunds(s, 6)
@@ -131,7 +171,7 @@ func TestAKeyThatCannotActSwallowsWhatFollows(t *testing.T) {
 	tab.Press("r")
 	pagetest.Inspect(tab, "key-refusal", "Inbox")
 	tab.Viewport(900, 800)
-	tab.Leave(func() { tab.Press(kb.Escape + "j") })
+	tab.Press(kb.Escape + "j")
 	waitForCall(tab, calls[2])
 
 	// A colleague decides while the reason is being typed.
@@ -241,6 +281,23 @@ func TestStoppingAndLiftingTwiceInABrowser(t *testing.T) {
 	pagetest.Inspect(tab, "stopped-twice", "was already stopped")
 	assert.Empty(t, tab.Text(".notice.bad"))
 	assert.Equal(t, "Still down", valueOf(tab, "#reason"))
+}
+
+func TestASecondClickLiftsNoOtherStop(t *testing.T) {
+	s := apptest.New(t, dbtest.SQLite(t))
+	for _, tool := range []string{"issue_refund", "send_email"} {
+		require.NoError(t, s.Engine.Stop(t.Context(), s.Actor("director"), approval.StopTool, tool, "Fraud check"))
+	}
+	const lift = `[action="/stops/lift"] button`
+	tab := browser.New(t, s.URL)
+	tab.FreezeHolds()
+	pagetest.VisitAs(t, s, tab, "manager", "/stops")
+	tab.Click(lift)
+	tab.WaitText("can run again")
+	assert.True(t, browser.Eval[bool](tab, `document.querySelector('`+lift+`').disabled`))
+	tab.EndHolds()
+	tab.Click(lift)
+	tab.WaitText("Nothing is stopped")
 }
 
 func TestBrowserSettlesAFailureAndFindsIt(t *testing.T) {

@@ -122,6 +122,7 @@ func (h Pages) render(c *app.Context, status int, title string, v templates.Inbo
 	v.Live.Stream = r.streamURL(v)
 	return c.Page(status, templates.Page{
 		Title: title, Section: templates.SectionInbox, Panes: true,
-		Styles: []string{"panes.css", "inbox.css"}, Scripts: []string{"live.js", "inbox.js", "inbox-list.js", "inbox-selection.js", "inbox-keys.js"},
+		Styles:  []string{"panes.css", "inbox.css"},
+		Scripts: []string{"live.js", "hold.js", "inbox.js", "inbox-list.js", "inbox-selection.js", "inbox-open.js", "inbox-keys.js"},
 	}, templates.Inbox(v))
 }

@@ -50,7 +50,7 @@ func (h Pages) showStops(c *app.Context, status int, refusal *approval.Error) er
 		}
 		v.Stops = append(v.Stops, row)
 	}
-	return c.Page(status, templates.Page{Title: "Stops", Section: templates.SectionStops, Scripts: []string{"stops.js"}}, templates.Stops(v))
+	return c.Page(status, templates.Page{Title: "Stops", Section: templates.SectionStops, Scripts: []string{"hold.js", "stops.js"}}, templates.Stops(v))
 }
 
 func stopTargets(p *policy.Snapshot, actor approval.Actor) []templates.Option {

@@ -41,3 +41,17 @@ func (b *Tab) OnEveryPage(source string) {
 	b.t.Helper()
 	call(b, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: source})
 }
+
+// FreezeHolds stops the clock that frees buttons held against a second click, on
+// each page that is opened from now on, so that a hold outlasts a slow machine.
+func (b *Tab) FreezeHolds() {
+	b.t.Helper()
+	b.OnEveryPage(`window.testHolds = []; const testAfter = setTimeout;
+		setTimeout = (then, ms) => ms === 1500 ? void testHolds.push(then) : testAfter(then, ms)`)
+}
+
+// EndHolds frees the buttons that FreezeHolds has kept held on this page.
+func (b *Tab) EndHolds() {
+	b.t.Helper()
+	b.Wait(`testHolds.forEach(then => then()) ?? true`)
+}

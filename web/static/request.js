@@ -1,0 +1,4 @@
+// A second tap on the link that led to a request's page must not decide the request.
+"use strict";
+
+if (underLeadingClick("#call-actions")) hold("#call-actions button");
