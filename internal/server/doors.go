@@ -26,7 +26,7 @@ func (s *Server) Doors(opts Options) (*app.Site, error) {
 	}
 	chats := chat.Pages{Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Hub: s.DB.Hub, Demo: opts.Demo}
 	chats.Register(site)
-	inbox.Pages{Inbox: s.Inbox, Engine: s.Engine, AsRequester: chats.AsRequester}.Register(site)
+	inbox.Pages{Inbox: s.Inbox, Engine: s.Engine, Requester: chats}.Register(site)
 	audit.Pages{Audit: s.Audit}.Register(site)
 	admin.Pages{Accounts: s.Accounts, Replica: s.Engine.Replica, Notify: s.notifyDeps()}.Register(site)
 	account.Pages{Accounts: s.Accounts, Demo: opts.Demo}.Register(site)

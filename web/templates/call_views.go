@@ -207,6 +207,18 @@ type EditView struct {
 	Change      Arguments
 	Request     *RequestView
 	Approve     string
+	Own         bool // a customer is changing their own request
+	Closed      bool // the call is decided, and the form only shows what was typed
+}
+
+func (v EditView) heading() (title, hint string) {
+	switch {
+	case v.Closed:
+		return "Your edit", "Nothing typed here was used"
+	case v.Own:
+		return "Change your request", "You will see the change before you confirm it"
+	}
+	return "Edit the arguments", "You will see the change before it is approved"
 }
 
 // EditField is one argument in the edit form.

@@ -755,7 +755,7 @@ func editForm(v EditView) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = callSection("Edit the arguments", "You will see the change before it is approved").Render(templ.WithChildren(ctx, templ_7745c5c3_Var34), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = callSection(v.heading()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var34), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -801,7 +801,7 @@ func editForm(v EditView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else {
+		} else if !v.Closed {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 61, "<button id=\"preview\" class=\"button primary\" name=\"step\" value=\"preview\">Review change</button> ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

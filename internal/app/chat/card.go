@@ -20,17 +20,18 @@ type reader struct {
 	policy *policy.Snapshot
 }
 
-// isStaff is true for those who read calls in the inbox, their own too.
-func (r reader) isStaff() bool {
-	return r.policy.Roles.MayApproveAny(r.actor.Roles) || r.policy.Roles.MayAudit(r.actor.Roles)
+// ownPageQuery makes a call's address lead to the request's page. Staff would get the inbox without it.
+func (r reader) ownPageQuery() string {
+	if view.IsStaff(r.policy, r.actor) {
+		return fromChat
+	}
+	return ""
 }
 
 // row leads to the request's page.
 func (r reader) row(c approval.Call) templates.CallRow {
 	row := view.Row(r.policy, c)
-	if r.isStaff() {
-		row.URL += fromChat
-	}
+	row.URL += r.ownPageQuery()
 	return row
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
@@ -192,4 +193,32 @@ func TestASecondTapDoesNotConfirmTheNextRequest(t *testing.T) {
 	tab.ClickText("Decline")
 	tab.WaitText("Declined.")
 	assert.Equal(t, []string{`{"which":"old"}`}, s.Shop.Bodies())
+}
+
+func TestARequesterEditsInTheirOwnWords(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t))
+	call := s.Ask(llmtest.Call{Name: "close_account", Arguments: `{"why":"moving"}`}).Calls[0]
+	customer, edit := pagetest.SignedIn(t, s, "customer"), pagetest.PageOfCall(call)+"/edit"
+	own := func(page pagetest.Reply, words string) pagetest.Reply {
+		t.Helper()
+		assert.Contains(t, page.Text(), words)
+		assert.NotRegexp(t, staffWords, page.Text())
+		assert.NotContains(t, page.Body, `id="inbox-rows"`)
+		return page
+	}
+	own(customer.Post(edit, "step", "open"), "Change your request")
+	own(customer.Post(edit, "step", "preview", "arg.why", "moving"), "Nothing has been changed.")
+
+	director := s.Actor("director")
+	require.NoError(t, s.Engine.Stop(t.Context(), director, approval.StopTool, "close_account", "Maintenance"))
+	own(customer.Post(edit, "step", "preview", "arg.why", "bored"), "This cannot be done just now.")
+	require.NoError(t, s.Engine.Lift(t.Context(), director, approval.StopTool, "close_account"))
+
+	preview := own(customer.Post(edit, "step", "preview", "arg.why", "bored"), "Check your change")
+	confirm := []string{"step", "approve", "arg.why", "bored", "previewed", preview.Hidden("previewed")}
+	own(customer.Follow(customer.Post(edit, confirm...)), "Changed by you")
+	own(customer.Post(edit, confirm...), "This request can no longer be edited.")
+	s.Finished(call.ID)
+	assert.Equal(t, []string{`{"why":"bored"}`}, s.Shop.Bodies())
 }

@@ -59,29 +59,10 @@ func (h Pages) afterChange(c *app.Context, result error, done func(approval.Call
 	case err != nil:
 		return err
 	case refusal != nil && !done(call):
-		return h.showRequest(c, status, inOwnWords(refusal))
+		return h.ShowRequest(c, status, refusal)
 	case cameFromChat(c) && call.ConversationID != "":
 		return c.GoTo(view.ChatPath(call.ConversationID))
 	default:
 		return c.GoTo(view.CallPath(call.ID))
 	}
-}
-
-// inOwnWords rewords the refusals that were written for staff. The page says beside them how the request stands.
-func inOwnWords(refusal error) string {
-	switch approval.CodeOf(refusal) {
-	case approval.AlreadyDecided:
-		return "Nothing was changed, since this request was already decided."
-	case approval.TooLate:
-		return "It is too late: this request has expired."
-	case approval.NotPaused:
-		return "Nothing was changed, since this request is not waiting just now."
-	case approval.StaleRevision:
-		return "Nothing was done, since this request has changed. Read it again."
-	case approval.IsBlocked:
-		return "This cannot be done just now. You can decline it, or try again later."
-	case approval.ToolMissing:
-		return "This can no longer be done as it was asked for. Decline it, and ask again."
-	}
-	return refusal.Error()
 }

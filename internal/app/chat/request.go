@@ -26,7 +26,7 @@ func cameFromChat(c *app.Context) bool { return c.QueryParam("from") == "chat" }
 // AsRequester answers in place of the inbox at a call's address, or at that of its decision, if
 // the call is the user's own. Staff stay in their inbox unless they come from the chat.
 func (h Pages) AsRequester(c *app.Context) error {
-	if readerOf(c).isStaff() && !cameFromChat(c) {
+	if view.IsStaff(c.Policy, c.Actor) && !cameFromChat(c) {
 		return nil
 	}
 	switch call, err := h.Inbox.Brief(c.Ctx(), c.Actor, c.Param("id")); {
@@ -37,19 +37,22 @@ func (h Pages) AsRequester(c *app.Context) error {
 	case c.Request().Method == http.MethodPost && c.Posted("action") != "reread":
 		return h.decide(c, call)
 	}
-	return h.showRequest(c, http.StatusOK, "")
+	return h.ShowRequest(c, http.StatusOK, nil)
 }
 
 func readerOf(c *app.Context) reader { return reader{c.Actor, c.Policy} }
 
-// showRequest draws the requester's page of a call, with what was typed and why that was refused.
-func (h Pages) showRequest(c *app.Context, status int, refusal string) error {
+// ShowRequest draws the requester's page of a call, with what was typed and why that was refused.
+func (h Pages) ShowRequest(c *app.Context, status int, refusal *approval.Error) error {
 	in, err := h.Inbox.Inspect(c.Ctx(), c.Actor, c.Param("id"))
 	if err != nil {
 		return err
 	}
 	v, section := readerOf(c).request(in), templates.SectionInbox
-	v.Error, v.Live = refusal, templates.Live{Stream: "/chat/events?request=" + url.QueryEscape(v.ID), Page: v.URL}
+	if refusal != nil {
+		v.Error = view.InOwnWords(refusal)
+	}
+	v.Live = templates.Live{Stream: "/chat/events?request=" + url.QueryEscape(v.ID), Page: v.URL}
 	v.Reason = templates.Input{Name: "reason", Label: "Reason (optional)", Value: c.Posted("reason"), Draft: "reason " + v.ID}
 	if in.Call.ConversationID != "" {
 		v.BackURL, v.Back, section = view.ChatPath(in.Call.ConversationID), "Open the chat", templates.SectionChat
@@ -84,10 +87,8 @@ func (r reader) request(in inbox.Inspection) templates.OwnRequestView {
 		History: r.history(c), Siblings: r.rows(in.Siblings), Recent: r.rows(in.Recent), Exact: string(c.Arguments),
 	}
 	v.Recent = slices.DeleteFunc(v.Recent, func(row templates.CallRow) bool { return slices.Contains(v.Siblings, row) })
-	v.Arguments, v.TooLong, v.Choices = view.Arguments(r.policy, c), false, r.choices(c, in.Siblings, "")
-	if r.isStaff() {
-		v.Choices = r.choices(c, in.Siblings, fromChat)
-	}
+	v.Arguments, v.TooLong = view.Arguments(r.policy, c), false
+	v.Choices = r.choices(c, in.Siblings, r.ownPageQuery())
 	if c.Attempts > 0 || c.Decision == approval.Invalid {
 		v.Output = c.ToolResult()
 	}
@@ -98,7 +99,7 @@ func (r reader) request(in inbox.Inspection) templates.OwnRequestView {
 		return v
 	}
 	if in.Obstacle != nil {
-		v.Obstacle = inOwnWords(in.Obstacle)
+		v.Obstacle = view.InOwnWords(in.Obstacle)
 	} else if tool, ok := r.policy.Tools.Get(c.Tool); ok && form.New(tool, c).Editable() {
 		v.EditURL = view.CallPath(c.ID) + "/edit"
 	}

@@ -9,6 +9,7 @@ import (
 	"countersign/internal/app/inbox/form"
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
+	"countersign/internal/authz"
 	"countersign/internal/inbox"
 	"countersign/internal/money"
 	"countersign/internal/policy"
@@ -58,14 +59,19 @@ func (h Pages) beginEdit(c *app.Context) (editing, error) {
 
 // editWarning says why an edit of that revision could not be approved.
 func (r reader) editWarning(in inbox.Inspection, revision int) templates.Message {
-	m := templates.Message{Tone: templates.Warn}
+	m, customer, noun := templates.Message{Tone: templates.Warn}, r.isCustomerOf(in.Call), "call"
+	if customer {
+		noun = "request"
+	}
 	switch edit, edited := in.Call.LastReview(approval.Edit); {
 	case in.Call.Decision != approval.Pending:
-		m.Text = "This call can no longer be edited. " + view.Standing(in.Call, true).Text
+		m.Text = "This " + noun + " can no longer be edited. " + view.Standing(in.Call, !customer).Text
 	case edited && revision != in.Call.Revision && edit.Reviewer == r.actor.Email:
-		m.Text = "You have already changed this call. Read the new version before you edit it again."
+		m.Text = "You have already changed this " + noun + ". Read the new version before you edit it again."
 	case edited && revision != in.Call.Revision:
-		m.Text = edit.Reviewer + " changed this call first. Read the new version before you edit it."
+		m.Text = edit.Reviewer + " changed this " + noun + " first. Read the new version before you edit it."
+	case in.Obstacle != nil && customer:
+		m.Text = view.InOwnWords(in.Obstacle)
 	case in.Obstacle != nil:
 		m.Text = in.Obstacle.Error()
 	}
@@ -75,8 +81,8 @@ func (r reader) editWarning(in inbox.Inspection, revision int) templates.Message
 func (h Pages) editPage(c *app.Context) error {
 	e, err := h.beginEdit(c)
 	switch refusal, status := app.RefusalOf(err); {
-	case approval.CodeOf(err) == approval.Conflict && approval.CodeOf(e.Obstacle) == approval.IsBlocked:
-		e.obstacle = refusal.Message // a stop may be lifted, and the browser may hold a draft
+	case approval.CodeOf(err) == approval.Conflict && readerOf(c).mayHaveDraft(e):
+		e.obstacle = refusal.Message
 		return h.showEdit(c, status, e, nil, nil)
 	case refusal != nil:
 		return h.showCall(c, status, refusal)
@@ -84,6 +90,20 @@ func (h Pages) editPage(c *app.Context) error {
 		return err
 	}
 	return h.showEdit(c, http.StatusOK, e, nil, nil)
+}
+
+// mayHaveDraft reports whether the reader could have been editing when a stop, a colleague
+// or the deadline came between. Their browser then holds what they typed, and needs the form to show it.
+func (r reader) mayHaveDraft(e editing) bool {
+	c := e.Call
+	if e.form == nil || !e.form.Editable() || !c.Held() || !r.policy.Roles.May(r.actor, authz.Decide, c) {
+		return false
+	}
+	if c.Decision == approval.Pending {
+		return approval.CodeOf(e.Obstacle) == approval.IsBlocked
+	}
+	reviewedLast := len(c.Reviews) > 0 && c.Reviews[len(c.Reviews)-1].Reviewer == r.actor.Email
+	return !reviewedLast
 }
 
 // editCall takes the form through its steps. It approves only the very
@@ -153,6 +173,7 @@ func (h Pages) showEdit(c *app.Context, status int, e editing, edited *approval.
 		Call: r.callRow(e.Call), URL: r.url(view.CallPath(e.Call.ID) + "/edit"), Revision: e.Call.Revision,
 		Warning: view.Warning(e.Call, e.Staff), WarningSeen: view.WarningMark(e.Call),
 		Words: r.wordsFor(e.Inspection, c.Request().PostForm, refusal),
+		Own:   r.isCustomerOf(e.Call), Closed: e.Call.Decision != approval.Pending,
 	}
 	if e.overtaken {
 		v.Current = view.Arguments(c.Policy, e.Call)

@@ -257,6 +257,15 @@ func TestTypedTextOutlivesWhatHappensMeanwhile(t *testing.T) {
 	assert.NotContains(t, tab.Text("#last-decided"), "19,000")
 	tab.Open(pagetest.PageOfCall(calls[0]))
 	assert.Empty(t, valueOf(tab, "#reason"), "words that have been used")
+
+	// A colleague decides the call that is being edited, and the page is reloaded.
+	tab.Open(pagetest.PageOfCall(calls[1]) + "/edit")
+	tab.Type(amount, "5 500")
+	s.Decide("manager2", calls[1].ID, apptest.Reject(""))
+	tab.Reload()
+	pagetest.Inspect(tab, "edit-decided", "This call can no longer be edited. Rejected by manager2@example.com.")
+	assert.Equal(t, "5 500", valueOf(tab, amount))
+	assert.Empty(t, tab.Text("#preview"))
 }
 
 func TestStoppingAndLiftingTwiceInABrowser(t *testing.T) {

@@ -15,9 +15,16 @@ import (
 
 // Pages serves the inbox, a call's page and the stops.
 type Pages struct {
-	Inbox       *inbox.Inbox
-	Engine      *engine.Engine
-	AsRequester app.Handler // answers for the user's own call, which has a page in their words
+	Inbox     *inbox.Inbox
+	Engine    *engine.Engine
+	Requester RequesterPages
+}
+
+// RequesterPages speak of a call in its requester's words.
+type RequesterPages interface {
+	// AsRequester answers in place of the inbox, or not at all.
+	AsRequester(*app.Context) error
+	ShowRequest(c *app.Context, status int, refusal *approval.Error) error
 }
 
 // Register adds the routes.
@@ -26,8 +33,8 @@ func (h Pages) Register(site *app.Site) {
 	user.GET("/inbox", h.inboxPage)
 	user.GET("/inbox/events", h.events)
 	user.POST("/inbox/reject", h.rejectSeveral)
-	user.Guarded(h.AsRequester).GET("/calls/:id", h.callPage)
-	user.Guarded(h.AsRequester).POST("/calls/:id/decision", h.decideCall)
+	user.Guarded(h.Requester.AsRequester).GET("/calls/:id", h.callPage)
+	user.Guarded(h.Requester.AsRequester).POST("/calls/:id/decision", h.decideCall)
 	user.GET("/calls/:id/edit", h.editPage)
 	user.POST("/calls/:id/edit", h.editCall)
 	user.POST("/calls/:id/settle", h.settleCall)
@@ -74,6 +81,9 @@ func (h Pages) showCall(c *app.Context, status int, refusal *approval.Error) err
 	if err != nil {
 		return err
 	}
+	if readerOf(c).isCustomerOf(in.Call) {
+		return h.Requester.ShowRequest(c, status, refusal)
+	}
 	v.Actions.Words = readerOf(c).wordsFor(in, c.Request().PostForm, refusal)
 	v.Actions.Refusal = templates.Message{Tone: templates.Bad, Text: errorElsewhere(refusal)}
 	if done := alreadyDone(c, in.Call); done != "" && status == http.StatusConflict {
@@ -99,7 +109,7 @@ func (h Pages) renderBesideList(c *app.Context, status int, call templates.CallR
 	if v.Edit != nil {
 		v.Live.Page = v.Edit.URL
 	}
-	if app.HasInbox(r.policy, r.actor) {
+	if ownEdit := v.Edit != nil && v.Edit.Own; !ownEdit && app.HasInbox(r.policy, r.actor) {
 		v.BackURL = r.url("/inbox")
 		if v.List, err = h.listView(c.Ctx(), r, call.ID); err != nil {
 			return err

@@ -62,6 +62,11 @@ func readerOf(c *app.Context) reader {
 	return reader{placeOf(c), c.Actor, c.Policy, view.Before(c.QueryParam("before"))}
 }
 
+// isCustomerOf reports whether the call is the reader's own, and they know nothing of the inbox's words.
+func (r reader) isCustomerOf(c approval.Call) bool {
+	return c.BelongsTo(r.actor.Email) && !view.IsStaff(r.policy, r.actor)
+}
+
 // messagesParam is for the links that stay on the open call.
 func (r reader) messagesParam() []string {
 	if r.before == 0 {

@@ -25,7 +25,7 @@ func (h Pages) followCurrency(c *app.Context, e editing) error {
 // preview returns the call as the edit would leave it, or finds early what the engine would refuse.
 func (h Pages) preview(c *app.Context, e editing, args approval.Arguments) (approval.Call, error) {
 	if args.Canonical() == e.Call.Arguments.Canonical() {
-		return approval.Call{}, approval.Errorf(approval.InvalidArguments, "Nothing has been changed. Change a value, or cancel and approve the call as it is.")
+		return approval.Call{}, approval.Errorf(approval.InvalidArguments, "Nothing has been changed. Change a value, or cancel to decide the request as it is.")
 	}
 	return h.Inbox.PreviewEdit(c.Ctx(), c.Actor, e.Call.ID, args)
 }
