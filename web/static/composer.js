@@ -22,12 +22,18 @@ function forgetSending() {
   unsure.hidden = true;
 }
 
+// What is typed over a message on its way is a new one, even if it begins alike.
+let typedOver = false;
+message.addEventListener("beforeinput", () => (typedOver ||= message.selectionStart === 0 && message.selectionEnd > 0));
+
 // arrived takes the message out of the field, and leaves what was typed after it.
 function arrived({ text }) {
   forgetSending();
-  const end = message.value.indexOf(text) + text.length;
-  if (!message.value.trimStart().startsWith(text)) return;
-  message.setRangeText("", 0, message.value.length - message.value.slice(end).trimStart().length);
+  const typed = message.value.trimStart();
+  const stillThere = typedOver ? typed.trimEnd() === text : typed.startsWith(text);
+  if (!stillThere) return;
+  const rest = typed.slice(text.length).trimStart();
+  message.setRangeText("", 0, message.value.length - rest.length);
   saveDraft(message);
 }
 
@@ -47,7 +53,20 @@ function goTo(chat) {
     composer.setAttribute("hx-post", chat);
     if (message.value) saveDraft(message);
   }
-  location.assign(chat);
+  if (message.value) openInPlace(chat, takeChat);
+  else location.assign(chat);
+}
+
+// takeChat puts another page's chat around the composer, in which someone is typing.
+function takeChat(page) {
+  for (const part of [".list", ".chat-head"]) document.querySelector(part).replaceWith(page.querySelector(part));
+  messages.replaceChildren(...page.getElementById("messages").childNodes);
+  for (const id of ["stop", "composer-warning"]) {
+    document.getElementById(id)?.remove();
+    composer.before(page.getElementById(id));
+  }
+  delete composer.dataset.leave;
+  follow();
 }
 
 composer.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
@@ -55,6 +74,7 @@ composer.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   const after = "leave" in composer.dataset ? undefined : lastOwn().id;
   sessionStorage.setItem(sendingKey(), JSON.stringify({ key, text: message.value.trim(), after }));
   saveDraft(message);
+  typedOver = false;
   ctx.request.body.set("sending", key);
   unsure.hidden = true;
 });
@@ -62,7 +82,8 @@ composer.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
 composer.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const sent = sending();
   if (ctx.status !== "swapped" || ctx.hx.retarget) { // the answer is not the composer's
-    if (!sent) return trouble.replaceChildren(); // it has been seen to arrive
+    if (!sent || !ctx.hx?.retarget) trouble.replaceChildren(); // only the server's own reason adds to the notice
+    if (!sent) return; // it has been seen to arrive
     unsure.hidden = false;
     return document.getElementById("composer-answer").replaceChildren();
   }

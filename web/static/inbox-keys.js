@@ -53,7 +53,7 @@ function move(by) {
   const at = shown(".detail") ? links.findIndex((link) => link.hasAttribute("aria-current")) : -1;
   const next = at < 0 ? links[0] : links[at + by] ?? (by > 0 && rows.querySelector("[rel=next]"));
   if (!next) return by > 0 ? "There is no next request." : "There is no earlier request on this page.";
-  openInPlace(next.href).then(catchUp);
+  openInPlace(next.getAttribute("href"), takeCall).then(catchUp);
 }
 
 function select() {
@@ -102,6 +102,14 @@ function disarm() {
   hintAt(was).textContent = "";
 }
 
+// sendTyped is Ctrl+Enter in a field. A call's words could be for any of its buttons, unless R came first.
+function sendTyped() {
+  const form = document.activeElement.form;
+  const button = armed ?? form?.querySelector("#preview, #reject-selected");
+  if (button) return press(button);
+  if (form?.id === "decision") return "Nothing was decided. Ctrl+Enter only rejects, and only after R.";
+}
+
 const keyOf = (event) => event.key?.toLowerCase() ?? ""; // autofill sends none
 
 // act takes a key that is not being swallowed, and returns why it cannot act, or nothing.
@@ -109,10 +117,7 @@ function act(event) {
   const key = keyOf(event);
   const typing = document.activeElement.matches("textarea, select, input:not([type=checkbox])");
   if (loading) return stillLoading;
-  if (key === "enter") {
-    const button = armed ?? document.getElementById("preview");
-    return typing && button && (event.ctrlKey || event.metaKey) ? press(button) : undefined;
-  }
+  if (key === "enter") return typing && (event.ctrlKey || event.metaKey) ? sendTyped() : undefined;
   if (typing || key === " " && !armed) return;
   event.preventDefault();
   if (event.repeat) return;
@@ -184,7 +189,12 @@ document.addEventListener("keydown", (event) => {
 // A click is meant for the call that is still shown.
 document.addEventListener("pointerdown", () => { cancelOpening(); stopSwallowing(); });
 document.addEventListener("focusin", ({ target }) => target.matches(":is(textarea, input):not([autofocus])") && stopSwallowing());
-document.addEventListener("focusout", ({ target }) => (target === armed || target.name === "reason") && disarm());
+// A rejection stays armed from its reason to its note.
+const isWords = (field) => field?.matches("[name=reason], [name=note]");
+document.addEventListener("focusout", ({ target, relatedTarget }) => {
+  const staysInWords = isWords(target) && isWords(relatedTarget) && relatedTarget.form === target.form;
+  if (!staysInWords) disarm();
+});
 document.querySelector("[data-key='?']")?.addEventListener("click", keys["?"]);
 keysOn.checked = localStorage.getItem("shortcuts") !== "off";
 keysOn.addEventListener("change", () => localStorage.setItem("shortcuts", keysOn.checked ? "on" : "off"));

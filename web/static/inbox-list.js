@@ -26,7 +26,6 @@ rows?.addEventListener("live:part", ({ detail: { part } }) => {
   part.querySelector("ul").prepend(...shown.map((row) => fresh.get(row.id) ?? gone(row)));
   part.querySelector(".empty")?.remove();
 });
-rows?.addEventListener("inbox:opened", () => (trueList = undefined));
 rows?.addEventListener("mouseleave", () => trueList && setTimeout(() => trueList && showPart(trueList)));
 
 function gone(row) {
@@ -44,3 +43,17 @@ document.addEventListener("DOMContentLoaded", () => {
   openRow().scrollIntoView({ block: "nearest" });
 });
 addEventListener("pagehide", () => rows && sessionStorage.setItem("inbox-scroll", rows.parentElement.scrollTop));
+
+// takeCall puts the call and the rows of another page of the inbox in place of these.
+function takeCall(page) {
+  lastDecided?.remove();
+  document.querySelector(".split").className = page.querySelector(".split").className;
+  document.querySelector(".detail").replaceWith(page.querySelector(".detail"));
+  rows.replaceChildren(...page.getElementById("inbox-rows").childNodes);
+  trueList = undefined;
+  rows.dispatchEvent(new Event("inbox:opened"));
+  restoreDrafts();
+  scrollTo(0, 0);
+  openRow()?.scrollIntoView({ block: "nearest" });
+  announce(document.querySelector(".call-head")?.innerText ?? "");
+}

@@ -214,7 +214,7 @@ type EditView struct {
 func (v EditView) heading() (title, hint string) {
 	switch {
 	case v.Closed:
-		return "Your edit", "Nothing typed here was used"
+		return "Your edit", "It can no longer be sent"
 	case v.Own:
 		return "Change your request", "You will see the change before you confirm it"
 	}

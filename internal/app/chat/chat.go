@@ -59,7 +59,7 @@ func (h Pages) showChat(c *app.Context, status int, composer templates.ComposerV
 	}
 	return c.Page(status, templates.Page{
 		Title: "Chat", Section: templates.SectionChat, Panes: true,
-		Styles: []string{"panes.css", "chat.css"}, Scripts: []string{"live.js", "hold.js", "chat.js", "composer.js"},
+		Styles: []string{"panes.css", "chat.css"}, Scripts: []string{"live.js", "hold.js", "in-place.js", "chat.js", "composer.js"},
 	}, templates.Chat(v))
 }
 

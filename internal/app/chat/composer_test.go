@@ -19,7 +19,7 @@ import (
 
 const (
 	sendButton = "#composer button"
-	unsure     = "Your message may not have been sent."
+	unsure     = "Your message could not be sent, or the answer was lost."
 )
 
 // refundOnce scripts a refund that needs nobody, and the answer after it.
@@ -88,6 +88,7 @@ func TestAFailedSendKeepsItsTextAndArrivesOnce(t *testing.T) {
 	tab.Press(kb.Enter)
 	tab.WaitText(unsure)
 	assert.NotContains(t, tab.Text("body"), "Bad Gateway")
+	assert.Equal(t, 1, strings.Count(tab.Text("body"), "could not be sent"))
 	assert.Equal(t, "Thanks.", typed(tab))
 
 	// Its answer is lost too, but the chat shows that it arrived.
@@ -97,7 +98,7 @@ func TestAFailedSendKeepsItsTextAndArrivesOnce(t *testing.T) {
 	tab.WaitText("You are welcome.")
 	tab.Wait(`!document.querySelector(".htmx-request")`)
 	assert.Empty(t, typed(tab))
-	assert.NotRegexp(t, "may not have been sent|could not be sent", tab.Text("body"))
+	assert.NotContains(t, tab.Text("body"), "could not be sent")
 	assert.Equal(t, 1, strings.Count(tab.Text("#messages"), "Thanks."))
 
 	// One that is reworded after its answer was lost.
@@ -121,6 +122,8 @@ func TestTypingSurvivesASlowSendAnotherAgentAndSigningIn(t *testing.T) {
 	tab.Leave(func() { tab.Click(".welcome .tabs a:not([aria-current])") })
 	assert.Equal(t, "First.", typed(tab))
 
+	// A new page would drop the keys that are pressed while it loads.
+	tab.Wait(`window.testSamePage = true`)
 	for _, next := range []string{"Second.", "Third."} {
 		s.Model.Script(llmtest.Step{Text: "Before " + next})
 		release := p.holdNextPost()
@@ -132,6 +135,19 @@ func TestTypingSurvivesASlowSendAnotherAgentAndSigningIn(t *testing.T) {
 		waitForStream(tab)
 	}
 	chat := tab.Path()
+	assert.True(t, browser.Eval[bool](tab, `window.testSamePage === true`))
+	assert.Equal(t, 1, chatsOf(t, s))
+
+	// What replaces a message on its way stays whole, though it begins alike.
+	s.Model.Script(llmtest.Step{Text: "Before the last."})
+	tab.Type("#message", "T")
+	release := p.holdNextPost()
+	tab.Press(kb.Enter)
+	tab.Type("#message", "Third.")
+	release()
+	tab.WaitText("Before the last.")
+	tab.Wait(`!document.querySelector(".htmx-request")`)
+	assert.Equal(t, "Third.", typed(tab))
 
 	tab.SetCookie(&http.Cookie{Name: "countersign_session", Value: "over"})
 	tab.Leave(func() { tab.Press(kb.Enter) })

@@ -185,6 +185,27 @@ func TestAKeyThatCannotActSwallowsWhatFollows(t *testing.T) {
 	assert.Equal(t, want, decided(s, calls))
 }
 
+func TestCtrlEnterRejectsOrSaysWhyNot(t *testing.T) {
+	s := apptest.New(t, dbtest.SQLite(t))
+	calls := numberedRefunds(s, 3)
+	tab := pagetest.WindowOf(t, s, "manager", "/inbox")
+	tab.Type("#reason", "Not ours")
+	tab.Press(kb.Enter, chromedp.ModifierCtrl)
+	tab.WaitText("Ctrl+Enter only rejects, and only after R.")
+
+	tab.Press(kb.Escape + "r" + kb.Tab + "Asked Legal")
+	tab.Press(kb.Enter, chromedp.ModifierCtrl)
+	waitForCall(tab, calls[1])
+	review := s.Call(calls[0].ID).Reviews[0]
+	assert.Equal(t, []string{"Not ours", "Asked Legal"}, []string{review.Reason, review.Note})
+
+	tab.Click("#row-" + calls[2].ID + " input")
+	tab.Type("#several-reason", "A duplicate")
+	tab.Press(kb.Enter, chromedp.ModifierCtrl)
+	tab.WaitText("Rejected 1 request.")
+	assert.Equal(t, map[int]approval.Decision{1: approval.Rejected, 3: approval.Rejected}, decided(s, calls))
+}
+
 func TestASecondTapDecidesNothing(t *testing.T) {
 	s := apptest.New(t, dbtest.SQLite(t))
 	calls := numberedRefunds(s, 3)

@@ -133,6 +133,6 @@ func (h Pages) render(c *app.Context, status int, title string, v templates.Inbo
 	return c.Page(status, templates.Page{
 		Title: title, Section: templates.SectionInbox, Panes: true,
 		Styles:  []string{"panes.css", "inbox.css"},
-		Scripts: []string{"live.js", "hold.js", "inbox.js", "inbox-list.js", "inbox-selection.js", "inbox-open.js", "inbox-keys.js"},
+		Scripts: []string{"live.js", "hold.js", "in-place.js", "inbox.js", "inbox-list.js", "inbox-selection.js", "inbox-keys.js"},
 	}, templates.Inbox(v))
 }
