@@ -56,6 +56,13 @@ func (c Call) ApprovedBy(email string) bool {
 	return slices.ContainsFunc(c.Approvals(), func(r Review) bool { return SamePerson(r.Reviewer, email) })
 }
 
+// HasReview reports whether email took that action on that revision.
+func (c Call) HasReview(email string, action Action, revision int) bool {
+	return slices.ContainsFunc(c.Reviews, func(r Review) bool {
+		return r.Reviewer == email && r.Action == action && r.Revision == revision
+	})
+}
+
 // ReviewedBy reports whether email reviewed any revision of someone else's call.
 func (c Call) ReviewedBy(email string) bool {
 	return !c.BelongsTo(email) && slices.ContainsFunc(c.Reviews, func(r Review) bool { return r.Reviewer == email })

@@ -34,7 +34,7 @@ func (f NewFinding) checked() (_ NewFinding, err error) {
 
 // Settle records what a person found out about a call whose outcome was unknown or accepted.
 func (e *Engine) Settle(ctx context.Context, a approval.Actor, callID string, f NewFinding) (approval.Call, error) {
-	return e.testify(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f NewFinding) error {
+	return e.recordFinding(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f NewFinding) error {
 		switch {
 		case c.SettledBy != "" && c.CorrectedBy == "":
 			return approval.Errorf(approval.Conflict, "This call was already settled as %s by %s.", c.Outcome, c.SettledBy)
@@ -49,7 +49,7 @@ func (e *Engine) Settle(ctx context.Context, a approval.Actor, callID string, f 
 
 // Correct turns succeeded into failed, or the reverse, on a person's word. Nothing is sent.
 func (e *Engine) Correct(ctx context.Context, a approval.Actor, callID string, f NewFinding) (approval.Call, error) {
-	return e.testify(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f NewFinding) error {
+	return e.recordFinding(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f NewFinding) error {
 		switch {
 		case c.Requester == approval.Erased:
 			return approval.Errorf(approval.Conflict, "This call was erased, so it cannot be corrected.")
@@ -69,8 +69,8 @@ func (e *Engine) Correct(ctx context.Context, a approval.Actor, callID string, f
 	})
 }
 
-// testify takes a reviewer's word on what a tool did, and hands it to record tidied.
-func (e *Engine) testify(ctx context.Context, a approval.Actor, callID string, f NewFinding,
+// recordFinding checks a finding and its author, and hands it to record with the locked call.
+func (e *Engine) recordFinding(ctx context.Context, a approval.Actor, callID string, f NewFinding,
 	record func(*Tx, *approval.Call, NewFinding) error,
 ) (approval.Call, error) {
 	c, err := e.changeCall(ctx, a, approval.ScopeDecide, authz.Review, callID, func(tx *Tx, _ approval.Actor, c *approval.Call) error {

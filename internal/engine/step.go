@@ -81,14 +81,17 @@ func (tx *Tx) save(ctx context.Context, c *approval.Call, next approval.Call, ev
 // markNews notes what a conversation's requester has yet to see, and its model to hear.
 // The first outcome of a call needs no note, since its run goes on from there.
 func (tx *Tx) markNews(ctx context.Context, was, c approval.Call) error {
-	late := was.Outcome.Answered() && c.Outcome != was.Outcome
-	if c.ConversationID == "" || !late && was.Decision != approval.Pending {
+	wasPending := was.Decision == approval.Pending
+	outcomeChanged := was.Outcome.Answered() && c.Outcome != was.Outcome
+	if c.ConversationID == "" || !wasPending && !outcomeChanged {
 		return nil
 	}
-	if err := tx.MarkUnseen(ctx, c.ConversationID, c.Requester); err != nil || !late {
-		return err
+	if outcomeChanged {
+		if err := tx.MarkUntold(ctx, c); err != nil {
+			return err
+		}
 	}
-	return tx.MarkUntold(ctx, c)
+	return tx.MarkUnseen(ctx, c.ConversationID, c.Requester)
 }
 
 func (tx *Tx) record(was, c approval.Call, event approval.Event) error {

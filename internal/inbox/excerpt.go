@@ -26,7 +26,7 @@ const End = math.MaxInt32
 // Excerpt is as much of a conversation as one page shows.
 type Excerpt struct {
 	Entries []Entry // their calls are briefs
-	Held    []Entry // earlier steps, without their text, that still wait, have news or that Entries go on from
+	Held    []Entry // earlier steps, without their text: those that wait, have news, or are answered in Entries
 	Earlier int     // asks for the messages before Entries; 0 if there are none
 	Later   bool    // there are messages after Entries
 }

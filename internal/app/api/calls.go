@@ -81,8 +81,8 @@ func (a api) decideCall(r *request) error {
 	return r.reply(a.awaitCall(r, c))
 }
 
-// testimony hands record a reviewer's word on what a tool did.
-func testimony(record func(context.Context, approval.Actor, string, engine.NewFinding) (approval.Call, error)) func(*request) error {
+// takeFinding returns a handler that reads a finding and hands it to record.
+func takeFinding(record func(context.Context, approval.Actor, string, engine.NewFinding) (approval.Call, error)) func(*request) error {
 	return func(r *request) error {
 		var f engine.NewFinding
 		if err := r.read(outcome(&f.Outcome), text("reason", &f.Reason), text("note", &f.Note)); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"countersign/internal/app"
+	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/conversation"
 	"countersign/internal/engine"
@@ -70,12 +71,12 @@ func fillNewChat(c *app.Context, _ place, v *templates.ChatView) error {
 	}
 	chosen := agents[max(0, slices.Index(agents, c.FormValue("agent")))]
 	for _, name := range agents {
-		v.Agents = append(v.Agents, templates.Tab{Label: c.Policy.AgentTitle(name), URL: link("/chat", "agent", name), Current: name == chosen})
+		v.Agents = append(v.Agents, templates.Tab{Label: c.Policy.AgentTitle(name), URL: view.Link("/chat", "agent", name), Current: name == chosen})
 	}
 	v.Title, v.Agent, v.Composer.Agent = "New chat", c.Policy.AgentTitle(chosen), chosen
 	v.Live.Page = c.Request().URL.RequestURI()
 	if c.Request().Method == http.MethodPost {
-		v.Live.Page = link("/chat", "agent", chosen)
+		v.Live.Page = view.Link("/chat", "agent", chosen)
 	}
 	return nil
 }

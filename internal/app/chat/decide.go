@@ -1,9 +1,6 @@
 package chat
 
 import (
-	"slices"
-	"strconv"
-
 	"countersign/internal/app"
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
@@ -12,10 +9,7 @@ import (
 
 // decide confirms or declines the requester's own call.
 func (h Pages) decide(c *app.Context, call approval.Call) error {
-	review := engine.NewReview{Action: approval.Action(c.Posted("action")), Revision: 1, Reason: c.Posted("reason")}
-	if revision, err := strconv.Atoi(c.Posted("revision")); err == nil {
-		review.Revision = revision
-	}
+	review := engine.NewReview{Action: approval.Action(c.Posted("action")), Revision: view.Revision(c.Posted("revision")), Reason: c.Posted("reason")}
 	var err error
 	if review.Action != approval.Reject && view.MissesWarning(call, c.Posted("warning")) {
 		err = view.ErrWarningMissed()
@@ -23,9 +17,7 @@ func (h Pages) decide(c *app.Context, call approval.Call) error {
 		_, err = h.Engine.Decide(c.Ctx(), c.Actor, call.ID, review)
 	}
 	return h.afterChange(c, err, func(now approval.Call) bool {
-		return slices.ContainsFunc(now.Reviews, func(r approval.Review) bool {
-			return r.Reviewer == c.Actor.Email && r.Action == review.Action && r.Revision == review.Revision
-		})
+		return now.HasReview(c.Actor.Email, review.Action, review.Revision)
 	})
 }
 
@@ -49,7 +41,7 @@ func (h Pages) withdraw(c *app.Context) error {
 }
 
 // afterChange leads back to where a change was made, or shows why it was refused.
-// A refusal is none if the record shows that change done: the form was sent twice.
+// If the record shows the change as done, the form was only sent twice, and the refusal is not shown.
 func (h Pages) afterChange(c *app.Context, result error, done func(approval.Call) bool) error {
 	refusal, status := app.RefusalOf(result)
 	if refusal == nil && result != nil {

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"net/url"
-	"slices"
 	"strconv"
 
 	"countersign/internal/app"
@@ -25,10 +24,10 @@ func (p place) from(before int) place {
 	return p
 }
 
-func (p place) url() string { return link(view.ChatPath(p.id), p.query()...) }
+func (p place) url() string { return view.Link(view.ChatPath(p.id), p.query()...) }
 
 func (p place) streamURL() string {
-	return link("/chat/events", append(p.query(), "conversation", p.id)...)
+	return view.Link("/chat/events", append(p.query(), "conversation", p.id)...)
 }
 
 func (p place) query() []string {
@@ -44,18 +43,4 @@ func listURL(after string) string {
 		return "/chat?list"
 	}
 	return "/chat?list&after=" + url.QueryEscape(after)
-}
-
-// link returns the path with names and values as its query. Empty values are left out.
-func link(path string, pairs ...string) string {
-	query := url.Values{}
-	for pair := range slices.Chunk(pairs, 2) {
-		if pair[1] != "" {
-			query.Set(pair[0], pair[1])
-		}
-	}
-	if len(query) == 0 {
-		return path
-	}
-	return path + "?" + query.Encode()
 }

@@ -34,8 +34,10 @@ func (h Pages) sendMessage(c *app.Context) error {
 			return err
 		}
 		return c.GoTo(view.ChatPath(run.ConversationID))
-	case refusal == nil || refusal.Code == approval.Unavailable && c.FromHTMX(): // which says nothing of an earlier try
+	case refusal == nil:
 		return err
+	case refusal.Code == approval.Unavailable && c.FromHTMX():
+		return err // an earlier try may have arrived, so the composer must not take this as "not sent"
 	}
 	answer := templates.SendAnswer{Error: whyNotSent(refusal)}
 	if c.FromHTMX() {
@@ -46,7 +48,7 @@ func (h Pages) sendMessage(c *app.Context) error {
 	return h.showChat(c, status, composer)
 }
 
-// whyNotSent must stay true for as long as the page shows it.
+// whyNotSent speaks in the past tense, since the page goes on showing it after the cause has gone.
 func whyNotSent(refusal *approval.Error) string {
 	switch {
 	case errors.Is(refusal, engine.ErrKeyReused):

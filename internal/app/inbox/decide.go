@@ -3,7 +3,6 @@ package inbox
 import (
 	"net/http"
 	"slices"
-	"strconv"
 
 	"countersign/internal/app"
 	"countersign/internal/app/view"
@@ -11,17 +10,9 @@ import (
 	"countersign/internal/engine"
 )
 
-// revisionIn reads the revision that a page showed. Without one it is the first, as in the API.
-func revisionIn(text string) int {
-	if n, err := strconv.Atoi(text); err == nil {
-		return n
-	}
-	return 1
-}
-
 func postedDecision(c *app.Context, action approval.Action) engine.NewReview {
 	form := c.Request().PostForm
-	return engine.NewReview{Action: action, Revision: revisionIn(form.Get("revision")), Reason: form.Get("reason"), Note: form.Get("note")}
+	return engine.NewReview{Action: action, Revision: view.Revision(form.Get("revision")), Reason: form.Get("reason"), Note: form.Get("note")}
 }
 
 func postedFinding(c *app.Context) engine.NewFinding {

@@ -44,7 +44,7 @@ func (h Pages) beginEdit(c *app.Context) (editing, error) {
 	e.Inspection = in
 	revision := in.Call.Revision
 	if c.Request().Method == http.MethodPost {
-		revision = revisionIn(c.Posted("revision"))
+		revision = view.Revision(c.Posted("revision"))
 	}
 	switch warning := readerOf(c).editWarning(in, revision); {
 	case approval.CodeOf(in.Obstacle) == approval.Forbidden:
@@ -157,7 +157,7 @@ func (h Pages) refuseEdit(c *app.Context, e editing, err error) error {
 		refusal, status = app.RefusalOf(err)
 	case code == approval.Conflict && e.form != nil && typed.Get("step") != "open" && alreadyDone(c, e.Call) == "":
 		e.form.Read(e.form.Touched(typed))
-		e.obstacle, e.overtaken = refusal.Message, revisionIn(typed.Get("revision")) != e.Call.Revision
+		e.obstacle, e.overtaken = refusal.Message, view.Revision(typed.Get("revision")) != e.Call.Revision
 		return h.showEdit(c, status, e, nil, nil)
 	}
 	if refusal == nil {

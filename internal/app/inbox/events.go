@@ -53,7 +53,7 @@ func (h Pages) events(c *app.Context) error {
 		} else if err != nil {
 			return err
 		}
-		saw := seen{revisionIn(c.QueryParam("revision")), c.QueryParam("warning"), c.QueryParam("deciding") != ""}
+		saw := seen{view.Revision(c.QueryParam("revision")), c.QueryParam("warning"), c.QueryParam("deciding") != ""}
 		f := h.callFeed(r, call, saw, c.QueryParam("editing") != "")
 		f.Nudge = stopsChanged
 		feeds = append(feeds, f)

@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,15 +103,6 @@ func (p place) url(path string, more ...string) string {
 	if p.View == approval.ViewWaiting {
 		p.View = ""
 	}
-	query := url.Values{}
-	pairs := append([]string{"view", string(p.View), "agent", p.Agent, "tool", p.Tool, "requester", p.Requester, "after", p.After}, more...)
-	for pair := range slices.Chunk(pairs, 2) {
-		if pair[1] != "" {
-			query.Set(pair[0], pair[1])
-		}
-	}
-	if len(query) == 0 {
-		return path
-	}
-	return path + "?" + query.Encode()
+	pairs := []string{"view", string(p.View), "agent", p.Agent, "tool", p.Tool, "requester", p.Requester, "after", p.After}
+	return view.Link(path, append(pairs, more...)...)
 }

@@ -31,7 +31,7 @@ func (h Pages) rejectSeveral(c *app.Context) error {
 	for _, pick := range picks {
 		id, revision, _ := strings.Cut(pick, " ")
 		d := postedDecision(c, approval.Reject)
-		d.Revision = revisionIn(revision)
+		d.Revision = view.Revision(revision)
 		_, err := h.Engine.Decide(c.Ctx(), c.Actor, id, d)
 		switch refusal, status := app.RefusalOf(err); {
 		case errorAt(refusal, "reason") != "":

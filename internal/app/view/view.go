@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strconv"
 
 	"countersign/internal/approval"
 	"countersign/internal/money"
@@ -58,13 +57,4 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Before reads a link's place in a conversation. Without one, or for one that is not ours, it returns 0.
-func Before(param string) int {
-	n, err := strconv.ParseInt(param, 10, 32)
-	if err != nil {
-		return 0
-	}
-	return max(int(n), 0)
 }
