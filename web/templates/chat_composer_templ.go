@@ -190,7 +190,7 @@ func Composer(v ComposerView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Notice(Bad, "Your message could not be sent, or the answer was lost. Try again: it will not arrive twice.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Notice(Bad, "Your message could not be sent, or the answer was lost. Send it again: it will not arrive twice.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
