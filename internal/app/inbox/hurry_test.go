@@ -112,7 +112,11 @@ func TestKeysThatOutrunTheNextCallWaitForIt(t *testing.T) {
 	waitForCall(tab, calls[22])
 
 	// The fourth tick would be on a page of the list that nobody has seen.
-	pressEarly(func() { tab.Press(kb.Escape + "xjxjxjx"); rejectWith(tab, "just duplicates") })
+	pressEarly(func() {
+		now := time.Now()
+		tab.PressAt(now, kb.Escape+"xjxjxjxrjust duplicates")
+		tab.PressAt(now, kb.Enter, chromedp.ModifierCtrl)
+	})
 	tab.WaitText("The next request had not opened yet.")
 	assert.Contains(t, tab.Text("#reject-several"), "3 requests selected")
 	assert.NotContains(t, tab.Text("#reject-several"), "No longer in this list")
