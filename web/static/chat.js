@@ -1,5 +1,6 @@
 // The chat follows its newest message unless the reader has scrolled up. Updates bring only what has changed.
 "use strict";
+/* global hold, holds, leaving, underLeadingClick */
 
 const messages = document.getElementById("messages");
 const scroller = () => (getComputedStyle(messages).overflowY === "auto" ? messages : document.scrollingElement);

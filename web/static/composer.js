@@ -1,5 +1,6 @@
 // The composer keeps a message until it is known to have arrived, and never sends it twice.
 "use strict";
+/* global draftKey, follow, forgetDraft, messages, openInPlace, saveDraft, stream */
 
 const composer = document.getElementById("composer");
 const message = document.getElementById("message");

@@ -1,5 +1,6 @@
 // Shows another address without leaving the page, since a browser drops the keys that are pressed between two pages.
 "use strict";
+/* global connect, leaving, live, showTimes */
 
 let opening; // an AbortController, while a page is on its way
 const currentPath = () => location.pathname + location.search;

@@ -1,6 +1,7 @@
 // The inbox's keys. None decides: it arms a button, which a second, different key presses.
 // One that cannot act says why and swallows what follows, which was typed for something else.
 "use strict";
+/* global editForm, openInPlace, opening, readableAt, rows, saveDraft, selection, severalReason, takeCall */
 
 const help = document.getElementById("shortcuts");
 const keysOn = document.getElementById("shortcuts-on");

@@ -1,5 +1,6 @@
 // A list that holds still under the pointer, and from one call to the next.
 "use strict";
+/* global announce, lastDecided, restoreDrafts, showPart */
 
 const rows = document.getElementById("inbox-rows");
 const openRow = () => rows?.querySelector("li:has([aria-current])");

@@ -2,6 +2,7 @@
 // at the revision that was ticked, and only its reader takes it out: were the selection
 // to empty by itself, R would turn on the open call.
 "use strict";
+/* global forgetDraft, hold, lastDecided, openRow, rows, signedIn */
 
 const several = document.getElementById("reject-several");
 const severalReason = document.getElementById("several-reason");

@@ -1,5 +1,6 @@
 // Holds the buttons of a call that nobody can have read yet, and helps with the edit form.
 "use strict";
+/* global forgetDraft, hold, underLeadingClick */
 
 const lastDecided = document.getElementById("last-decided");
 const editForm = document.getElementById("edit-form");

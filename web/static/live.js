@@ -2,6 +2,7 @@
 // elements, which htmx morphs into place. Before each, a "live:part"
 // event lets the page's own script adjust the new element.
 "use strict";
+/* global announce, htmx, leaving, showTimes */
 
 const live = document.getElementById("live").dataset;
 const offline = document.getElementById("offline");

@@ -1,5 +1,6 @@
 // Keeps a stop's reason until it is sent, and a second click on Lift from lifting another stop.
 "use strict";
+/* global forgetDraft, hold, saveDraft */
 
 const stopReason = document.getElementById("reason");
 if (stopReason.defaultValue) saveDraft(stopReason); // it was refused
