@@ -114,7 +114,10 @@ func (r reader) choices(c approval.Call, step []approval.Call, query string) tem
 	case c.Withdrawable():
 		v.WithdrawURL = view.CallPath(c.ID) + "/withdraw" + query
 		if also, words := view.WithdrawnWith(r.policy, c, step); len(also) > 0 {
-			v.WithdrawAll, v.Hint = "Withdraw all "+strconv.Itoa(len(also)+1), words
+			v.WithdrawAll, v.Hint = "Withdraw both", words
+			if len(also) > 1 {
+				v.WithdrawAll = "Withdraw all " + strconv.Itoa(len(also)+1)
+			}
 		}
 	}
 	return v

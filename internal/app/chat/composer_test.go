@@ -182,6 +182,7 @@ func TestEachButtonSurvivesADoubleClickAndAReloadWithADraft(t *testing.T) {
 	press(`[value="approve"]`, "It waits for the decision on “Close account” and “Issue refund, 5,000.00 EUR”")
 	press(`[value="reject"]`, "Declined. Nothing was done.")
 	pagetest.Inspect(tab, "chat-step", "Withdrawing this also stops “Close account”")
+	tab.WaitText("Withdraw both")
 	press(".status-card .danger", "It was withdrawn together with “Issue refund, 5,000.00 EUR”.")
 	assert.Len(t, s.Call(run.Calls[0].ID).Reviews, 1)
 
