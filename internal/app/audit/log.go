@@ -23,10 +23,6 @@ func (h Pages) logPage(c *app.Context) error {
 	if id := strings.ToLower(strings.TrimSpace(c.QueryParam("q"))); wholeCallID.MatchString(id) && c.QueryParam("export") == "" {
 		return c.GoTo(timelinePath(id))
 	}
-	versions, err := h.Audit.Versions(c.Ctx(), c.Actor)
-	if err != nil {
-		return err
-	}
 	var found audit.Found
 	f, err := readFilterForm(c, func(q audit.Query) (err error) {
 		found, err = h.Audit.Search(c.Ctx(), c.Actor, q)
@@ -34,6 +30,11 @@ func (h Pages) logPage(c *app.Context) error {
 	}, "q", "from", "to", "agent", "tool", "decision", "reviewer", "whole")
 	if err != nil {
 		return err
+	}
+	if found.Versions.Today == nil { // a form with a fault is not searched, and still needs its choices
+		if found.Versions, err = h.Audit.Versions(c.Ctx(), c.Actor); err != nil {
+			return err
+		}
 	}
 	results := resultsView("/audit", f, found, view.Summary)
 	results.EmptyHead, results.EmptyText = "No calls yet", "Every call that an agent asks to make will be listed here, allowed and blocked ones too."
@@ -50,7 +51,7 @@ func (h Pages) logPage(c *app.Context) error {
 		return c.Part(f.status(), templates.AuditResults(results))
 	}
 	v := templates.AuditLogView{
-		Search: f.input("q", "Search"), Period: f.period(), Reviewer: f.input("reviewer", "Reviewer"), Choices: filterChoices(versions, f),
+		Search: f.input("q", "Search"), Period: f.period(), Reviewer: f.input("reviewer", "Reviewer"), Choices: filterChoices(found.Versions, f),
 		Filtered: len(f.values) > 0, Problem: f.problem(), Requester: found.Requester, Exports: exportFormats(), Results: results,
 	}
 	v.AsTextURL = withQuery("/audit", f.values, "q", `"`+found.Requester+`"`)
