@@ -123,11 +123,12 @@ func (f fixture) jobs(condition string) []int64 {
 	return column[int64](f, `SELECT id FROM river_job WHERE finalized_at IS NULL AND `+condition)
 }
 
-// runNow has the jobs that meet a condition run ahead of their time.
+// runNow has the waiting jobs that meet a condition run ahead of their time. It is
+// one statement, since River's own retry would repeat a job that has just finished.
 func (f fixture) runNow(condition string) {
-	for _, id := range f.jobs(condition) {
-		require.NoError(f.T, f.DB.RetryJob(f.T.Context(), id))
-	}
+	_, err := f.raw.Exec(`UPDATE river_job SET state = 'available', scheduled_at = created_at
+		WHERE state IN ('available', 'scheduled', 'retryable') AND ` + condition)
+	require.NoError(f.T, err)
 }
 
 func (f fixture) announced() {
@@ -145,9 +146,7 @@ func (f fixture) settle() {
 	f.Advance(10 * time.Second)
 	const due = `kind IN ('email', 'invitation', 'password_reset', 'slack', 'webhook') AND state <> 'retryable'`
 	apptest.Eventually(f.T, "the notifications are sent", func() bool {
-		_, err := f.raw.Exec(`UPDATE river_job SET state = 'available', scheduled_at = created_at
-			WHERE state IN ('available', 'scheduled') AND ` + due)
-		require.NoError(f.T, err)
+		f.runNow(due)
 		return len(f.jobs(due)) == 0
 	})
 }
