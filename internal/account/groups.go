@@ -25,7 +25,7 @@ func (s *Service) followGroups(ctx context.Context, tx *store.Tx, cfg *config.OI
 	before := l.User
 	l.SSORoles = rolesOfGroups(cfg, groups)
 	l.Roles = sortedSet(append(Without(l.Roles, judged), l.SSORoles...))
-	return setRoles(ctx, tx, singleSignOn, before, l.Roles, how)
+	return s.setRoles(ctx, tx, singleSignOn, before, l.Roles, how)
 }
 
 // lastAdminRoles returns the user's roles that administer, if no other enabled user has one.

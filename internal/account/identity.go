@@ -29,7 +29,7 @@ func (s *Service) signInAs(ctx context.Context, cfg *config.OIDC, id identity, c
 	err = s.change(ctx, func(tx *store.Tx) error {
 		l, err := tx.LoginByIdentity(ctx, id.Issuer, id.Subject)
 		if errors.Is(err, store.ErrNotFound) {
-			l, err = firstSignOn(ctx, tx, cfg, id)
+			l, err = s.firstSignOn(ctx, tx, cfg, id)
 		}
 		if err != nil {
 			return err
@@ -90,7 +90,7 @@ func (s *Service) refuseOverage(ctx context.Context, id identity) error {
 }
 
 // firstSignOn returns the account for an identity that has none yet.
-func firstSignOn(ctx context.Context, tx *store.Tx, cfg *config.OIDC, id identity) (store.Login, error) {
+func (s *Service) firstSignOn(ctx context.Context, tx *store.Tx, cfg *config.OIDC, id identity) (store.Login, error) {
 	email, err := checkEmail(id.Email)
 	if err != nil {
 		return store.Login{}, noEmail(cfg)
@@ -106,7 +106,7 @@ func firstSignOn(ctx context.Context, tx *store.Tx, cfg *config.OIDC, id identit
 		// Some providers never say whether an email is verified, but no account is taken over.
 		l = store.Login{Issuer: id.Issuer, Subject: id.Subject}
 		l.Email, l.Name, l.Roles = email, approval.Clean(approval.Prefix(tidy(id.Name), maxName)), rolesOfGroups(cfg, id.Groups)
-		return l, insertLogin(ctx, tx, singleSignOn, l, "Added at their first sign-in")
+		return l, s.insertLogin(ctx, tx, singleSignOn, l, "Added at their first sign-in")
 	case id.Verified == nil && !cfg.TrustEmail:
 		return l, approval.Errorf(approval.Forbidden, "There is an account for %s, but the identity provider has not verified that the address is yours. "+
 			"If it never says so, whoever runs this server can set oidc.trust_email.", email)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"countersign/internal/approval"
+	"countersign/internal/engine"
 	"countersign/internal/store"
 )
 
@@ -40,7 +41,7 @@ func (s *Service) replaceRoles(ctx context.Context, tx *store.Tx, by approval.Ac
 	if l.LinkSeenBy == by.Email {
 		how += " by the administrator who was shown this account's link"
 	}
-	return setRoles(ctx, tx, by.Email, l.User, roles, how)
+	return s.setRoles(ctx, tx, by.Email, l.User, roles, how)
 }
 
 // requireIndependent refuses an administrator who is the user, or may be: one
@@ -63,7 +64,7 @@ func requireIndependent(ctx context.Context, tx *store.Tx, by approval.Actor, em
 	return nil
 }
 
-func setRoles(ctx context.Context, tx *store.Tx, by string, u store.User, roles []string, how string) error {
+func (s *Service) setRoles(ctx context.Context, tx *store.Tx, by string, u store.User, roles []string, how string) error {
 	change := roleChange{Roles: roles, Before: u.Roles}
 	if slices.Equal(roles, u.Roles) {
 		return nil
@@ -73,7 +74,15 @@ func setRoles(ctx context.Context, tx *store.Tx, by string, u store.User, roles 
 		return err
 	}
 	detail := fmt.Sprintf("%s. Before: %s. Now: %s.", how, inWords(change.Before), inWords(roles))
-	return record(tx, entry{approval.EventRolesChanged, by, u.Email, detail, change})
+	return s.recordAuthority(ctx, tx, entry{approval.EventRolesChanged, by, u.Email, detail, change}, slices.Concat(change.Before, roles))
+}
+
+// recordAuthority logs a change of who may do what, and has the gate follow it. Roles are all that the user had or has.
+func (s *Service) recordAuthority(ctx context.Context, tx *store.Tx, e entry, roles []string) error {
+	if err := record(tx, e); err != nil {
+		return err
+	}
+	return engine.UserChanged(ctx, tx, s.policy.Snapshot(), e.whom, roles)
 }
 
 // Without returns the roles that are not among the others.

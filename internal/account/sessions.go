@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/engine"
 	"countersign/internal/store"
 )
 
@@ -34,7 +35,11 @@ func (s *Service) CheckSession(ctx context.Context, secret string) (approval.Act
 		return approval.Actor{}, err
 	}
 	actor.Scopes = approval.Scopes()
-	return actor, nil
+	return s.withLoans(ctx, actor)
+}
+
+func (s *Service) withLoans(ctx context.Context, actor approval.Actor) (approval.Actor, error) {
+	return engine.WithLoans(ctx, s.db.Queries, s.policy.Snapshot(), actor, s.db.Now())
 }
 
 func (s *Service) count(actor approval.Actor) (approval.Actor, error) {

@@ -82,7 +82,7 @@ func (s *Service) firstAdministrator(ctx context.Context, tx *store.Tx, w Welcom
 	l, err := findLogin(ctx, tx.Queries, typed.Email)
 	switch {
 	case missing(err):
-		return typed, insertLogin(ctx, tx, typed.Email, typed, "Added as"+how)
+		return typed, s.insertLogin(ctx, tx, typed.Email, typed, "Added as"+how)
 	case err != nil:
 		return l, err
 	case l.Email != w.SignedInAs:
@@ -92,5 +92,5 @@ func (s *Service) firstAdministrator(ctx context.Context, tx *store.Tx, w Welcom
 	if err := rename(ctx, tx, l.Email, &l.User, cmp.Or(typed.Name, l.Name)); err != nil {
 		return l, err
 	}
-	return l, setRoles(ctx, tx, l.Email, l.User, sortedSet(slices.Concat(l.Roles, typed.Roles)), "Made"+how)
+	return l, s.setRoles(ctx, tx, l.Email, l.User, sortedSet(slices.Concat(l.Roles, typed.Roles)), "Made"+how)
 }

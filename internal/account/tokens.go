@@ -56,7 +56,10 @@ func (s *Service) bearer(ctx context.Context, secret string) (store.Bearer, erro
 	bearer, err := s.db.Bearer(ctx, approval.Hash(tidy(secret)), s.db.Now())
 	if errors.Is(err, store.ErrNotFound) {
 		return store.Bearer{}, approval.Errorf(approval.Unauthenticated, "The token is unknown, expired or revoked, or its user is disabled.")
+	} else if err != nil {
+		return store.Bearer{}, err
 	}
+	bearer.Actor, err = s.withLoans(ctx, bearer.Actor)
 	return bearer, err
 }
 

@@ -62,7 +62,7 @@ func (s *Service) AddUser(ctx context.Context, by approval.Actor, u NewUser) err
 		if err := tx.DeleteLinks(ctx, ""); err != nil { // whoever adds users needs no setup link
 			return err
 		}
-		return insertLogin(ctx, tx, by.Email, l, "Added")
+		return s.insertLogin(ctx, tx, by.Email, l, "Added")
 	})
 }
 
@@ -80,7 +80,7 @@ func (s *Service) newLogin(ctx context.Context, u NewUser) (l store.Login, err e
 	return l, err
 }
 
-func insertLogin(ctx context.Context, tx *store.Tx, by string, l store.Login, how string) error {
+func (s *Service) insertLogin(ctx context.Context, tx *store.Tx, by string, l store.Login, how string) error {
 	if other, err := findLogin(ctx, tx.Queries, l.Email); err == nil {
 		return approval.Errorf(approval.Conflict, "There is already a user %s.", other.Email).At("email")
 	} else if !missing(err) {
@@ -93,7 +93,8 @@ func insertLogin(ctx context.Context, tx *store.Tx, by string, l store.Login, ho
 	if err := tx.UpdateLogin(ctx, l); err != nil {
 		return err
 	}
-	return record(tx, entry{approval.EventUserAdded, by, l.Email, fmt.Sprintf("%s. Roles: %s.", how, inWords(l.Roles)), roleChange{Roles: l.Roles}})
+	detail := fmt.Sprintf("%s. Roles: %s.", how, inWords(l.Roles))
+	return s.recordAuthority(ctx, tx, entry{approval.EventUserAdded, by, l.Email, detail, roleChange{Roles: l.Roles}}, l.Roles)
 }
 
 // Users returns every account, by email.
@@ -154,7 +155,7 @@ func rename(ctx context.Context, tx *store.Tx, by string, u *store.User, name st
 // SetDisabled disables or enables another user. Disabling ends their sessions
 // and links, and suspends their tokens.
 func (s *Service) SetDisabled(ctx context.Context, by approval.Actor, email string, disabled bool) error {
-	return s.changeUser(ctx, by, email, func(tx *store.Tx, l store.Login) error { return setDisabled(ctx, tx, by, l, disabled) })
+	return s.changeUser(ctx, by, email, func(tx *store.Tx, l store.Login) error { return s.setDisabled(ctx, tx, by, l, disabled) })
 }
 
 // Suspension tells one disabling of a user, with the roles that enabling would give back, from any other.
@@ -169,11 +170,11 @@ func (s *Service) Enable(ctx context.Context, by approval.Actor, email, seen str
 			return approval.Errorf(approval.Conflict,
 				"The user stays disabled: while this page was open, they were disabled again or their roles changed. Check below before you enable them.")
 		}
-		return setDisabled(ctx, tx, by, l, false)
+		return s.setDisabled(ctx, tx, by, l, false)
 	})
 }
 
-func setDisabled(ctx context.Context, tx *store.Tx, by approval.Actor, l store.Login, disabled bool) error {
+func (s *Service) setDisabled(ctx context.Context, tx *store.Tx, by approval.Actor, l store.Login, disabled bool) error {
 	if l.Email == by.Email {
 		return approval.Errorf(approval.Forbidden, "You cannot disable your own account.")
 	}
@@ -184,12 +185,12 @@ func setDisabled(ctx context.Context, tx *store.Tx, by approval.Actor, l store.L
 		return err
 	}
 	if !disabled {
-		return record(tx, entry{approval.EventUserEnabled, by.Email, l.Email, "Enabled.", nil})
+		return s.recordAuthority(ctx, tx, entry{approval.EventUserEnabled, by.Email, l.Email, "Enabled.", nil}, l.Roles)
 	}
 	if err := endAccess(ctx, tx, l.Email); err != nil {
 		return err
 	}
-	return record(tx, entry{approval.EventUserDisabled, by.Email, l.Email, "Disabled.", nil})
+	return s.recordAuthority(ctx, tx, entry{approval.EventUserDisabled, by.Email, l.Email, "Disabled.", nil}, l.Roles)
 }
 
 // endAccess signs a user out everywhere, and voids their links.

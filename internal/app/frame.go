@@ -24,7 +24,7 @@ const (
 
 // home leads to the user's main page.
 func home(c *Context) error {
-	if c.Policy.Roles.MayApproveAny(c.Actor.Roles) {
+	if c.Policy.Roles.Reviews(c.Actor) {
 		return c.GoTo("/inbox")
 	}
 	if links := navigation(c.Policy, c.Actor, false); len(links) > 0 {
@@ -77,7 +77,7 @@ func navigation(p *policy.Snapshot, actor approval.Actor, callsWait bool) []temp
 
 // HasInbox is true for reviewers, and for those whose agents have no chat in which to confirm a call.
 func HasInbox(p *policy.Snapshot, actor approval.Actor) bool {
-	if p.Roles.MayApproveAny(actor.Roles) {
+	if p.Roles.Reviews(actor) {
 		return true
 	}
 	_, outside := p.AgentsOf(actor)

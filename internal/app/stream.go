@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/a-h/templ"
@@ -51,7 +50,7 @@ func (c *Context) Follow(feeds ...Feed) error {
 	if c.Request().Method == http.MethodHead {
 		return nil
 	}
-	w := watcher{out, c.SessionSecret(), actor.Roles, updates}
+	w := watcher{out, c.SessionSecret(), actor, updates}
 	group, ctx := errgroup.WithContext(c.Ctx())
 	group.Go(guarded(func() error { return c.site.watchSession(ctx, w) }))
 	for _, f := range feeds {
@@ -67,18 +66,18 @@ func (c *Context) Follow(feeds ...Feed) error {
 	return err
 }
 
-// watcher is the browser at the end of a stream, and the roles that its feeds read with.
+// watcher is the browser at the end of a stream, and the actor that its feeds read as.
 type watcher struct {
 	*events
 	secret  string
-	roles   []string
+	actor   approval.Actor
 	updates *semaphore.Weighted // shared by the user's streams
 }
 
-// checkWatcher fails once the session is over or its roles have changed.
+// checkWatcher fails once the session is over or its roles or loans have changed.
 func (s *Site) checkWatcher(ctx context.Context, w watcher) error {
 	actor, err := s.deps.Accounts.CheckSession(ctx, w.secret)
-	if err == nil && !slices.Equal(actor.Roles, w.roles) {
+	if err == nil && !actor.SameAuthority(w.actor) {
 		return errHangUp
 	}
 	return err

@@ -23,7 +23,14 @@ type Actor struct {
 	Email  string
 	Name   string
 	Roles  []string // as of this request; the engine reads them again before any change
+	Loans  []Loan   // to them and in force, each with the roles that its lender still has; read again like Roles
 	Scopes []Scope
+}
+
+// SameAuthority reports whether both have the same roles and loans.
+func (a Actor) SameAuthority(other Actor) bool {
+	return slices.Equal(a.Roles, other.Roles) &&
+		slices.EqualFunc(a.Loans, other.Loans, func(x, y Loan) bool { return x.ID == y.ID && slices.Equal(x.Roles, y.Roles) })
 }
 
 // Has reports whether the actor's credential carries the scope.
@@ -54,11 +61,13 @@ func belongs(requester, via, email string) bool {
 	return email != "" && (email == requester || email == via)
 }
 
-// Grant lets a role approve calls of some tools and agents, up to an amount.
+// Grant lets a role approve calls of some tools, agents and teams, up to an amount.
 type Grant struct {
 	Role  string // the role by which a person has it; empty in an Authority
+	For   string // the lender, if they have it by a loan
 	Tool  Glob
 	Agent Glob
+	Team  Glob   // empty for every call, also one without a team
 	UpTo  Amount // inclusive; empty for no limit
 
 	// Currency is the only one that the grant covers. If it is empty, a grant
@@ -69,6 +78,7 @@ type Grant struct {
 // Authority is all that a set of roles may review, in a form that can become a
 // database filter.
 type Authority struct {
+	For    string   // the lender, if the roles are lent
 	Roles  []string // with the inherited ones
 	Grants []Grant
 }
@@ -76,7 +86,8 @@ type Authority struct {
 // Reader is who a list of calls is for.
 type Reader struct {
 	Email     string
-	All       bool      // an auditor
-	Reviews   bool      // sees the calls that they have reviewed
-	Authority Authority // sees the calls that they could review
+	All       bool        // an auditor
+	Reviews   bool        // sees the calls that they have reviewed
+	Authority Authority   // sees the calls that they could review
+	Lent      []Authority // and those that they could review for someone else
 }

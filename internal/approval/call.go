@@ -56,6 +56,7 @@ type Call struct {
 	Context     string            `json:"context"`
 	Metadata    map[string]string `json:"metadata"`
 	Facts       json.RawMessage   `json:"facts"`
+	Team        string            `json:"team"`
 
 	Amount            Amount    `json:"amount"`
 	Currency          string    `json:"currency"`
@@ -75,8 +76,11 @@ type Call struct {
 	ReviewerRoles     []string   `json:"reviewer_roles,omitempty"`      // when set, only these roles may review
 	AlsoReviewerRoles [][]string `json:"also_reviewer_roles,omitempty"` // and they need one role from each of these
 	ExpiresAt         time.Time  `json:"expires_at"`
+	EscalatedAt       time.Time  `json:"escalated_at"`
+	EscalatedTo       []string   `json:"escalated_to,omitempty"` // roles
 	ConfigSHA256      string     `json:"config_sha256"`
 
+	Comments  []Comment `json:"comments"`
 	Reviews   []Review  `json:"reviews"`
 	Decision  Decision  `json:"decision"`
 	DecidedAt time.Time `json:"decided_at"`
@@ -101,16 +105,8 @@ type Call struct {
 	Attempts        int       `json:"-"`
 	Refusals        int       `json:"-"` // how many attempts, from the first on, the tool was too busy for
 	Deadline        time.Time `json:"-"` // of the running attempt, or of the pause after it
-}
-
-// Total is the rolling total that a rule saw, this call included.
-type Total struct {
-	Per    string    `json:"per"`   // the rule's expression
-	Value  string    `json:"value"` // what it came to for this call
-	Since  time.Time `json:"since"`
-	Amount Amount    `json:"amount"`
-	Count  int       `json:"count"`
-	Calls  []string  `json:"calls"` // the latest of the other calls in it
+	EscalatesAt     time.Time `json:"-"` // when a job will escalate it, if it is pending by then
+	Stranded        bool      `json:"-"` // while it is pending: no enabled person can approve it
 }
 
 // AnyDecided reports whether one of the calls has the decision.
@@ -118,8 +114,10 @@ func AnyDecided(calls []Call, d Decision) bool {
 	return slices.ContainsFunc(calls, func(c Call) bool { return c.Decision == d })
 }
 
-// Held reports whether the call was put before a person.
-func (c Call) Held() bool { return c.Verdict == VerdictConfirm || c.Verdict == VerdictReview }
+// Held reports whether the call was put before a person. One under a standing approval never waited for anyone.
+func (c Call) Held() bool {
+	return c.Verdict == VerdictConfirm || c.Verdict == VerdictReview && c.StandingID() == ""
+}
 
 // Ready reports whether the call may run and has not started.
 func (c Call) Ready() bool { return c.Decision.Permits() && c.Outcome == Waiting }
@@ -145,6 +143,9 @@ func (c Call) MayHaveRun() bool { return c.Attempts > c.Refusals }
 
 // BelongsTo reports whether email is the requester or acts for them.
 func (c Call) BelongsTo(email string) bool { return belongs(c.Requester, c.Via, email) }
+
+// AskedBy is BelongsTo however the address is spelled. Such a person never reviews the call.
+func (c Call) AskedBy(email string) bool { return c.BelongsTo(email) || SamePerson(email, c.Requester) }
 
 // Overdue reports whether the time to decide or claim the call has passed.
 func (c Call) Overdue(now time.Time) bool { return !c.ExpiresAt.IsZero() && !now.Before(c.ExpiresAt) }
@@ -197,22 +198,25 @@ func (c Call) MarshalJSON() ([]byte, error) {
 	}
 	return Marshal(struct {
 		plain
-		RunID      *string    `json:"run_id"`
-		Via        *string    `json:"via"`
-		Context    *string    `json:"context"`
-		Currency   *string    `json:"currency"`
-		Verdict    *Verdict   `json:"verdict"`
-		Rule       *string    `json:"rule"`
-		ExpiresAt  *time.Time `json:"expires_at"`
-		Reviews    []Review   `json:"reviews"`
-		DecidedAt  *time.Time `json:"decided_at"`
-		StartedAt  *time.Time `json:"started_at"`
-		FinishedAt *time.Time `json:"finished_at"`
-		SettledBy  *string    `json:"settled_by"`
-		Result     *string    `json:"result"`
+		RunID       *string    `json:"run_id"`
+		Via         *string    `json:"via"`
+		Context     *string    `json:"context"`
+		Team        *string    `json:"team"`
+		Currency    *string    `json:"currency"`
+		Verdict     *Verdict   `json:"verdict"`
+		Rule        *string    `json:"rule"`
+		ExpiresAt   *time.Time `json:"expires_at"`
+		EscalatedAt *time.Time `json:"escalated_at"`
+		Comments    []Comment  `json:"comments"`
+		Reviews     []Review   `json:"reviews"`
+		DecidedAt   *time.Time `json:"decided_at"`
+		StartedAt   *time.Time `json:"started_at"`
+		FinishedAt  *time.Time `json:"finished_at"`
+		SettledBy   *string    `json:"settled_by"`
+		Result      *string    `json:"result"`
 	}{
-		plain(c), orNull(c.RunID), orNull(c.Via), orNull(c.Context), orNull(c.Currency), orNull(c.Verdict),
-		orNull(c.Rule), orNull(c.ExpiresAt), orEmpty(c.Reviews), orNull(c.DecidedAt), orNull(c.StartedAt),
-		orNull(c.FinishedAt), orNull(c.SettledBy), result,
+		plain(c), OrNull(c.RunID), OrNull(c.Via), OrNull(c.Context), OrNull(c.Team), OrNull(c.Currency), OrNull(c.Verdict),
+		OrNull(c.Rule), OrNull(c.ExpiresAt), OrNull(c.EscalatedAt), orEmpty(c.Comments), orEmpty(c.Reviews),
+		OrNull(c.DecidedAt), OrNull(c.StartedAt), OrNull(c.FinishedAt), OrNull(c.SettledBy), result,
 	})
 }

@@ -10,16 +10,27 @@ type EventType string
 
 // Events in the life of a call. Each holds the whole call as the change left it.
 const (
-	EventProposed  EventType = "call.proposed" // with its verdict
-	EventReviewed  EventType = "call.reviewed"
-	EventExpired   EventType = "call.expired"
-	EventWithdrawn EventType = "call.withdrawn"
-	EventStarted   EventType = "call.started" // once for each attempt
-	EventAccepted  EventType = "call.accepted"
-	EventFinished  EventType = "call.finished"
-	EventSettled   EventType = "call.settled"
-	EventCorrected EventType = "call.corrected"
-	EventWarned    EventType = "call.warned" // a pending call, after a restore
+	EventProposed     EventType = "call.proposed" // with its verdict
+	EventReviewed     EventType = "call.reviewed"
+	EventExpired      EventType = "call.expired"
+	EventWithdrawn    EventType = "call.withdrawn"
+	EventStarted      EventType = "call.started" // once for each attempt
+	EventAccepted     EventType = "call.accepted"
+	EventFinished     EventType = "call.finished"
+	EventSettled      EventType = "call.settled"
+	EventCorrected    EventType = "call.corrected"
+	EventWarned       EventType = "call.warned" // a pending call, after a restore
+	EventEscalated    EventType = "call.escalated"
+	EventCommented    EventType = "call.commented"
+	EventStandingUsed EventType = "standing.used" // follows the proposal of a call that it approved; Data is the Standing
+)
+
+// Events about authority that a person hands on. They name no requester, so an erasure leaves them.
+const (
+	EventLoanGiven     EventType = "delegation.given" // Data is the Loan
+	EventLoanEnded     EventType = "delegation.ended" // only if it ends early
+	EventStandingGiven EventType = "standing.given"   // Data is the Standing, without whom it is for
+	EventStandingEnded EventType = "standing.ended"   // only if it ends early
 )
 
 // Events about access.

@@ -21,6 +21,8 @@ type CallFilter struct {
 	Agent      string
 	Tool       string
 	Requester  string
+	Team       string
+	Standing   string // the standing approval that let them through
 	Decision   Decision
 	Outcome    Outcome
 	EndedAfter time.Time

@@ -9,6 +9,7 @@ import (
 // Finding is a reviewer's word on what a tool did. It settles an outcome, or corrects one.
 type Finding struct {
 	Reviewer string    `json:"reviewer"`
+	For      string    `json:"for,omitempty"` // the lender, if it was made by a loan
 	Was      Outcome   `json:"was"`
 	Outcome  Outcome   `json:"outcome"`
 	Reason   string    `json:"reason"` // the requester and the model see it
@@ -39,9 +40,9 @@ func (f Finding) words() string {
 
 func (f Finding) leadIn() string { return earlierMark + string(f.Was) + ", with: " }
 
-// StandingFinding returns the finding that gave the call its outcome. There is none once
+// DecisiveFinding returns the finding that gave the call its outcome. There is none once
 // the tool has overruled it, or for a call that the first release settled.
-func (c Call) StandingFinding() (Finding, bool) {
+func (c Call) DecisiveFinding() (Finding, bool) {
 	if len(c.Findings) == 0 || c.SettledBy == "" && c.CorrectedBy == "" {
 		return Finding{}, false
 	}

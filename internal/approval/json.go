@@ -34,7 +34,8 @@ func PlainText(value json.RawMessage) string {
 // Present reports whether a field came, and is not null.
 func Present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
 
-func orNull[T comparable](v T) *T {
+// OrNull returns nil for the zero value, which JSON then writes as null.
+func OrNull[T comparable](v T) *T {
 	var zero T
 	if v == zero {
 		return nil

@@ -56,6 +56,11 @@ func ErrApprovedTwice(email string) error {
 	return Errorf(AlreadyDecided, "This call was already approved by you (%s); it needs someone else's approval too.", email)
 }
 
+// ErrAnotherTeam refuses an edit that would move a call out of its editor's teams.
+func ErrAnotherTeam() error {
+	return Errorf(Forbidden, "The edited call would belong to another team, where you may not approve it.")
+}
+
 // ErrNotPaused refuses to answer or dismiss a run that waits for nobody.
 func ErrNotPaused(run Run) error { return Errorf(NotPaused, "The run is %s, not paused.", run.Status) }
 

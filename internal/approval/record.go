@@ -107,8 +107,11 @@ func (f LogFilter) Narrows() bool {
 	return f.Agent != "" || f.Tool != "" || f.Decision != "" || f.Reviewer != ""
 }
 
-// Standing lists the events that say who was entitled to what, or why content
+// LastingEvents lists the events that say who was entitled to what, or why content
 // is gone. They bear on every period, so every pack has their content.
-func Standing() []EventType {
-	return []EventType{EventConfigured, EventUserAdded, EventRolesChanged, EventUserDisabled, EventUserEnabled, EventErased}
+func LastingEvents() []EventType {
+	return []EventType{
+		EventConfigured, EventUserAdded, EventRolesChanged, EventUserDisabled, EventUserEnabled, EventErased,
+		EventLoanGiven, EventLoanEnded, EventStandingGiven, EventStandingEnded,
+	}
 }

@@ -30,6 +30,16 @@ func (r Requirement) And(other Requirement) Requirement {
 	return r
 }
 
+// Admitting returns the requirement with more roles in each list of reviewers.
+func (r Requirement) Admitting(more []string) Requirement {
+	r.Reviewers = slices.Clone(r.Reviewers)
+	for i, roles := range r.Reviewers {
+		added := slices.DeleteFunc(slices.Clone(more), func(role string) bool { return slices.Contains(roles, role) })
+		r.Reviewers[i] = slices.Concat(roles, added)
+	}
+	return r
+}
+
 // StricterThan reports whether r asks for anything that other does not.
 func (r Requirement) StricterThan(other Requirement) bool {
 	narrower := slices.ContainsFunc(r.Reviewers, func(roles []string) bool { return !other.lists(roles) })

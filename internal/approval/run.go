@@ -116,7 +116,7 @@ func (r Run) WriteWithCalls(w io.Writer, pending, calls iter.Seq2[Call, error]) 
 		ResumedFrom *string    `json:"resumed_from"`
 		ContinuedBy *string    `json:"continued_by"`
 		Error       *string    `json:"error"`
-	}{plain(r), nil, orNull(r.ExpiresAt), orNull(r.ResumedFrom), orNull(r.ContinuedBy), orNull(r.Error)}
+	}{plain(r), nil, OrNull(r.ExpiresAt), OrNull(r.ResumedFrom), OrNull(r.ContinuedBy), OrNull(r.Error)}
 	return WriteObject(w, Members(head), List("pending_approvals", pending, WriteCall), List("calls", calls, WriteCall))
 }
 

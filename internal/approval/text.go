@@ -18,7 +18,7 @@ const (
 	MaxCallsInStep  = 64
 	MaxResult       = 1 << 20
 	MaxLoggedResult = 4 << 10
-	MaxReason       = 8 << 10 // also a note
+	MaxReason       = 8 << 10 // also a note or a comment
 	MaxName         = 320     // an id, email, key or name from outside
 )
 

@@ -15,6 +15,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/config"
+	"countersign/internal/engine"
 	"countersign/internal/llm"
 	"countersign/internal/llm/compatible"
 	"countersign/internal/server"
@@ -134,7 +135,9 @@ func (s *Stack) Actor(name string) approval.Actor {
 	s.T.Helper()
 	user, err := s.DB.User(s.T.Context(), Email(name))
 	require.NoError(s.T, err)
-	return user.Actor()
+	actor, err := engine.WithLoans(s.T.Context(), s.DB.Queries, s.Policy.Snapshot(), user.Actor(), s.DB.Now())
+	require.NoError(s.T, err)
+	return actor
 }
 
 // Token returns a new token of the user's, with all scopes unless some are given.

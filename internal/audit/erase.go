@@ -180,7 +180,7 @@ func (e *erasure) log(tx *store.Tx) (err error) {
 // remains lists what a call keeps, so that a field added later is erased too.
 func remains(c approval.Call) approval.Call {
 	left := approval.Call{
-		ID: c.ID, Agent: c.Agent, Tool: c.Tool, Requester: approval.Erased, RequestedAt: c.RequestedAt,
+		ID: c.ID, Agent: c.Agent, Tool: c.Tool, Team: c.Team, Requester: approval.Erased, RequestedAt: c.RequestedAt,
 		OriginalArguments: "{}", Arguments: "{}", Revision: c.Revision, Verdict: c.Verdict, Rule: c.Rule,
 		ApprovalsNeeded: c.ApprovalsNeeded, ReviewerRoles: c.ReviewerRoles, ExpiresAt: c.ExpiresAt, ConfigSHA256: c.ConfigSHA256,
 		Decision: c.Decision, DecidedAt: c.DecidedAt, Outcome: c.Outcome, StartedAt: c.StartedAt, FinishedAt: c.FinishedAt,
@@ -190,7 +190,7 @@ func remains(c approval.Call) approval.Call {
 		if c.BelongsTo(r.Reviewer) {
 			r.Reviewer = approval.Erased
 		}
-		left.Reviews = append(left.Reviews, approval.Review{Reviewer: r.Reviewer, Role: r.Role, Action: r.Action, Revision: r.Revision, At: r.At})
+		left.Reviews = append(left.Reviews, approval.Review{Reviewer: r.Reviewer, Role: r.Role, For: r.For, Standing: r.Standing, Action: r.Action, Revision: r.Revision, At: r.At})
 	}
 	return left
 }

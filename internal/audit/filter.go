@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/audit/sheet"
@@ -34,10 +32,10 @@ func ParseFilter(values url.Values) (Filter, error) {
 		return Filter{}, bad("decision", "%q is not a decision. Use one of: %s.", given["decision"], join(approval.Decisions()))
 	}
 	var err error
-	if f.From, _, err = parseSpan("from", given["from"]); err != nil {
+	if f.From, _, err = approval.ParseSpan("from", given["from"]); err != nil {
 		return Filter{}, err
 	}
-	if _, f.To, err = parseSpan("to", given["to"]); err != nil {
+	if _, f.To, err = approval.ParseSpan("to", given["to"]); err != nil {
 		return Filter{}, err
 	}
 	if !f.To.IsZero() && f.To.Before(f.From) {
@@ -70,41 +68,6 @@ func single(values url.Values, name string) (string, error) {
 	}
 	return text, nil
 }
-
-var (
-	yearLast = regexp.MustCompile(`^\d{1,2}[-/.]\d{1,2}[-/.](\d{2}|\d{4})$`)
-	// An unescaped + in a query arrives as a space.
-	lostPlus = regexp.MustCompile(`(:\d\d(?:\.\d+)?) (\d\d:\d\d)$`)
-)
-
-// parseSpan returns the first and last instant of a date in UTC, or a time twice.
-func parseSpan(field, text string) (first, last time.Time, err error) {
-	if text == "" {
-		return first, last, nil
-	}
-	for _, layout := range []string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"} {
-		if day, err := time.Parse(layout, text); err == nil && plausible(day) {
-			return day, day.AddDate(0, 0, 1).Add(-time.Microsecond), nil
-		}
-	}
-	instant := strings.Replace(lostPlus.ReplaceAllString(strings.ToUpper(text), "$1+$2"), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
-		if t, err := time.Parse(layout, instant); err == nil && plausible(t) {
-			// The log's times are whole microseconds.
-			return t.UTC().Add(time.Microsecond - 1).Truncate(time.Microsecond), t.UTC().Truncate(time.Microsecond), nil
-		}
-		if t, err := time.Parse(layout, instant+"Z"); err == nil && plausible(t) {
-			return first, last, bad(field, "%s %q has no time zone. End it with Z for UTC, or with an offset such as +01:00.", field, text)
-		}
-	}
-	if yearLast.MatchString(text) {
-		return first, last, bad(field, "%s %q is ambiguous: countries order day and month differently. Write the year first, as 2026-03-31.", field, text)
-	}
-	return first, last, bad(field, "%s %q is not a date such as 2026-03-31, or a time such as 2026-03-31T09:30:00Z.", field, text)
-}
-
-// plausible keeps out the zero time, which means no limit, and years that JSON cannot carry.
-func plausible(t time.Time) bool { return t.UTC().Year() > 1 && t.UTC().Year() <= 9999 }
 
 // spelled returns the filter with the agent, tool and reviewer spelled as the log has them.
 func (l *Log) spelled(ctx context.Context, v Versions, f Filter) (_ Filter, err error) {

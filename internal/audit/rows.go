@@ -76,7 +76,7 @@ func (r *rows) text(ctx context.Context, latest approval.Record) ([]byte, error)
 	if !erased {
 		call.Requester = Damaged
 	}
-	return call.MarshalJSON()
+	return proof.ErasedText(call)
 }
 
 func damaged(r approval.Record) error {

@@ -17,6 +17,7 @@ import (
 // Roles is the configured roles. It is safe for concurrent use.
 type Roles struct {
 	byName map[string]func() (*role, error) // each is compiled when it is first asked about
+	lendTo map[string][]string              // delegate_to, of the roles that have it
 	log    *slog.Logger
 }
 
@@ -26,8 +27,11 @@ func New(cfg *config.Config, log *slog.Logger) (*Roles, error) {
 	if err != nil {
 		return nil, fmt.Errorf("build the role hierarchy: %w", err)
 	}
-	r := &Roles{byName: map[string]func() (*role, error){}, log: log}
-	for name := range cfg.Roles {
+	r := &Roles{byName: map[string]func() (*role, error){}, lendTo: map[string][]string{}, log: log}
+	for name, configured := range cfg.Roles {
+		if len(configured.DelegateTo) > 0 {
+			r.lendTo[name] = configured.DelegateTo
+		}
 		r.byName[name] = sync.OnceValues(func() (*role, error) { return newRole(name, cfg.Roles, hierarchy) })
 	}
 	return r, nil
@@ -65,7 +69,10 @@ func (r *Roles) MayApproveAny(roles []string) bool {
 	return slices.ContainsFunc(r.held(roles), func(held *role) bool { return len(held.grants) > 0 })
 }
 
-// MayApproveTool reports whether the roles have a grant on the tool, for any agent and amount.
+// Reviews reports whether the actor has any grant, of their own or by a loan.
+func (r *Roles) Reviews(a approval.Actor) bool { return r.MayApproveAny(r.withLent(a)) }
+
+// MayApproveTool reports whether the roles have a grant on the tool, for any agent, team and amount.
 func (r *Roles) MayApproveTool(roles []string, tool string) bool {
 	return r.allows(roles, request{action: oversee, tool: tool})
 }

@@ -239,7 +239,7 @@ func TestListsOfToolsAndAgentsAgreeWithTheSingleAnswers(t *testing.T) {
 	names := []string{"refund", "refunds", "refd", "wire", "support", "billing", "bill", "bil", "é", ""}
 	for _, role := range append(r.Names(), "unknown") {
 		held := []string{role, "legal"}
-		inCharge, usable := r.ToolsInCharge(held, names), r.UsableAgents(held, names)
+		inCharge, usable := r.ToolsInCharge(approval.Actor{Roles: held}, names), r.UsableAgents(held, names)
 		for _, name := range names {
 			assert.Equal(t, r.MayApproveTool(held, name), slices.Contains(inCharge, name), "%s and the tool %q", role, name)
 			assert.Equal(t, r.MayUse(held, name), slices.Contains(usable, name), "%s and the agent %q", role, name)

@@ -35,10 +35,10 @@ func (r *Roles) Check(a approval.Actor, act Act, c approval.Call) (approval.Gran
 		return approval.Grant{}, r.refusal(a, c, "Only the requester can do this.")
 	case confirming:
 		return approval.Grant{}, r.refusal(a, c, "Only the requester can confirm this call.")
-	case own || approval.SamePerson(a.Email, c.Requester):
+	case c.AskedBy(a.Email):
 		return approval.Grant{}, r.refusal(a, c, "Nobody reviews their own request.")
 	}
-	grant, ok := r.grantFor(a.Roles, c)
+	grant, ok := r.grantOfActor(a, c)
 	if !ok {
 		return grant, r.refusal(a, c, "None of your roles may review this call.")
 	}
@@ -59,30 +59,32 @@ func (r *Roles) May(a approval.Actor, act Act, c approval.Call) bool {
 	return err == nil
 }
 
-// Shown returns a call that the actor may see, without what is only for staff unless they oversee it.
-func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
-	if !c.HasStaffOnly() || r.oversees(a, c) {
-		return c
-	}
-	return c.ForRequester()
+// MayGive reports whether the actor could give the standing approval. That takes authority of their own.
+func (r *Roles) MayGive(a approval.Actor, s approval.Standing) bool {
+	a.Loans = nil
+	return r.May(a, Review, s.Largest())
 }
 
-// AllShown is Shown for each call.
-func (r *Roles) AllShown(a approval.Actor, calls []approval.Call) []approval.Call {
-	shown := make([]approval.Call, len(calls))
-	for i, c := range calls {
-		shown[i] = r.Shown(a, c)
-	}
-	return shown
+// MayRevoke reports whether the actor gave the standing approval, or could have.
+func (r *Roles) MayRevoke(a approval.Actor, s approval.Standing) bool {
+	return a.Has(approval.ScopeDecide) && (a.Email == s.By || r.MayGive(a, s))
 }
 
 func (r *Roles) oversees(a approval.Actor, c approval.Call) bool {
 	if a.Has(approval.ScopeDecide) && !c.BelongsTo(a.Email) {
-		if _, ok := r.grantFor(a.Roles, c); ok || c.ReviewedBy(a.Email) {
+		if _, ok := r.grantOfActor(a, c); ok || c.ReviewedBy(a.Email) {
 			return true
 		}
 	}
 	return r.Audits(a)
+}
+
+// grantOfActor uses a person's own authority first.
+func (r *Roles) grantOfActor(a approval.Actor, c approval.Call) (approval.Grant, bool) {
+	if grant, ok := r.grantFor(a.Roles, c); ok {
+		return grant, true
+	}
+	return r.grantByLoan(a, c)
 }
 
 // grantFor returns a grant that covers the call. If the call is narrowed to some
@@ -93,7 +95,7 @@ func (r *Roles) grantFor(roles []string, c approval.Call) (grant approval.Grant,
 		return grant, false
 	}
 	for _, one := range held {
-		line := r.enforce(one, request{approve, c.Tool, c.Agent, c.Amount, c.Currency, c.CurrencyVaries})
+		line := r.enforce(one, request{approve, c.Tool, c.Agent, c.Team, c.Amount, c.Currency, c.CurrencyVaries})
 		if line != nil && satisfy([]*role{one}, reviewers) {
 			return grantOf(one.name, line), true
 		}
@@ -104,10 +106,13 @@ func (r *Roles) grantFor(roles []string, c approval.Call) (grant approval.Grant,
 	return grant, ok
 }
 
+// Entitle reports whether the roles are enough to review the call, for someone who did not ask for it.
+func (r *Roles) Entitle(roles []string, c approval.Call) bool {
+	_, ok := r.grantFor(roles, c)
+	return ok
+}
+
 // RolesFor returns the configured roles that are each enough to review the call.
 func (r *Roles) RolesFor(c approval.Call) []string {
-	return slices.DeleteFunc(r.Names(), func(name string) bool {
-		_, ok := r.grantFor([]string{name}, c)
-		return !ok
-	})
+	return slices.DeleteFunc(r.Names(), func(name string) bool { return !r.Entitle([]string{name}, c) })
 }

@@ -12,8 +12,14 @@ import (
 // SQL. It covers the same calls as Check.
 func (r *Roles) Filter(a approval.Actor, view approval.View) approval.Reader {
 	reader := approval.Reader{Email: a.Email, All: view == approval.ViewAll && r.Audits(a)}
-	if a.Has(approval.ScopeDecide) {
-		reader.Reviews, reader.Authority = true, r.Authority(a.Roles)
+	if !a.Has(approval.ScopeDecide) {
+		return reader
+	}
+	reader.Reviews, reader.Authority = true, r.Authority(a.Roles)
+	for _, loan := range a.Loans {
+		lent := r.Authority(r.Lent(loan.Roles, a.Roles))
+		lent.For = loan.By
+		reader.Lent = append(reader.Lent, lent)
 	}
 	return reader
 }
@@ -34,10 +40,10 @@ func (r *Roles) Authority(roles []string) approval.Authority {
 	return a
 }
 
-// ToolsInCharge returns those of the tools for which MayApproveTool is true.
-func (r *Roles) ToolsInCharge(roles, tools []string) []string {
+// ToolsInCharge returns those of the tools on which the actor has a grant, of their own or by a loan.
+func (r *Roles) ToolsInCharge(a approval.Actor, tools []string) []string {
 	var globs []approval.Glob
-	for _, grant := range r.Authority(roles).Grants {
+	for _, grant := range r.Authority(r.withLent(a)).Grants {
 		globs = append(globs, grant.Tool)
 	}
 	return matching(globs, tools)

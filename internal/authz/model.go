@@ -19,16 +19,17 @@ import (
 // Users are never subjects, so nobody gains rights by their name.
 const modelText = `
 [request_definition]
-r = action, tool, agent, amount, currency, currencies
+r = action, tool, agent, team, amount, currency, currencies
 
 [policy_definition]
-p = action, tool, agent, limit, currency
+p = action, tool, agent, team, limit, currency
 
 [policy_effect]
 e = some(where (p.eft == allow))
 
 [matchers]
 m = r.action == p.action && fits(r.tool, p.tool) && fits(r.agent, p.agent) && within(r.amount, p.limit) && \
+	(p.team == "" || r.team != "" && fits(r.team, p.team)) && \
 	(p.limit == "" || p.currency == r.currency && p.currency != "" || p.currency == "" && r.currencies == "one")
 `
 
@@ -37,6 +38,8 @@ const (
 	use          = "use"
 	approve      = "approve"
 	oversee      = "oversee" // comes with any grant on a tool
+	serve        = "serve"   // a team with a tool; comes with a grant on both
+	join         = "join"    // a team; comes with any grant on it
 	actForOthers = "act_for_others"
 	audit        = "audit"
 	admin        = "admin"
@@ -44,12 +47,14 @@ const (
 
 const (
 	anything   = "*"
+	noTeams    = "" // unlike *, it also covers a call without a team
 	noLimit    = ""
 	noCurrency = "" // a limit without one is in the tool's only currency
 )
 
 type request struct {
 	action, tool, agent string
+	team                string
 	amount              approval.Amount
 	currency            string
 	currencyVaries      bool
@@ -61,7 +66,7 @@ func (r request) values() []any {
 	if r.currencyVaries {
 		currencies = "several"
 	}
-	return []any{r.action, r.tool, r.agent, string(r.amount), r.currency, currencies}
+	return []any{r.action, r.tool, r.agent, r.team, string(r.amount), r.currency, currencies}
 }
 
 // role is one role with all that it inherits.
@@ -131,44 +136,58 @@ func newEnforcer() (*casbin.SyncedEnforcer, error) {
 	return e, nil
 }
 
+// unlimited is a line of the policy that has no amount.
+func unlimited(action, tool, agent, team string) []string {
+	return []string{action, tool, agent, team, noLimit, noCurrency}
+}
+
 func policyLines(role config.Role) [][]string {
 	var lines [][]string
 	for _, agent := range role.Use {
-		lines = append(lines, []string{use, anything, agent, noLimit, noCurrency})
+		lines = append(lines, unlimited(use, anything, agent, noTeams))
 	}
 	for _, grant := range role.Approve {
-		agents := grant.Agents
-		if len(agents) == 0 {
-			agents = []string{anything}
-		}
 		for _, tool := range grant.Tools {
-			lines = append(lines, []string{oversee, tool, anything, noLimit, noCurrency})
-			for _, agent := range agents {
-				lines = append(lines, approveLines(tool, agent, grant)...)
+			lines = append(lines, unlimited(oversee, tool, anything, noTeams))
+			for _, team := range orElse(grant.Teams, noTeams) {
+				lines = append(lines, unlimited(serve, tool, anything, team), unlimited(join, anything, anything, team))
+				for _, agent := range orElse(grant.Agents, anything) {
+					lines = append(lines, approveLines(tool, agent, team, grant)...)
+				}
 			}
 		}
 	}
 	for action, given := range map[string]bool{actForOthers: role.ActForOthers, audit: role.Audit, admin: role.Admin} {
 		if given {
-			lines = append(lines, []string{action, anything, anything, noLimit, noCurrency})
+			lines = append(lines, unlimited(action, anything, anything, noTeams))
 		}
 	}
 	return lines
 }
 
-func approveLines(tool, agent string, grant config.Grant) [][]string {
+func orElse(globs []string, fallback string) []string {
+	if len(globs) == 0 {
+		return []string{fallback}
+	}
+	return globs
+}
+
+func approveLines(tool, agent, team string, grant config.Grant) [][]string {
 	if grant.UpToIn == nil {
-		return [][]string{{approve, tool, agent, string(grant.UpTo), noCurrency}}
+		return [][]string{{approve, tool, agent, team, string(grant.UpTo), noCurrency}}
 	}
 	var lines [][]string
 	for _, currency := range slices.Sorted(maps.Keys(grant.UpToIn)) {
-		lines = append(lines, []string{approve, tool, agent, string(grant.UpToIn[currency]), currency})
+		lines = append(lines, []string{approve, tool, agent, team, string(grant.UpToIn[currency]), currency})
 	}
 	return lines
 }
 
 func grantOf(heldRole string, line []string) approval.Grant {
-	return approval.Grant{Role: heldRole, Tool: approval.Glob(line[1]), Agent: approval.Glob(line[2]), UpTo: approval.Amount(line[3]), Currency: line[4]}
+	return approval.Grant{
+		Role: heldRole, Tool: approval.Glob(line[1]), Agent: approval.Glob(line[2]), Team: approval.Glob(line[3]),
+		UpTo: approval.Amount(line[4]), Currency: line[5],
+	}
 }
 
 func fits(name, glob string) bool { return approval.Glob(glob).Match(name) }

@@ -67,6 +67,7 @@ type Tool struct {
 	Description string
 	Parameters  json.RawMessage // JSON Schema, in its written order and digits
 	Amount      *Amount
+	Team        string   // text or a template; empty leaves it to the agent
 	Editable    []string // names or paths; "*" for all
 	Facts       *Facts
 	Timeout     time.Duration
@@ -116,6 +117,20 @@ type Rule struct {
 	Reviewers []string
 	Approvals int           // at least 1
 	TTL       time.Duration // 0 leaves it to the agent
+	Escalate  *Escalate
+	Standing  *Standing
+}
+
+// Escalate lets more roles review a call that has waited too long, or that nobody can decide.
+type Escalate struct {
+	After time.Duration
+	To    []string
+}
+
+// Standing lets a reviewer approve later calls that have the same value of Per.
+type Standing struct {
+	Per string
+	Max time.Duration
 }
 
 // Total groups a tool's recent calls for a rule.
@@ -127,6 +142,7 @@ type Total struct {
 // Agent is instructions, models and tools under one name.
 type Agent struct {
 	Title        string // defaults to the name
+	Team         string // text or a template
 	Instructions string
 	Models       []Model // none for an agent driven from outside
 	Budget       Budget
@@ -181,6 +197,7 @@ type Role struct {
 	Inherits     []string
 	Use          []string
 	Approve      []Grant
+	DelegateTo   []string // the roles whose holders it may be lent to; not inherited
 	ActForOthers bool
 	Audit        bool
 	Admin        bool
@@ -190,6 +207,7 @@ type Role struct {
 type Grant struct {
 	Tools  []string
 	Agents []string               // empty for all
+	Teams  []string               // in lower case; empty for every call, also one without a team
 	UpTo   json.Number            // empty for no limit
 	UpToIn map[string]json.Number // in place of UpTo: the limit in each currency that it covers
 }

@@ -30,3 +30,18 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	return 0, fmt.Errorf("%q is not a duration such as 500ms, 30s, 60m, 24h or 7d", text)
 }
+
+// SpellDuration writes a duration in the largest unit, up to hours, that divides it.
+func SpellDuration(d time.Duration) string {
+	switch {
+	case d == 0:
+		return ""
+	case d == Never:
+		return "never"
+	case d%time.Hour == 0:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	case d%time.Minute == 0:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	}
+	return d.String()
+}

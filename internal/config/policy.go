@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
-	"time"
 
 	"golang.org/x/crypto/argon2"
 
@@ -26,7 +24,7 @@ func (c *Config) Policy() json.RawMessage {
 		p.Tools[name] = c.toolPolicy(t)
 	}
 	for name, a := range c.Agents {
-		p.Agents[name] = agentPolicy{a.Tools, spell(a.Approvals.TTL)}
+		p.Agents[name] = agentPolicy{a.Tools, SpellDuration(a.Approvals.TTL), c.conceal(a.Team)}
 	}
 	if c.OIDC != nil {
 		p.Groups = c.OIDC.Roles
@@ -45,16 +43,28 @@ type policy struct {
 }
 
 type rulePolicy struct {
-	Name      string       `json:"name"`
-	Tools     []string     `json:"tools"`
-	Agents    []string     `json:"agents,omitempty"`
-	When      string       `json:"when,omitempty"`
-	Total     *totalPolicy `json:"total,omitempty"`
-	Then      string       `json:"then"`
-	Reason    string       `json:"reason,omitempty"`
-	Reviewers []string     `json:"reviewers,omitempty"`
-	Approvals int          `json:"approvals,omitempty"`
-	TTL       string       `json:"ttl,omitempty"`
+	Name      string          `json:"name"`
+	Tools     []string        `json:"tools"`
+	Agents    []string        `json:"agents,omitempty"`
+	When      string          `json:"when,omitempty"`
+	Total     *totalPolicy    `json:"total,omitempty"`
+	Then      string          `json:"then"`
+	Reason    string          `json:"reason,omitempty"`
+	Reviewers []string        `json:"reviewers,omitempty"`
+	Approvals int             `json:"approvals,omitempty"`
+	TTL       string          `json:"ttl,omitempty"`
+	Escalate  *escalatePolicy `json:"escalate,omitempty"`
+	Standing  *standingPolicy `json:"standing,omitempty"`
+}
+
+type escalatePolicy struct {
+	After string   `json:"after"`
+	To    []string `json:"to"`
+}
+
+type standingPolicy struct {
+	Per string `json:"per"`
+	Max string `json:"max"`
 }
 
 type totalPolicy struct {
@@ -69,6 +79,7 @@ type rolePolicy struct {
 	ActForOthers bool          `json:"act_for_others,omitempty"`
 	Audit        bool          `json:"audit,omitempty"`
 	Admin        bool          `json:"admin,omitempty"`
+	DelegateTo   []string      `json:"delegate_to,omitempty"`
 }
 
 type grantPolicy struct {
@@ -76,6 +87,7 @@ type grantPolicy struct {
 	Agents []string               `json:"agents,omitempty"`
 	UpTo   string                 `json:"up_to,omitempty"`
 	UpToIn map[string]json.Number `json:"up_to_in,omitempty"`
+	Teams  []string               `json:"teams,omitempty"`
 }
 
 type toolPolicy struct {
@@ -88,6 +100,7 @@ type toolPolicy struct {
 	Unknown    string        `json:"unknown,omitempty"`
 	Failed     string        `json:"failed,omitempty"`
 	Accepted   string        `json:"accepted,omitempty"`
+	Team       string        `json:"team,omitempty"`
 }
 
 type amountPolicy struct {
@@ -100,24 +113,31 @@ type amountPolicy struct {
 type agentPolicy struct {
 	Tools []string `json:"tools,omitempty"`
 	TTL   string   `json:"ttl"`
+	Team  string   `json:"team,omitempty"`
 }
 
 func (c *Config) rulePolicy(r Rule) rulePolicy {
 	p := rulePolicy{
 		Name: r.Name, Tools: r.Tools, Agents: r.Agents, When: c.conceal(r.When),
-		Then: r.Then, Reason: c.conceal(r.Reason), Reviewers: r.Reviewers, TTL: spell(r.TTL),
+		Then: r.Then, Reason: c.conceal(r.Reason), Reviewers: r.Reviewers, TTL: SpellDuration(r.TTL),
 	}
 	if r.Then == "review" {
 		p.Approvals = r.Approvals
 	}
 	if r.Total != nil {
-		p.Total = &totalPolicy{c.conceal(r.Total.Per), spell(r.Total.Within)}
+		p.Total = &totalPolicy{c.conceal(r.Total.Per), SpellDuration(r.Total.Within)}
+	}
+	if r.Escalate != nil {
+		p.Escalate = &escalatePolicy{SpellDuration(r.Escalate.After), r.Escalate.To}
+	}
+	if r.Standing != nil {
+		p.Standing = &standingPolicy{c.conceal(r.Standing.Per), SpellDuration(r.Standing.Max)}
 	}
 	return p
 }
 
 func (c *Config) toolPolicy(t Tool) toolPolicy {
-	p := toolPolicy{Editable: t.Editable, Idempotent: t.Idempotent, External: t.External}
+	p := toolPolicy{Editable: t.Editable, Idempotent: t.Idempotent, External: t.External, Team: c.conceal(t.Team)}
 	if a := t.Amount; a != nil {
 		p.Amount = &amountPolicy{a.Argument, cmp.Or(a.Currency, c.conceal(a.Template)), a.MinorUnits, a.Decimals}
 	}
@@ -132,11 +152,21 @@ func (c *Config) toolPolicy(t Tool) toolPolicy {
 }
 
 func (r Role) policy() rolePolicy {
-	p := rolePolicy{Inherits: r.Inherits, Use: r.Use, ActForOthers: r.ActForOthers, Audit: r.Audit, Admin: r.Admin}
+	p := rolePolicy{Inherits: r.Inherits, Use: r.Use, ActForOthers: r.ActForOthers, Audit: r.Audit, Admin: r.Admin, DelegateTo: r.DelegateTo}
 	for _, g := range r.Approve {
-		p.Approve = append(p.Approve, grantPolicy{g.Tools, g.Agents, string(g.UpTo), g.UpToIn})
+		p.Approve = append(p.Approve, grantPolicy{g.Tools, g.Agents, string(g.UpTo), g.UpToIn, g.Teams})
 	}
 	return p
+}
+
+// RuleVersion changes with the rule, and with what an amount of the tool means. It is stored and never shown.
+func (c *Config) RuleVersion(r Rule, tool string) string {
+	plain := &Config{} // it has no variables to conceal, which is slow
+	text, _ := approval.Marshal(struct {
+		Rule   rulePolicy
+		Amount *amountPolicy
+	}{plain.rulePolicy(r), plain.toolPolicy(c.Tools[tool]).Amount})
+	return approval.Hash(string(text))
 }
 
 // conceal keeps a variable's value out of the log, since it may be a secret,
@@ -149,19 +179,4 @@ func (c *Config) conceal(text string) string {
 	}
 	digest := argon2.IDKey([]byte(text), []byte("countersign policy "+written), 2, 19<<10, 1, 16)
 	return written + " // expanded: " + hex.EncodeToString(digest)
-}
-
-// spell writes a duration in the largest unit that divides it.
-func spell(d time.Duration) string {
-	switch {
-	case d == 0:
-		return ""
-	case d == Never:
-		return "never"
-	case d%time.Hour == 0:
-		return fmt.Sprintf("%dh", d/time.Hour)
-	case d%time.Minute == 0:
-		return fmt.Sprintf("%dm", d/time.Minute)
-	}
-	return d.String()
 }

@@ -61,6 +61,9 @@ func (r *reader) checkRule(i int) {
 	}
 	r.checkAgents(at+".agents", rule.Agents)
 	r.checkRoles(at+".reviewers", rule.Reviewers)
+	if rule.Escalate != nil {
+		r.checkRoles(at+".escalate.to", rule.Escalate.To)
+	}
 	// An allowed external call waits too: for its claim.
 	_, claimed := r.cfg.externalTool(rule.Tools...)
 	if rule.TTL != 0 && (rule.Then == "block" || rule.Then == "allow" && !claimed) {
@@ -71,6 +74,7 @@ func (r *reader) checkRule(i int) {
 func (r *reader) checkRole(name string) {
 	at, role := "roles."+name, r.cfg.Roles[name]
 	r.checkRoles(at+".inherits", role.Inherits)
+	r.checkRoles(at+".delegate_to", role.DelegateTo)
 	r.checkAgents(at+".use", role.Use)
 	for i, grant := range role.Approve {
 		r.checkAgents(index(at+".approve", i)+".agents", grant.Agents)

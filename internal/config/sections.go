@@ -31,6 +31,7 @@ func (c *Config) readAgent(name string, v value) Agent {
 	defer o.close()
 	return Agent{
 		Title:        cmp.Or(o.get("title").text(), name),
+		Team:         o.get("team").team(),
 		Instructions: o.get("instructions").verbatim(),
 		Models:       c.readModels(o),
 		Budget:       readBudget(o.get("budget")),
@@ -64,70 +65,6 @@ func readApprovals(v value, a Approvals) Approvals {
 		a.RejectReason = reason.text()
 	}
 	return a
-}
-
-func readRule(v value) Rule {
-	o := v.object()
-	defer o.close()
-	rule := Rule{
-		Name:   o.get("name").required("what the log calls this rule").word(),
-		Tools:  o.get("tools").required(`the tools that it covers, or ["*"]`).globs(),
-		Agents: o.get("agents").filled("to cover every agent").globs(),
-		When:   o.get("when").filled("to match every call").word(),
-		Total:  optional(o.get("total"), readTotal),
-		Then:   o.get("then").required("allow, confirm, review or block").choice("", "allow", "confirm", "review", "block"),
-		Reason: o.get("reason").text(),
-	}
-	reviewers, approvals := o.get("reviewers"), o.get("approvals")
-	for _, v := range []value{reviewers, approvals} {
-		if v.set() && rule.Then != "review" && rule.Then != "" {
-			v.fail("does nothing with then: %s; remove it, or write then: review", rule.Then)
-		}
-	}
-	rule.Reviewers = reviewers.filled("to let anyone with a grant decide").words()
-	rule.Approvals = approvals.filled("to need one approval").integer(1, 1)
-	rule.TTL = o.get("ttl").lifetime(0)
-	return rule
-}
-
-func readTotal(v value) Total {
-	o := v.object()
-	defer o.close()
-	return Total{
-		Per:    o.get("per").required("what the calls have in common, such as args.order or requester.id").word(),
-		Within: o.get("within").required("how far back to count, such as 24h").duration(0),
-	}
-}
-
-func readRole(_ string, v value) Role {
-	o := v.object()
-	defer o.close()
-	return Role{
-		Inherits:     o.get("inherits").words(),
-		Use:          o.get("use").globs(),
-		Approve:      list(o.get("approve"), readGrant),
-		ActForOthers: o.get("act_for_others").flag(),
-		Audit:        o.get("audit").flag(),
-		Admin:        o.get("admin").flag(),
-	}
-}
-
-func readGrant(v value) Grant {
-	if v.is(yaml.ScalarNode) {
-		v.fail("write each grant as {tools: [NAME], up_to: AMOUNT}, where up_to is optional")
-	}
-	o := v.object()
-	defer o.close()
-	grant := Grant{
-		Tools:  o.get("tools").required(`the tools that it may approve, or ["*"]`).globs(),
-		Agents: o.get("agents").filled("to cover every agent").globs(),
-	}
-	if upTo := o.get("up_to").filled("to set no limit"); upTo.is(yaml.MappingNode) {
-		grant.UpToIn = byCurrency(upTo, value.limit)
-	} else {
-		grant.UpTo = upTo.limit()
-	}
-	return grant
 }
 
 func readGateway(v value) Gateway {

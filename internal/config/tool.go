@@ -53,6 +53,7 @@ func (c *Config) readTool(name string, v value) Tool {
 		Title:       o.get("title").text(),
 		Description: description.text(),
 		Amount:      optional(o.get("amount"), readAmount),
+		Team:        o.get("team").team(),
 		Editable:    o.get("editable").words(),
 		Facts:       optional(o.get("facts"), readFacts),
 		Timeout:     o.get("timeout").duration(30 * time.Second),

@@ -13,9 +13,11 @@ type News string
 
 // The kinds of news.
 const (
-	NewsPending  News = "call.pending" // also again, when it needs different people or a new revision needs approval
-	NewsDecided  News = "call.decided"
-	NewsFinished News = "call.finished"
+	NewsPending   News = "call.pending" // also again, when it needs different people or a new revision needs approval
+	NewsDecided   News = "call.decided"
+	NewsFinished  News = "call.finished"
+	NewsEscalated News = "call.escalated"
+	NewsCommented News = "call.commented"
 )
 
 // AnnounceJob carries news to the notifiers, which work it.
@@ -31,12 +33,38 @@ func (AnnounceJob) Kind() string { return "announce" }
 // InsertOpts implements river.JobArgsWithInsertOpts.
 func (AnnounceJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueNotify) }
 
+// LoanJob tells both sides of a loan that it was given or ended. The notifiers work it.
+type LoanJob struct {
+	Event string `json:"event"` // the key of the audit event
+}
+
+// Kind implements river.JobArgs.
+func (LoanJob) Kind() string { return "loan" }
+
+// InsertOpts implements river.JobArgsWithInsertOpts.
+func (LoanJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueNotify) }
+
+// StrandedJob tells administrators of a call that no enabled person can approve. The notifiers work it.
+type StrandedJob struct {
+	CallID string `json:"call"`
+}
+
+// Kind implements river.JobArgs.
+func (StrandedJob) Kind() string { return "stranded" }
+
+// InsertOpts implements river.JobArgsWithInsertOpts.
+func (StrandedJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueNotify) }
+
 // newsOf returns the news in a change, if some channel may carry it. A replica
 // that is behind does not know which channels there are.
 func (tx *Tx) newsOf(was, c approval.Call) News {
 	channels, behind := tx.Policy.Config.Notify, tx.replica.Behind()
 	switch {
 	case !channels.Enabled() && !behind:
+	case len(c.Comments) > len(was.Comments):
+		return NewsCommented
+	case c.EscalatedAt.After(was.EscalatedAt):
+		return NewsEscalated
 	case c.Decision == approval.Pending && needsTelling(was, c):
 		return NewsPending
 	case was.Decision == approval.Pending && c.Decision != approval.Pending:

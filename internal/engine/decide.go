@@ -49,8 +49,8 @@ func (e *Engine) decide(ctx context.Context, p *policy.Snapshot, a approval.Acto
 			return err
 		}
 	}
-	if given[Rest].Action == approval.Edit {
-		return approval.Errorf(approval.InvalidDecisions, `"*" cannot edit; name the call.`)
+	if given[Rest].Action == approval.Edit || given[Rest].Standing != nil {
+		return approval.Errorf(approval.InvalidDecisions, `"*" cannot edit or give a standing approval; name the call.`)
 	}
 	edits, err := e.draftEdits(ctx, p, a, calls, given)
 	if err != nil {

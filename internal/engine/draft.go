@@ -52,8 +52,9 @@ func validated(p *policy.Snapshot, c approval.Call, arguments string) (approval.
 	return tool.InCurrency(c, ""), tool // for a call that gets no further; prepared knows better
 }
 
-// prepared completes a drafted call, once it has its requester's roles, with its currency and request.
+// prepared completes a drafted call, once it has its requester's roles, with its team, currency and request.
 func prepared(p *policy.Snapshot, c approval.Call) approval.Call {
+	c.Team = p.Tools.TeamOf(c)
 	if failedEarly(c) {
 		return c
 	}

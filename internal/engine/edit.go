@@ -82,11 +82,12 @@ func (tx *Tx) edit(ctx context.Context, a approval.Actor, c, edited approval.Cal
 	if err != nil {
 		return c, err
 	}
+	team := c.Team
 	c.Arguments, c.Facts, c.RequesterRoles = edited.Arguments, edited.Facts, edited.RequesterRoles
 	if c, err = tool.Prepare(c); err != nil {
 		return c, err
 	}
-	c.Revision, c.ConfigSHA256 = c.Revision+1, tx.Policy.Version
+	c.Revision, c.ConfigSHA256, c.Team = c.Revision+1, tx.Policy.Version, tx.Policy.Tools.TeamOf(c)
 	r.Revision = c.Revision
 
 	today, err := tx.need(ctx, c, tx.upToNow())
@@ -108,10 +109,12 @@ func (tx *Tx) edit(ctx context.Context, a approval.Actor, c, edited approval.Cal
 	}
 	if !byRequester {
 		grant, err := tx.Policy.Roles.Check(a, authz.Review, c)
-		if err != nil {
+		if err != nil && c.Team != team {
+			return c, approval.ErrAnotherTeam()
+		} else if err != nil {
 			return c, errBeyondAuthority(tool)
 		}
-		r.Role = grant.Role
+		r.Role, r.For = grant.Role, grant.For
 	}
 	if err := tx.RemoveFromTotals(ctx, c.ID); err != nil {
 		return c, err

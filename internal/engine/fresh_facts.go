@@ -63,7 +63,11 @@ func (tx *Tx) checkFreshFacts(ctx context.Context, c approval.Call, tool *tools.
 	case fresh.err != nil:
 		return approval.Errorf(approval.IsBlocked, "Its facts could not be fetched again within a minute: %v.", fresh.err)
 	}
+	team := tx.Policy.Tools.TeamOf(c)
 	c.Facts = fresh.facts
+	if tx.Policy.Tools.TeamOf(c) != team {
+		return factsChanged(approval.Errorf(approval.IsBlocked, "It would now belong to another team."))
+	}
 	if currency, err := tool.CurrencyOf(c); c.CurrencyVaries && (err != nil || currency != c.Currency) {
 		return factsChanged(approval.Errorf(approval.IsBlocked, "Its currency is no longer %s.", c.Currency))
 	}

@@ -101,12 +101,26 @@ func (r *Replica) putInForce(ctx context.Context, p *policy.Snapshot, hasTurn fu
 		if err := tx.SetSetting(ctx, fingerprintSetting, p.Fingerprint); err != nil {
 			return err
 		}
-		return logVersion(ctx, tx, p)
+		if err := logVersion(ctx, tx, p); err != nil {
+			return err
+		}
+		return followVersion(ctx, tx, p)
 	})
 	if err != nil {
 		return fmt.Errorf("put the configuration in force: %w", err)
 	}
 	return nil
+}
+
+// followVersion ends what the configuration no longer permits, and has the pending calls looked at under it.
+func followVersion(ctx context.Context, tx *store.Tx, p *policy.Snapshot) error {
+	if err := endChangedStanding(ctx, tx, p); err != nil {
+		return err
+	}
+	if err := endLapsedLoans(ctx, tx, p, ""); err != nil {
+		return err
+	}
+	return reviewersChanged(ctx, tx)
 }
 
 func logVersion(ctx context.Context, tx *store.Tx, p *policy.Snapshot) error {

@@ -40,6 +40,9 @@ func (tx *Tx) lastCheck(ctx context.Context, c approval.Call, fresh freshFacts) 
 	if today.Verdict == approval.VerdictBlock {
 		return nil, errNowBlocked(today)
 	}
+	if c.StandingID() != "" && today.twin.ID != "" { // nobody has read that warning
+		return nil, approval.Errorf(approval.IsBlocked, "%s It must be asked for again.", today.twin.Warning())
+	}
 	// If nothing has changed, only its total could ask for more, and that counts as it was when the call was judged.
 	if changed || today.twin.ID != "" {
 		c = tx.raise(c, today)
@@ -86,13 +89,24 @@ func (tx *Tx) stillApproved(ctx context.Context, c approval.Call) error {
 		return nil
 	}
 	for _, r := range c.Approvals() {
-		user, active, err := tx.person(ctx, r.Reviewer)
-		if err != nil {
+		if err := tx.stillEntitled(ctx, r, c); err != nil {
 			return err
-		}
-		if !active || !tx.Policy.Roles.May(user.Actor(), authz.Decide, c) {
-			return approval.Errorf(approval.Forbidden, "%s, who approved it, may no longer do so.", r.Reviewer)
 		}
 	}
 	return nil
+}
+
+// stillEntitled asks a review by a loan for the lender's authority, also once the loan is over.
+func (tx *Tx) stillEntitled(ctx context.Context, r approval.Review, c approval.Call) error {
+	user, active, err := tx.person(ctx, r.Reviewer)
+	if err == nil && active && r.For != "" {
+		user, active, err = tx.person(ctx, r.For)
+	}
+	switch {
+	case err != nil || active && tx.Policy.Roles.May(user.Actor(), authz.Decide, c):
+		return err
+	case r.For != "" && user.Email == r.For:
+		return approval.Errorf(approval.Forbidden, "%s, for whom %s approved it, may no longer do so.", r.For, r.Reviewer)
+	}
+	return approval.Errorf(approval.Forbidden, "%s, who approved it, may no longer do so.", r.Reviewer)
 }

@@ -14,6 +14,7 @@ import (
 type need struct {
 	approval.Requirement
 	rule, reason string
+	failed       bool // a rule could not be evaluated
 	total        *approval.Total
 	ttl          time.Duration // 0 leaves it to the agent
 	twin         approval.Twin // an identical call that may already have run
@@ -49,7 +50,7 @@ func byRules(p *policy.Snapshot, c approval.Call, t totals) need {
 	result := p.Rules.Evaluate(c, t.sums)
 	return need{
 		Requirement: p.Roles.Simplify(result.Requirement),
-		rule:        result.Rule, reason: approval.Clean(result.Reason), total: t.shown(result.Total), ttl: result.TTL,
+		rule:        result.Rule, reason: approval.Clean(result.Reason), failed: result.Failed, total: t.shown(result.Total), ttl: result.TTL,
 	}
 }
 
@@ -63,6 +64,9 @@ func (n *need) warn(warning string) {
 
 // replace returns the call with this need in place of any that it had.
 func (n need) replace(c approval.Call) approval.Call {
+	if n.rule != c.Rule { // an escalation is that rule's own
+		c.EscalatedAt, c.EscalatedTo = time.Time{}, nil
+	}
 	c.Rule, c.Reason, c.Total = n.rule, n.reason, n.total
 	return c.Requiring(n.Requirement)
 }

@@ -14,6 +14,7 @@ type NewReview struct {
 	Revision  int             `json:"revision,omitempty"`  // 0 means 1, so that nobody approves an edit unseen
 	Reason    string          `json:"reason,omitempty"`
 	Note      string          `json:"note,omitempty"`
+	Standing  *NewStanding    `json:"standing,omitempty"`
 }
 
 // checked returns the review as it is recorded, or why it makes no sense.
@@ -27,6 +28,8 @@ func (r NewReview) checked() (_ NewReview, err error) {
 		return r, approval.Errorf(approval.InvalidDecisions, "An edit needs the new arguments.")
 	case r.Action != approval.Edit && hasArguments:
 		return r, approval.Errorf(approval.InvalidDecisions, "Only an edit takes arguments.")
+	case r.Action != approval.Approve && r.Standing != nil:
+		return r, approval.Errorf(approval.InvalidDecisions, "Only an approval takes standing.").At("standing")
 	case r.Revision < 0:
 		return r, approval.Errorf(approval.InvalidDecisions, "revision counts from 1.")
 	}

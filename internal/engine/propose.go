@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
@@ -32,49 +31,65 @@ func repeats(c, earlier approval.Call) bool {
 
 // propose gives a step's drafted calls their verdicts, and records them all.
 func (tx *Tx) propose(ctx context.Context, calls []approval.Call) error {
-	lifetime, err := tx.judge(ctx, calls)
+	needs, err := tx.judge(ctx, calls)
+	if err != nil {
+		return err
+	}
+	used, err := tx.useStanding(ctx, calls, needs)
 	if err != nil {
 		return err
 	}
 	if err := tx.limitPending(ctx, calls); err != nil {
 		return err
 	}
-	var expiring *approval.Call
 	for i := range calls {
-		c := &calls[i]
-		*c = tx.opened(*c)
-		if c.Outcome == approval.Waiting && (c.Held() || c.External) && lifetime != config.Never {
-			c.ExpiresAt, expiring = tx.Now.Add(lifetime), c
-		}
-		if err := tx.insert(ctx, *c); err != nil {
+		calls[i] = tx.opened(calls[i])
+	}
+	tx.setDeadline(calls, needs)
+	for i := range calls {
+		if err := tx.insert(ctx, &calls[i], used[i]); err != nil {
 			return err
 		}
-	}
-	if expiring != nil {
-		tx.watch(*expiring, expiring.ExpiresAt)
 	}
 	return nil
 }
 
-// judge gives each call what it needs, in order, and returns the shortest
-// lifetime among those that will wait.
-func (tx *Tx) judge(ctx context.Context, calls []approval.Call) (time.Duration, error) {
+// setDeadline gives the calls that will wait the shortest of their lifetimes.
+func (tx *Tx) setDeadline(calls []approval.Call, needs []need) {
+	lifetime := config.Never
+	var waiting []*approval.Call
+	for i, c := range calls {
+		if c.Outcome == approval.Waiting && (c.Held() || c.External) {
+			lifetime, waiting = min(lifetime, cmp.Or(needs[i].ttl, tx.Policy.Agent(c.Agent).Approvals.TTL)), append(waiting, &calls[i])
+		}
+	}
+	if lifetime == config.Never {
+		return
+	}
+	for _, c := range waiting {
+		c.ExpiresAt = tx.Now.Add(lifetime)
+	}
+	tx.watch(*waiting[0], waiting[0].ExpiresAt)
+}
+
+// judge gives each call what it needs, in order, and returns those needs.
+func (tx *Tx) judge(ctx context.Context, calls []approval.Call) ([]need, error) {
 	roles, err := tx.requesterRoles(ctx, calls[0])
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	for i := range calls {
 		calls[i].RequestedAt, calls[i].RequesterRoles = tx.Now, roles
 		calls[i] = prepared(tx.Policy, calls[i])
 	}
 	if err := tx.lockTotals(ctx, slices.DeleteFunc(slices.Clone(calls), failedEarly)); err != nil {
-		return 0, err
+		return nil, err
 	}
 	stops, err := tx.Stops(ctx)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	lifetime, w := config.Never, tx.upToNow()
+	needs, w := make([]need, len(calls)), tx.upToNow()
 	for i, c := range calls {
 		if failedEarly(c) {
 			continue
@@ -83,21 +98,15 @@ func (tx *Tx) judge(ctx context.Context, calls []approval.Call) (time.Duration, 
 			calls[i] = blocked(c, stop.Error())
 			continue
 		}
-		n, err := tx.need(ctx, c, w)
-		if err != nil {
-			return 0, err
+		if needs[i], err = tx.need(ctx, c, w); err != nil {
+			return nil, err
 		}
-		if calls[i] = n.replace(c); n.Verdict == approval.VerdictBlock {
-			continue
-		}
-		if calls[i].Held() || c.External {
-			lifetime = min(lifetime, cmp.Or(n.ttl, tx.Policy.Agent(c.Agent).Approvals.TTL))
-		}
-		if i+1 < len(calls) {
+		calls[i] = needs[i].replace(c)
+		if needs[i].Verdict != approval.VerdictBlock && i+1 < len(calls) {
 			w.add(tx.Policy, c)
 		}
 	}
-	return lifetime, nil
+	return needs, nil
 }
 
 // limitPending keeps one requester from flooding the inbox. A model's call
@@ -138,6 +147,8 @@ func (tx *Tx) opened(c approval.Call) approval.Call {
 		return tx.turnedDown(c, approval.Blocked, withReason("It was blocked and did not run.", c.Reason))
 	case c.Verdict == approval.VerdictAllow:
 		c.Decision, c.DecidedAt = approval.Allowed, tx.Now
+	case c.StandingID() != "":
+		c.Decision, c.DecidedAt = approval.Approved, tx.Now
 	default:
 		c.Decision = approval.Pending
 	}
@@ -145,15 +156,22 @@ func (tx *Tx) opened(c approval.Call) approval.Call {
 	return c
 }
 
-func (tx *Tx) insert(ctx context.Context, c approval.Call) error {
-	if err := tx.InsertCall(ctx, c); err != nil {
+// insert records a new call, and the use of a standing approval if it had one.
+func (tx *Tx) insert(ctx context.Context, c *approval.Call, used approval.Standing) error {
+	if err := tx.InsertCall(ctx, *c); err != nil {
 		return err
 	}
 	if c.Outcome == approval.Waiting {
-		if err := addToTotals(ctx, tx.Tx, tx.Policy, c); err != nil {
+		if err := addToTotals(ctx, tx.Tx, tx.Policy, *c); err != nil {
 			return err
 		}
 	}
-	tx.dispatch(c)
-	return tx.record(approval.Call{}, c, approval.Event{Type: approval.EventProposed, Actor: cmp.Or(c.Via, c.Requester)})
+	tx.dispatch(*c)
+	if err := tx.record(approval.Call{}, *c, approval.Event{Type: approval.EventProposed, Actor: cmp.Or(c.Via, c.Requester)}); err != nil {
+		return err
+	}
+	if used.ID != "" {
+		return tx.recordUse(*c, used)
+	}
+	return tx.attend(ctx, c)
 }

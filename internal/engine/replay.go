@@ -66,6 +66,7 @@ type replay struct {
 // judge judges one call against the earlier ones, and adds it to them.
 func (r replay) judge(c approval.Call) approval.Call {
 	first, unprepared := r.policy.Tools.Settings(c.Tool).Prepare(r.asOf(c, c.RequestedAt))
+	first.Team = r.policy.Tools.TeamOf(first)
 	sums := r.policy.Rules.Totals(first)
 	for i, total := range sums {
 		for _, other := range r.earlier[total.Key] {
@@ -100,6 +101,6 @@ func (r replay) asOf(c approval.Call, at time.Time) approval.Call {
 	if edit, ok := c.LastReview(approval.Edit); ok && edit.At.After(at) {
 		c.Arguments = c.OriginalArguments
 	}
-	c.Amount = r.policy.AmountOf(c)
+	c.Amount, c.EscalatedAt = r.policy.AmountOf(c), time.Time{}
 	return c
 }

@@ -5,12 +5,34 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/store"
 )
 
 const whyRestored = "The database was restored from a backup, so the record may lack that it ran."
 
 // timeToRead is the least that a pending call has left after a restore, unless its whole lifetime is shorter.
 const timeToRead = 24 * time.Hour
+
+// EndHandedOn ends every loan and standing approval of a restored database, since any may have been ended or used up.
+func EndHandedOn(ctx context.Context, tx *store.Tx) error {
+	const why = "The database was restored from a backup."
+	loans, err := tx.OpenLoans(ctx, "", tx.Now)
+	for _, l := range loans {
+		if err == nil {
+			err = endLoan(ctx, tx, &l, approval.CommandLine, why)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	standing, err := tx.OpenStanding(ctx, tx.Now)
+	for _, s := range standing {
+		if err == nil {
+			err = tx.EndStanding(ctx, s.ID, approval.CommandLine, "A standing approval ended. "+why)
+		}
+	}
+	return err
+}
 
 // DoubtCalls is the gate's part of a restore. Any of the unfinished calls may
 // have been decided and run since the backup, so none of them moves on by itself.

@@ -18,7 +18,7 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 	if err := c.StillOpen(given.Revision, tx.Now); err != nil {
 		return err
 	}
-	r := approval.Review{Reviewer: a.Email, Role: grant.Role, Action: given.Action, Revision: c.Revision, Reason: given.Reason, Note: given.Note, At: tx.Now}
+	r := approval.Review{Reviewer: a.Email, Role: grant.Role, For: grant.For, Action: given.Action, Revision: c.Revision, Reason: given.Reason, Note: given.Note, At: tx.Now}
 	var next approval.Call
 	switch given.Action {
 	case approval.Reject:
@@ -31,14 +31,28 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 	if err != nil {
 		return err
 	}
-	if next.Decision == approval.Pending && len(next.Approvals()) >= next.ApprovalsNeeded {
-		next.Decision, next.DecidedAt = approval.Approved, tx.Now
-		if next.Revision > 1 {
-			next.Decision = approval.Edited
+	next = tx.decidedIfApproved(next)
+	event := approval.Event{Type: approval.EventReviewed, Actor: a.Email}
+	if given.Standing != nil {
+		if event.Data, err = tx.giveStanding(ctx, a, next, *given.Standing); err != nil {
+			return err
 		}
 	}
 	tx.dispatch(next)
-	return tx.save(ctx, c, next, approval.Event{Type: approval.EventReviewed, Actor: a.Email})
+	if err := tx.save(ctx, c, next, event); err != nil {
+		return err
+	}
+	return tx.attend(ctx, c)
+}
+
+func (tx *Tx) decidedIfApproved(c approval.Call) approval.Call {
+	if c.Decision == approval.Pending && len(c.Approvals()) >= c.ApprovalsNeeded {
+		c.Decision, c.DecidedAt = approval.Approved, tx.Now
+		if c.Revision > 1 {
+			c.Decision = approval.Edited
+		}
+	}
+	return c
 }
 
 func withReview(c approval.Call, r approval.Review) approval.Call {
@@ -49,8 +63,8 @@ func withReview(c approval.Call, r approval.Review) approval.Call {
 // approve checks the call against today's tools and rules, which may ask for
 // more than they did but never for less.
 func (tx *Tx) approve(ctx context.Context, a approval.Actor, c approval.Call, r approval.Review) (approval.Call, error) {
-	if c.ApprovedBy(a.Email) {
-		return c, approval.ErrApprovedTwice(a.Email)
+	if err := c.CountsOnce(a.Email, r.For); err != nil {
+		return c, err
 	}
 	tool, err := tx.availableTool(ctx, c)
 	if err != nil {
@@ -80,7 +94,7 @@ func (tx *Tx) approve(ctx context.Context, a approval.Actor, c approval.Call, r 
 		if err != nil {
 			return c, approval.Errorf(approval.Forbidden, "Under today's rules none of your roles may approve this call. If it is rejected and asked for again, it goes to those who may.")
 		}
-		r.Role = grant.Role
+		r.Role, r.For = grant.Role, grant.For
 	}
-	return withReview(c, r), nil
+	return withReview(c, r), c.CountsOnce(a.Email, r.For) // today's rules may have it go by another loan
 }

@@ -34,14 +34,14 @@ func (f NewFinding) checked() (_ NewFinding, err error) {
 
 // Settle records what a person found out about a call whose outcome was unknown or accepted.
 func (e *Engine) Settle(ctx context.Context, a approval.Actor, callID string, f NewFinding) (approval.Call, error) {
-	return e.recordFinding(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f NewFinding) error {
+	return e.recordFinding(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f approval.Finding) error {
 		switch {
 		case c.SettledBy != "" && c.CorrectedBy == "":
 			return approval.Errorf(approval.Conflict, "This call was already settled as %s by %s.", c.Outcome, c.SettledBy)
 		case !c.Outcome.Unsettled():
 			return approval.Errorf(approval.Conflict, "The outcome is %s; only an unknown or accepted one can be settled.", c.Outcome)
 		}
-		next := tx.withFinding(*c, a, f)
+		next := tx.withFinding(*c, f)
 		next.SettledBy = a.Email
 		return tx.save(ctx, c, next, approval.Event{Type: approval.EventSettled, Actor: a.Email, Detail: f.Reason})
 	})
@@ -49,7 +49,7 @@ func (e *Engine) Settle(ctx context.Context, a approval.Actor, callID string, f 
 
 // Correct turns succeeded into failed, or the reverse, on a person's word. Nothing is sent.
 func (e *Engine) Correct(ctx context.Context, a approval.Actor, callID string, f NewFinding) (approval.Call, error) {
-	return e.recordFinding(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f NewFinding) error {
+	return e.recordFinding(ctx, a, callID, f, func(tx *Tx, c *approval.Call, f approval.Finding) error {
 		switch {
 		case c.Requester == approval.Erased:
 			return approval.Errorf(approval.Conflict, "This call was erased, so it cannot be corrected.")
@@ -60,7 +60,7 @@ func (e *Engine) Correct(ctx context.Context, a approval.Actor, callID string, f
 		case c.Outcome == f.Outcome:
 			return approval.Errorf(approval.Conflict, "The outcome is already %s.", c.Outcome)
 		}
-		next := tx.withFinding(*c, a, f)
+		next := tx.withFinding(*c, f)
 		next.CorrectedBy = a.Email
 		if err := tx.save(ctx, c, next, approval.Event{Type: approval.EventCorrected, Actor: a.Email, Detail: f.Reason}); err != nil {
 			return err
@@ -71,9 +71,9 @@ func (e *Engine) Correct(ctx context.Context, a approval.Actor, callID string, f
 
 // recordFinding checks a finding and its author, and hands it to record with the locked call.
 func (e *Engine) recordFinding(ctx context.Context, a approval.Actor, callID string, f NewFinding,
-	record func(*Tx, *approval.Call, NewFinding) error,
+	record func(*Tx, *approval.Call, approval.Finding) error,
 ) (approval.Call, error) {
-	c, err := e.changeCall(ctx, a, approval.ScopeDecide, authz.Review, callID, func(tx *Tx, _ approval.Actor, c *approval.Call) error {
+	c, err := e.changeCall(ctx, a, approval.ScopeDecide, authz.Review, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {
 		f, err := f.checked()
 		if err != nil {
 			return err
@@ -81,13 +81,16 @@ func (e *Engine) recordFinding(ctx context.Context, a approval.Actor, callID str
 		if err := tx.requireCurrent(ctx); err != nil { // no last check follows
 			return err
 		}
-		return record(tx, c, f)
+		grant, err := tx.Policy.Roles.Check(a, authz.Review, *c)
+		if err != nil {
+			return err
+		}
+		return record(tx, c, approval.Finding{Reviewer: a.Email, For: grant.For, Was: c.Outcome, Outcome: f.Outcome, Reason: f.Reason, Note: f.Note, At: tx.Now})
 	})
 	return c, e.logRefusal(ctx, a, callID, err)
 }
 
-func (tx *Tx) withFinding(c approval.Call, a approval.Actor, given NewFinding) approval.Call {
-	f := approval.Finding{Reviewer: a.Email, Was: c.Outcome, Outcome: given.Outcome, Reason: given.Reason, Note: given.Note, At: tx.Now}
+func (tx *Tx) withFinding(c approval.Call, f approval.Finding) approval.Call {
 	c.Findings = append(slices.Clone(c.Findings), f)
 	return tx.ended(c, f.Outcome, f.Above(c.Result))
 }

@@ -81,9 +81,9 @@ func (tx *Tx) save(ctx context.Context, c *approval.Call, next approval.Call, ev
 // markNews notes what a conversation's requester has yet to see, and its model to hear.
 // The first outcome of a call needs no note, since its run goes on from there.
 func (tx *Tx) markNews(ctx context.Context, was, c approval.Call) error {
-	wasPending := was.Decision == approval.Pending
+	waitChanged := was.Decision == approval.Pending && concernsRequester(was, c)
 	outcomeChanged := was.Outcome.Answered() && c.Outcome != was.Outcome
-	if c.ConversationID == "" || !wasPending && !outcomeChanged {
+	if c.ConversationID == "" || !waitChanged && !outcomeChanged {
 		return nil
 	}
 	if outcomeChanged {
@@ -92,6 +92,12 @@ func (tx *Tx) markNews(ctx context.Context, was, c approval.Call) error {
 		}
 	}
 	return tx.MarkUnseen(ctx, c.ConversationID, c.Requester)
+}
+
+// concernsRequester is false for an escalation, and for the requester's own comment.
+func concernsRequester(was, c approval.Call) bool {
+	answered := len(c.Comments) > len(was.Comments) && c.HasAnswer()
+	return !answered && !c.EscalatedAt.After(was.EscalatedAt)
 }
 
 func (tx *Tx) record(was, c approval.Call, event approval.Event) error {

@@ -5,14 +5,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"countersign/internal/approval"
 	"countersign/internal/policy"
 	"countersign/internal/rules"
 	"countersign/internal/store"
 )
 
-// callsShown is how many of a total's calls are kept for the reviewer to see.
-const callsShown = 50
+// How many of a total's calls, and of its teams, are kept for the reviewer to see.
+const (
+	callsShown = 50
+	teamsShown = 100
+)
 
 // window says which other calls count in a call's totals.
 type window struct {
@@ -37,7 +42,7 @@ func asJudged(c approval.Call) window {
 
 // add counts a call that is not stored yet.
 func (w window) add(p *policy.Snapshot, c approval.Call) {
-	counted := store.CountedCall{ID: c.ID, Amount: c.Amount, Currency: c.Currency}
+	counted := store.CountedCall{ID: c.ID, Amount: c.Amount, Currency: c.Currency, Team: c.Team}
 	for _, total := range p.Rules.Totals(c) {
 		if !slices.Contains(w.unstored[total.Key], counted) {
 			w.unstored[total.Key] = append(w.unstored[total.Key], counted)
@@ -47,9 +52,41 @@ func (w window) add(p *policy.Snapshot, c approval.Call) {
 
 // totals is the other calls in each of a call's totals.
 type totals struct {
-	end    time.Time
-	sums   []rules.Total
-	latest [][]string // the ids in each of sums, up to callsShown
+	end   time.Time
+	sums  []rules.Total
+	parts []parts // of each of sums
+}
+
+// parts is what a total is made of, as far as a call keeps that.
+type parts struct {
+	latest     []string // ids, up to callsShown
+	otherTeams []approval.TeamShare
+}
+
+// add notes a call of a team, and what it added to the total of a call of the own team.
+func (p *parts) add(other store.CountedCall, added decimal.Decimal, own string) {
+	listed := len(p.latest) < callsShown
+	if listed {
+		p.latest = append(p.latest, other.ID)
+	}
+	if other.Team == own {
+		return
+	}
+	share := p.shareOf(other.Team)
+	if *share = share.Plus(added); listed {
+		share.Calls = append(share.Calls, other.ID)
+	}
+}
+
+func (p *parts) shareOf(team string) *approval.TeamShare {
+	if i := slices.IndexFunc(p.otherTeams, func(s approval.TeamShare) bool { return s.Team == team }); i >= 0 {
+		return &p.otherTeams[i]
+	}
+	if len(p.otherTeams) >= teamsShown && team != "" {
+		return p.shareOf("") // which fewest may see
+	}
+	p.otherTeams = append(p.otherTeams, approval.TeamShare{Team: team, Calls: []string{}})
+	return &p.otherTeams[len(p.otherTeams)-1]
 }
 
 func (tx *Tx) totalsOf(ctx context.Context, c approval.Call, w window) (totals, error) {
@@ -63,16 +100,15 @@ func (tx *Tx) totalsOf(ctx context.Context, c approval.Call, w window) (totals, 
 		if err != nil {
 			return t, err
 		}
-		ids := []string{}
+		made := parts{latest: []string{}}
 		for _, other := range slices.Concat(w.unstored[total.Key], others) {
 			if other.ID == c.ID {
 				continue
 			}
-			if total = total.Plus(other.Amount, other.Currency); len(ids) < callsShown {
-				ids = append(ids, other.ID)
-			}
+			made.add(other, total.Adds(other.Amount, other.Currency), c.Team)
+			total = total.Plus(other.Amount, other.Currency)
 		}
-		t.sums, t.latest = append(t.sums, total), append(t.latest, ids)
+		t.sums, t.parts = append(t.sums, total), append(t.parts, made)
 	}
 	return t, nil
 }
@@ -86,8 +122,8 @@ func (t totals) shown(total *rules.Total) *approval.Total {
 		Per: total.Per, Value: total.Value, Since: t.end.Add(-total.Within),
 		Amount: approval.Amount(total.Amount.String()), Count: total.Count, Calls: []string{},
 	}
-	if i := slices.IndexFunc(t.sums, total.Same); i >= 0 && i < len(t.latest) {
-		shown.Calls = t.latest[i]
+	if i := slices.IndexFunc(t.sums, total.Same); i >= 0 && i < len(t.parts) {
+		shown.Calls, shown.OtherTeams = t.parts[i].latest, t.parts[i].otherTeams
 	}
 	return shown
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"countersign/internal/approval"
 	"countersign/internal/policy"
@@ -26,10 +25,10 @@ func (e *Engine) Tx(ctx context.Context, p *policy.Snapshot, change func(*Tx) er
 	return e.db.Tx(ctx, func(tx *store.Tx) error { return change(&Tx{tx, p, e.Replica, e.lockConversation}) })
 }
 
-var errRolesChanged = errors.New("the actor's roles have changed")
+var errAuthorityChanged = errors.New("the actor's roles or loans have changed")
 
-// Act is Tx for a person's change. Their roles are read last, when every lock is
-// held; if those are not the roles that change went by, it is undone and made again.
+// Act is Tx for a person's change. Their roles and loans are read last, when every lock is
+// held; if they are not those that change went by, it is undone and made again.
 func (e *Engine) Act(ctx context.Context, p *policy.Snapshot, a approval.Actor, scope approval.Scope, change func(*Tx, approval.Actor) error) error {
 	if err := a.Require(scope); err != nil {
 		return err
@@ -40,21 +39,21 @@ func (e *Engine) Act(ctx context.Context, p *policy.Snapshot, a approval.Actor, 
 			if code := approval.CodeOf(refusal); refusal != nil && (code == "" || code == approval.Unavailable) {
 				return refusal
 			}
-			now, active, err := tx.person(ctx, a.Email)
+			now, active, err := tx.actorNow(ctx, a)
 			switch {
 			case err != nil:
 				return err
 			case !active:
 				return approval.Errorf(approval.Unauthenticated, "This account is disabled.")
-			case !slices.Equal(now.Roles, a.Roles):
-				a.Roles = now.Roles
-				return errRolesChanged
+			case !now.SameAuthority(a):
+				a = now
+				return errAuthorityChanged
 			case dependsOnConfiguration(refusal):
 				return cmp.Or(tx.requireCurrent(ctx), refusal)
 			}
 			return refusal
 		})
-		if !errors.Is(err, errRolesChanged) {
+		if !errors.Is(err, errAuthorityChanged) {
 			return err
 		}
 	}
@@ -67,6 +66,22 @@ func dependsOnConfiguration(refusal error) bool {
 		return true
 	}
 	return false
+}
+
+// actorNow returns the actor with today's roles and loans, and whether they are enabled.
+func (tx *Tx) actorNow(ctx context.Context, a approval.Actor) (_ approval.Actor, active bool, err error) {
+	if len(a.Loans) > 0 { // no last check follows the end of a loan, so it must wait for this commit
+		if err := tx.Lock(ctx, loansLock); err != nil {
+			return a, false, err
+		}
+	}
+	user, active, err := tx.person(ctx, a.Email)
+	if err != nil {
+		return a, false, err
+	}
+	a.Roles = user.Roles
+	a, err = WithLoans(ctx, tx.Queries, tx.Policy, a, tx.Now)
+	return a, active, err
 }
 
 // person returns an account as it is now, and whether it exists and is enabled.

@@ -113,5 +113,6 @@ func (b *Inbox) CallStamps(ctx context.Context, a approval.Actor, f approval.Cal
 
 func tidy(f approval.CallFilter) approval.CallFilter {
 	f.Limit, f.Requester = min(cmp.Or(max(f.Limit, 0), defaultPage), largestPage), approval.PersonID(f.Requester)
+	f.Team = approval.TeamName(f.Team)
 	return f
 }

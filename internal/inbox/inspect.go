@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/authz"
@@ -21,9 +22,18 @@ type Inspection struct {
 	Obstacle   error // why a pending call cannot be decided or approved by them; an *approval.Error
 	CanSettle  bool
 	CanCorrect bool
+	CanComment bool
+	For        string          // the lender, if they review it by a loan
+	Offer      *Offer          // if they may approve it with a standing approval
 	Siblings   []approval.Call // the other calls of its step
-	InTotal    []approval.Call // the latest other calls of its total
+	InTotal    []approval.Call // the latest other calls of its total that the reader may see
 	Recent     []approval.Call // the requester's other recent calls that the reader may see
+}
+
+// Offer is a standing approval that could be given with a call, up to that call's amount.
+type Offer struct {
+	approval.Standing
+	Longest time.Duration
 }
 
 // Inspect returns a call that the actor may see, with its surroundings.
@@ -33,7 +43,7 @@ func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspe
 	if err != nil {
 		return Inspection{}, err
 	}
-	in, err := b.standing(ctx, p, a, stored)
+	in, err := b.inspection(ctx, p, a, stored)
 	if err != nil {
 		return Inspection{}, err
 	}
@@ -56,22 +66,36 @@ func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspe
 	return in, err
 }
 
-// standing returns a stored call as the actor may see it, and what they can do with it.
-func (b *Inbox) standing(ctx context.Context, p *policy.Snapshot, a approval.Actor, c approval.Call) (Inspection, error) {
+// inspection returns a stored call as the actor may see it, and what they can do with it.
+func (b *Inbox) inspection(ctx context.Context, p *policy.Snapshot, a approval.Actor, c approval.Call) (Inspection, error) {
 	shown, err := b.shown(ctx, p, a, []approval.Call{withRequest(p, c)})
 	if err != nil {
 		return Inspection{}, err
 	}
 	in := Inspection{Call: shown[0], Staff: p.Roles.May(a, authz.Oversee, c)}
-	in.CanSettle = c.Outcome.Unsettled() && p.Roles.May(a, authz.Review, c)
-	in.CanCorrect = c.Outcome.Conclusive() && c.Requester != approval.Erased && p.Roles.May(a, authz.Review, c)
-	if c.Decision == approval.Pending {
-		in.CanDecide, in.Obstacle = b.obstacle(ctx, p, a, c)
-		if in.Obstacle != nil && approval.CodeOf(in.Obstacle) == "" {
-			return Inspection{}, in.Obstacle
-		}
+	grant, refusal := p.Roles.Check(a, authz.Review, c)
+	reviews := refusal == nil
+	in.For, in.CanSettle = grant.For, reviews && c.Outcome.Unsettled()
+	in.CanCorrect = reviews && c.Outcome.Conclusive() && c.Requester != approval.Erased
+	if c.Decision != approval.Pending {
+		return in, nil
+	}
+	in.CanComment = (reviews || c.BelongsTo(a.Email)) && !c.Overdue(b.db.Now())
+	switch in.CanDecide, in.Obstacle = b.obstacle(ctx, p, a, c); {
+	case in.Obstacle == nil:
+		in.Offer = offer(p, a, c)
+	case approval.CodeOf(in.Obstacle) == "":
+		return Inspection{}, in.Obstacle
 	}
 	return in, nil
+}
+
+func offer(p *policy.Snapshot, a approval.Actor, c approval.Call) *Offer {
+	s, longest, err := p.Rules.Standing(c)
+	if err != nil || !p.Roles.MayGive(a, s) || p.Rules.Evaluate(c, nil).Failed {
+		return nil
+	}
+	return &Offer{s, longest}
 }
 
 // withRequest gives a call of the first release, which stored none, the request that it will be sent as.
@@ -85,7 +109,8 @@ func withRequest(p *policy.Snapshot, c approval.Call) approval.Call {
 }
 
 func (b *Inbox) obstacle(ctx context.Context, p *policy.Snapshot, a approval.Actor, c approval.Call) (canDecide bool, err error) {
-	if _, err := p.Roles.Check(a, authz.Decide, c); err != nil {
+	grant, err := p.Roles.Check(a, authz.Decide, c)
+	if err != nil {
 		return false, err
 	}
 	if err := c.StillOpen(c.Revision, b.db.Now()); err != nil {
@@ -105,10 +130,7 @@ func (b *Inbox) obstacle(ctx context.Context, p *policy.Snapshot, a approval.Act
 	if err != nil {
 		return true, err
 	}
-	if c.ApprovedBy(a.Email) {
-		return true, approval.ErrApprovedTwice(a.Email)
-	}
-	return true, nil
+	return true, c.CountsOnce(a.Email, grant.For)
 }
 
 func (b *Inbox) callsOfTotal(ctx context.Context, p *policy.Snapshot, a approval.Actor, total *approval.Total) ([]approval.Call, error) {
@@ -118,9 +140,9 @@ func (b *Inbox) callsOfTotal(ctx context.Context, p *policy.Snapshot, a approval
 	var calls []approval.Call
 	for _, id := range total.Calls {
 		switch c, err := b.db.Brief(ctx, id); {
-		case err == nil:
+		case err == nil && p.Roles.May(a, authz.See, c):
 			calls = append(calls, p.Roles.Shown(a, c))
-		case !errors.Is(err, store.ErrNotFound):
+		case err != nil && !errors.Is(err, store.ErrNotFound):
 			return nil, err
 		}
 	}

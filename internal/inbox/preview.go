@@ -22,6 +22,12 @@ func (b *Inbox) PreviewEdit(ctx context.Context, a approval.Actor, id string, ar
 	if c, err = tool.Edited(ctx, c, string(args)); err != nil {
 		return approval.Call{}, err
 	}
-	c, err = tool.Prepare(c)
-	return p.Roles.Shown(a, c), err
+	if c, err = tool.Prepare(c); err != nil {
+		return approval.Call{}, err
+	}
+	team := c.Team
+	if c.Team = p.Tools.TeamOf(c); c.Team != team && !p.Roles.May(a, authz.Decide, c) {
+		return approval.Call{}, approval.ErrAnotherTeam()
+	}
+	return p.Roles.Shown(a, c), nil
 }

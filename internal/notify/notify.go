@@ -113,7 +113,9 @@ func (n *notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
 	}
 	return n.DB.Tx(ctx, func(tx *store.Tx) error {
 		for id := range n.receivers {
-			tx.Enqueue(webhookJob{Receiver: id, News: job.News, Event: job.Event}, time.Time{})
+			if job.News != engine.NewsEscalated && job.News != engine.NewsCommented {
+				tx.Enqueue(webhookJob{Receiver: id, News: job.News, Event: job.Event}, time.Time{})
+			}
 		}
 		if job.News == engine.NewsPending && n.policy.Config.Notify.Slack != nil {
 			tx.Enqueue(slackJob{Event: job.Event}, time.Time{})

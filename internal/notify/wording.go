@@ -145,7 +145,7 @@ func (n *notifier) decidedItem(c approval.Call) item {
 	if c.Decision == approval.Expired {
 		it.add("Reason", "Nobody decided in time.")
 	}
-	for _, r := range c.StandingReviews() {
+	for _, r := range c.DecisiveReviews() {
 		it.add("Decided by", r.Reviewer)
 		it.add("Their reason", r.Reason)
 	}

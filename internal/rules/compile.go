@@ -36,19 +36,28 @@ func (c *compiler) rule(i int, source config.Rule) rule {
 			c.fail(path+".when", "%v", err)
 		}
 	}
-	if r.Total == nil {
-		if r.when.Uses("total") || r.when.Uses("count") {
-			c.fail(path+".when", "total and count need the rule to say what to add up, such as total: {per: args.order, within: 24h}")
-		}
-		return r
+	if r.Standing != nil {
+		r.standingPer = c.per(path+".standing.per", r.Standing.Per)
 	}
-	if r.Total.Per != "" {
-		if r.per, err = c.env.Compile(r.Total.Per, c.cfg.Written(r.Total.Per)); err != nil {
-			c.fail(path+".total.per", "%v", err)
-		}
-	}
-	if r.per.Uses("total") || r.per.Uses("count") {
-		c.fail(path+".total.per", "cannot use total or count, which depend on it")
+	if r.Total != nil {
+		r.per = c.per(path+".total.per", r.Total.Per)
+	} else if r.when.Uses("total") || r.when.Uses("count") {
+		c.fail(path+".when", "total and count need the rule to say what to add up, such as total: {per: args.order, within: 24h}")
 	}
 	return r
+}
+
+// per compiles an expression that groups calls.
+func (c *compiler) per(path, text string) *expr.Expression {
+	if text == "" {
+		return nil
+	}
+	per, err := c.env.Compile(text, c.cfg.Written(text))
+	if err != nil {
+		c.fail(path, "%v", err)
+	}
+	if per.Uses("total") || per.Uses("count") {
+		c.fail(path, "cannot use total or count, which depend on how calls are grouped")
+	}
+	return per
 }

@@ -20,7 +20,7 @@ type Set struct {
 
 type rule struct {
 	config.Rule
-	when, per *expr.Expression // nil where the rule has none
+	when, per, standingPer *expr.Expression // nil where the rule has none
 }
 
 // Result is what the rules say of a call.
@@ -28,6 +28,7 @@ type Result struct {
 	approval.Requirement
 	Rule   string        // empty if none matched
 	Reason string        // safe to show to the requester and the model
+	Failed bool          // a rule could not be evaluated
 	TTL    time.Duration // 0 leaves it to the agent
 	Total  *Total        // the deciding rule's, or else the first that was evaluated; this call included
 }
@@ -61,16 +62,16 @@ func (s *Set) Evaluate(in approval.Call, others []Total) Result {
 		matched, total, err := e.try(r)
 		switch {
 		case err != nil && r.verdict() == approval.VerdictBlock:
-			return e.withTotal(Result{Requirement: r.requirement(), Rule: r.Name, Reason: r.failure(err)}, total)
+			return e.withTotal(Result{Requirement: r.requirement(in), Rule: r.Name, Reason: r.failure(err), Failed: true}, total)
 		case err != nil:
 			if failure == nil {
-				failure = new(e.withTotal(Result{Requirement: s.largestQuorum(in), Rule: r.Name, Reason: r.failure(err), TTL: r.TTL}, total))
+				failure = new(e.withTotal(Result{Requirement: s.largestQuorum(in), Rule: r.Name, Reason: r.failure(err), Failed: true, TTL: r.TTL}, total))
 			}
-			answers = append(answers, r.result())
+			answers = append(answers, r.result(in))
 		case matched && failure != nil && r.verdict() != approval.VerdictBlock:
-			return s.meetingAll(*failure, append(answers, r.result()), in.Agent)
+			return s.meetingAll(*failure, append(answers, r.result(in)), in.Agent)
 		case matched:
-			return e.withTotal(r.result(), total)
+			return e.withTotal(r.result(in), total)
 		}
 	}
 	uncovered := Result{Requirement: OneReview(), Reason: "No rule covers this request, so it needs review."}
@@ -78,6 +79,17 @@ func (s *Set) Evaluate(in approval.Call, others []Total) Result {
 		return s.meetingAll(*failure, append(answers, uncovered), in.Agent)
 	}
 	return e.withTotal(uncovered, nil)
+}
+
+// Escalation returns how the rule of that name escalates, or nil.
+func (s *Set) Escalation(name string) *config.Escalate { return s.named(name).Escalate }
+
+// named returns the zero rule if there is none of that name.
+func (s *Set) named(name string) rule {
+	if i := slices.IndexFunc(s.rules, func(r rule) bool { return r.Name == name }); i >= 0 {
+		return s.rules[i]
+	}
+	return rule{}
 }
 
 // OneReview is the least that puts a call before a reviewer.
@@ -90,8 +102,8 @@ func OneReview() approval.Requirement {
 func (s *Set) largestQuorum(in approval.Call) approval.Requirement {
 	var largest approval.Requirement
 	for _, r := range s.rules {
-		if r.covers(in.Agent, in.Tool) && r.verdict() == approval.VerdictReview && r.requirement().Approvals > largest.Approvals {
-			largest = r.requirement()
+		if r.covers(in.Agent, in.Tool) && r.verdict() == approval.VerdictReview && r.requirement(in).Approvals > largest.Approvals {
+			largest = r.requirement(in)
 		}
 	}
 	return largest.And(OneReview())
@@ -116,7 +128,8 @@ func (r rule) covers(agent, tool string) bool {
 
 func (r rule) verdict() approval.Verdict { return approval.Verdict(r.Then) }
 
-func (r rule) requirement() approval.Requirement {
+// requirement includes the roles that this rule has escalated the call to.
+func (r rule) requirement(in approval.Call) approval.Requirement {
 	req := approval.Requirement{Verdict: r.verdict()}
 	switch r.verdict() {
 	case approval.VerdictConfirm:
@@ -126,11 +139,14 @@ func (r rule) requirement() approval.Requirement {
 		if len(r.Reviewers) > 0 {
 			req.Reviewers = [][]string{slices.Clone(r.Reviewers)}
 		}
+		if r.Escalate != nil && in.Rule == r.Name && !in.EscalatedAt.IsZero() {
+			req = req.Admitting(r.Escalate.To)
+		}
 	}
 	return req
 }
 
-func (r rule) result() Result {
+func (r rule) result(in approval.Call) Result {
 	var reason string
 	switch r.verdict() {
 	case approval.VerdictAllow:
@@ -142,7 +158,7 @@ func (r rule) result() Result {
 	case approval.VerdictBlock:
 		reason = "The rule %q does not allow this."
 	}
-	return Result{Requirement: r.requirement(), Rule: r.Name, Reason: cmp.Or(r.Reason, fmt.Sprintf(reason, r.Name)), TTL: r.TTL}
+	return Result{Requirement: r.requirement(in), Rule: r.Name, Reason: cmp.Or(r.Reason, fmt.Sprintf(reason, r.Name)), TTL: r.TTL}
 }
 
 func (r rule) failure(err error) string {

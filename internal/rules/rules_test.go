@@ -126,7 +126,7 @@ func TestAFailingRuleSaysWhyWithoutRevealingFacts(t *testing.T) {
 		`args.many.all(a, args.many.all(b, a + b == 2))`: "it takes too much work",
 	} {
 		result := compile(t, `name: r, tools: [refund], then: allow, when: '`+condition+`'`).Evaluate(in, nil)
-		assert.Equal(t, rules.Result{Requirement: needs("review", 1), Rule: "r", Reason: `The rule "r" could not be evaluated: ` + cause + "."}, result, condition)
+		assert.Equal(t, rules.Result{Requirement: needs("review", 1), Rule: "r", Failed: true, Reason: `The rule "r" could not be evaluated: ` + cause + "."}, result, condition)
 	}
 }
 

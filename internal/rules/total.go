@@ -26,14 +26,18 @@ type Total struct {
 	Count  int
 }
 
-// Plus returns the total with one more call. An amount that is missing, negative
-// or in another currency adds nothing.
+// Plus returns the total with one more call.
 func (t Total) Plus(a approval.Amount, currency string) Total {
-	if amount, ok := a.Countable(); ok && (t.Currency == "" || currency == "" || currency == t.Currency) {
-		t.Amount = t.Amount.Add(amount)
-	}
-	t.Count++
+	t.Amount, t.Count = t.Amount.Add(t.Adds(a, currency)), t.Count+1
 	return t
+}
+
+// Adds returns what an amount adds to the total: nothing if it is missing, negative or in another currency.
+func (t Total) Adds(a approval.Amount, currency string) decimal.Decimal {
+	if amount, ok := a.Countable(); ok && (t.Currency == "" || currency == "" || currency == t.Currency) {
+		return amount
+	}
+	return decimal.Zero
 }
 
 // Same reports whether both are totals of the same calls.
@@ -82,11 +86,8 @@ func (s *Set) Totals(in approval.Call) []Total {
 
 const maxShownValue = 200
 
-func (r rule) total(c approval.Call, vars expr.Vars) (Total, error) {
-	canonical, err := r.per.Key(vars)
-	if err != nil {
-		return Total{}, err
-	}
+// shownValue words the value of a per.
+func shownValue(canonical string) string {
 	shown := canonical
 	if text := ""; json.Unmarshal([]byte(canonical), &text) == nil && text != "" {
 		shown = text
@@ -94,7 +95,15 @@ func (r rule) total(c approval.Call, vars expr.Vars) (Total, error) {
 	if len(shown) > maxShownValue {
 		shown = approval.Prefix(shown, maxShownValue) + "…"
 	}
-	total := Total{Per: r.per.Written, Value: approval.Clean(shown), Key: approval.Hash(c.Tool, r.Total.Per, canonical), Within: r.Total.Within}
+	return approval.Clean(shown)
+}
+
+func (r rule) total(c approval.Call, vars expr.Vars) (Total, error) {
+	canonical, err := r.per.Key(vars)
+	if err != nil {
+		return Total{}, err
+	}
+	total := Total{Per: r.per.Written, Value: shownValue(canonical), Key: approval.Hash(c.Tool, r.Total.Per, canonical), Within: r.Total.Within}
 	if c.CurrencyVaries {
 		total.Currency = c.Currency
 	}

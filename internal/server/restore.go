@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"countersign/internal/approval"
+	"countersign/internal/engine"
 	"countersign/internal/jobs"
 	"countersign/internal/store"
 )
@@ -13,7 +14,7 @@ import (
 type Restore struct{ Unknown, Pending, FailedRuns int }
 
 // RestoreAdvice says what no program can put right after a restore.
-const RestoreAdvice = "Revocations, stops and erasures made after the backup are undone: " +
+const RestoreAdvice = "Every loan and standing approval has ended. Revocations, stops and erasures made after the backup are undone: " +
 	"disable those users, take away those roles, revoke those tokens, place those stops and erase those people again."
 
 // Restored sees to it that nothing which may have happened since the backup
@@ -59,6 +60,9 @@ func beginRestore(ctx context.Context, tx *store.Tx) error {
 		Detail: "The database was restored from a backup. What happened after the event before this one is not in this log.",
 	})
 	if err != nil {
+		return err
+	}
+	if err := engine.EndHandedOn(ctx, tx); err != nil {
 		return err
 	}
 	return tx.SetRestoreState(ctx, store.RestoreStarted)

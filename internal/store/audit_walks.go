@@ -61,7 +61,7 @@ func (s Snapshot) disclosed(f approval.LogFilter, args *params) string {
 	from, to := period(f)
 	during := ` BETWEEN ` + args.add(from) + ` AND ` + args.add(to)
 	var standing []string
-	for _, kind := range approval.Standing() {
+	for _, kind := range approval.LastingEvents() {
 		standing = append(standing, args.add(kind))
 	}
 	return ` AND CASE WHEN e.decision = '' THEN e.at` + during + ` OR e.type IN (` + strings.Join(standing, ", ") + `) ELSE EXISTS (

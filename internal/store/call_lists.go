@@ -97,6 +97,11 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 			narrow += " AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
 		}
 	}
+	for _, eq := range [][2]string{{"team", f.Team}, {"standing", f.Standing}} {
+		if eq[1] != "" {
+			narrow += " AND " + eq[0] + " <> '' AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
+		}
+	}
 	if !f.EndedAfter.IsZero() {
 		narrow += " AND finished_at > " + args.add(at(f.EndedAfter))
 	}
@@ -109,9 +114,6 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 			return "", err
 		}
 		narrow += " AND " + after
-	}
-	if f.Tool != "" {
-		r.Authority.Grants = slices.DeleteFunc(slices.Clone(r.Authority.Grants), func(g approval.Grant) bool { return !g.Tool.Match(f.Tool) })
 	}
 	searches := q.searches(r, f, args)
 	if len(searches) == 0 {
@@ -154,14 +156,11 @@ func (q Queries) searches(r approval.Reader, f approval.CallFilter, args *params
 			"calls WHERE " + state + " AND via <> '' AND via = " + me,
 		}
 	}
-	others := func(state string) []string {
-		if len(r.Authority.Grants) == 0 {
-			return nil
-		}
-		state += ofTool(tool) + " AND requester <> " + me + " AND via <> " + me + " AND " + q.amongReviewers(r.Authority.Roles, args)
-		var searches []string
-		for grants := range slices.Chunk(r.Authority.Grants, 1+len(r.Authority.Grants)/grantSearches) {
-			searches = append(searches, "calls WHERE "+state+" AND "+granted(grants, tool, args))
+	others := func(state string) (searches []string) {
+		for _, authority := range append([]approval.Authority{r.Authority}, r.Lent...) {
+			if authority.Grants = relevant(authority.Grants, f); len(authority.Grants) > 0 {
+				searches = append(searches, q.searchesBy(authority, me, state+ofTool(tool), f, args)...)
+			}
 		}
 		return searches
 	}
@@ -169,9 +168,7 @@ func (q Queries) searches(r approval.Reader, f approval.CallFilter, args *params
 	const notCarriedOut = "decision IN ('allowed', 'approved', 'edited') AND outcome IN ('failed', 'not_run')"
 	switch f.View {
 	case approval.ViewWaiting:
-		return append(own("decision = 'pending' AND verdict = 'confirm'"), others(`decision = 'pending' AND verdict = 'review'
-			AND NOT EXISTS (SELECT 1 FROM call_reviewers r
-				WHERE r.reviewer = `+me+` AND r.requested_at = calls.requested_at AND r.id = calls.id AND r.reviewed = calls.revision)`)...)
+		return append(own("decision = 'pending' AND verdict = 'confirm'"), others("decision = 'pending' AND verdict = 'review'")...)
 	case approval.ViewUnknown:
 		return others("outcome = 'unknown'")
 	case approval.ViewAccepted:
@@ -188,52 +185,29 @@ func (q Queries) searches(r approval.Reader, f approval.CallFilter, args *params
 	return searches
 }
 
-// granted and amongReviewers say in SQL what authz.Check says of a review.
-func granted(grants []approval.Grant, toolColumn string, args *params) string {
-	value := func(text string) string { return args.add(text) }
-	if len(grants) > 1 {
-		value = args.spell
+// relevant returns the grants that can cover a call of the filter.
+func relevant(grants []approval.Grant, f approval.CallFilter) []approval.Grant {
+	return slices.DeleteFunc(slices.Clone(grants), func(g approval.Grant) bool {
+		return f.Tool != "" && !g.Tool.Match(f.Tool) || f.Team != "" && g.Team != "" && !g.Team.Match(f.Team)
+	})
+}
+
+// searchesBy returns the searches for other people's calls that one authority covers.
+func (q Queries) searchesBy(a approval.Authority, me, state string, f approval.CallFilter, args *params) (searches []string) {
+	people := []string{me}
+	if a.For != "" {
+		people = append(people, opaque(args.add(a.For)))
 	}
-	covers := make([]string, len(grants))
-	for i, g := range grants {
-		covers[i] = fits(toolColumn, g.Tool, value) + " AND " + fits("agent", g.Agent, value)
-		if limit := countable(g.UpTo); limit != nil {
-			covers[i] += " AND countable <= " + value(*limit)
-		} else if g.UpTo != "" {
-			covers[i] += " AND FALSE" // no amount is within it
+	for _, person := range people {
+		state += " AND requester <> " + person + " AND via <> " + person
+		if f.View == approval.ViewWaiting {
+			state += ` AND NOT EXISTS (SELECT 1 FROM call_reviewers r
+				WHERE r.reviewer = ` + person + ` AND r.requested_at = calls.requested_at AND r.id = calls.id AND r.reviewed = calls.revision)`
 		}
-		if g.Currency != "" {
-			covers[i] += " AND currency = " + value(g.Currency)
-		} else if g.UpTo != "" {
-			covers[i] += " AND NOT currency_varies"
-		}
 	}
-	return "(" + strings.Join(covers, " OR ") + ")"
+	state += " AND " + q.amongReviewers(a.Roles, args)
+	for grants := range slices.Chunk(a.Grants, 1+len(a.Grants)/grantSearches) {
+		searches = append(searches, "calls WHERE "+state+" AND "+granted(grants, toolColumn(f), args))
+	}
+	return searches
 }
-
-func (q Queries) amongReviewers(roles []string, args *params) string {
-	held := "SELECT value FROM " + q.textsOf(opaque(args.add(asJSON{roles})))
-	oneOf := func(list string) string {
-		return "EXISTS (SELECT 1 FROM " + q.textsOf(list) + " wanted WHERE wanted.value IN (" + held + "))"
-	}
-	return "(reviewer_roles IS NULL OR " + oneOf("reviewer_roles") + ") AND (also_reviewer_roles IS NULL OR NOT EXISTS (" +
-		"SELECT 1 FROM " + q.textsOf("also_reviewer_roles") + " lists WHERE NOT " + oneOf("lists.value") + "))"
-}
-
-// textsOf returns a table with the items of a JSON array in its column value.
-func (q Queries) textsOf(array string) string { return fmt.Sprintf(q.dialect.jsonItems, array) }
-
-func fits(column string, g approval.Glob, value func(string) string) string {
-	if g == "*" {
-		return "TRUE"
-	}
-	if !strings.ContainsAny(string(g), "*?") {
-		return column + " = " + value(string(g))
-	}
-	like := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`, `*`, `%`, `?`, `_`).Replace(string(g))
-	return column + " LIKE " + opaque(value(like)) + " ESCAPE '!'"
-}
-
-// opaque hides a text from the planner. Seeing a parameter, SQLite would plan the
-// statement anew on every use, in case the value suits a pattern or a partial index.
-func opaque(text string) string { return "(" + text + " || '')" }

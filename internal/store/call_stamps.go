@@ -18,6 +18,7 @@ func (q Queries) CallStamps(ctx context.Context, r approval.Reader, f approval.C
 	stamps, err := all(ctx, q, func(s *approval.Stamp) []any { return []any{&s.ID, &s.Key, &s.State} }, `
 		SELECT id, `+order.column+`,
 			decision || outcome || revision || ' ' || approvals_needed || ' ' || length(coalesce(reviews, '')) || requester || ' ' || length(reason) ||
+				' ' || length(coalesce(comments, '')) || ' ' || coalesce(escalated_at, 0) ||
 				CASE WHEN decision = 'pending' AND EXISTS (
 					SELECT 1 FROM calls twin WHERE `+inDoubt+` AND twin.fingerprint = calls.fingerprint AND twin.id <> calls.id
 				) THEN ' twin' ELSE '' END

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"math"
-	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/live"
@@ -16,7 +15,7 @@ const (
 	callState = `requester_roles, facts, amount, arguments, revision, verdict, rule, reason, total, approvals_needed,
 		reviewer_roles, config_sha256, reviews, decision, decided_at, outcome, attempts, deadline, started_at, finished_at,
 		settled_by, result, also_reviewer_roles, restored, currency, minor_units, decimals, currency_varies, request, mapping,
-		sent_fingerprint, refusals, corrected_by, findings`
+		sent_fingerprint, refusals, corrected_by, findings, team, comments, escalated_at, escalated_to, escalates_at, stranded`
 	callColumns = callFixed + `, ` + callState
 )
 
@@ -32,7 +31,7 @@ func callStateFields(c *approval.Call) []any {
 		&c.Decision, micros{&c.DecidedAt}, &c.Outcome, &c.Attempts, micros{&c.Deadline}, micros{&c.StartedAt},
 		micros{&c.FinishedAt}, &c.SettledBy, &c.Result, asJSON{&c.AlsoReviewerRoles}, &c.Restored, &c.Currency, &c.MinorUnits,
 		&c.Decimals, &c.CurrencyVaries, asJSON{&c.Request}, &c.Mapping, &c.SentFingerprint, &c.Refusals, &c.CorrectedBy,
-		asJSON{&c.Findings}}
+		asJSON{&c.Findings}, &c.Team, asJSON{&c.Comments}, micros{&c.EscalatedAt}, asJSON{&c.EscalatedTo}, micros{&c.EscalatesAt}, &c.Stranded}
 }
 
 // countable returns the amount for the column that limits are compared with.
@@ -91,8 +90,12 @@ func (tx *Tx) InsertCall(ctx context.Context, c approval.Call) error {
 	tx.publishCall(c)
 	fingerprint := c.Fingerprint(c.Arguments)
 	var args params
-	values := args.row(append(callFields(&c), countable(c.Amount), fingerprint, fingerprint, dueAt(c))...)
-	return tx.exec(ctx, `INSERT INTO calls (`+callColumns+`, countable, fingerprint, first_fingerprint, due_at) VALUES `+values, args...)
+	values := args.row(append(callFields(&c), countable(c.Amount), fingerprint, fingerprint, dueAt(c), c.StandingID())...)
+	err := tx.exec(ctx, `INSERT INTO calls (`+callColumns+`, countable, fingerprint, first_fingerprint, due_at, standing) VALUES `+values, args...)
+	if err != nil {
+		return err
+	}
+	return tx.addReviewers(ctx, c, c.Reviews)
 }
 
 // UpdateCall stores a changed call, provided that it is still as in was.
@@ -109,6 +112,9 @@ func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 	if _, hasty := c.HastyReview(); hasty && len(c.Reviews) > len(was.Reviews) {
 		columns, values = columns+`, hasty`, append(values, true)
 	}
+	if c.ByLoan() {
+		columns, values = columns+`, by_loan`, append(values, true)
+	}
 	if !c.ExpiresAt.Equal(was.ExpiresAt) {
 		columns, values = columns+`, expires_at, due_at`, append(values, micros{&c.ExpiresAt}, dueAt(c))
 	}
@@ -116,14 +122,25 @@ func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 	err := tx.execIf(ctx, `
 		UPDATE calls SET (`+columns+`) = `+state+`
 		WHERE id = $1 AND decision = $2 AND outcome = $3 AND revision = $4 AND attempts = $5`, args...)
-	if err != nil || len(c.Reviews) == len(was.Reviews) {
+	if err != nil {
 		return err
 	}
-	review := c.Reviews[len(c.Reviews)-1]
-	return tx.exec(ctx, `
-		INSERT INTO call_reviewers (reviewer, requested_at, id, reviewed) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (reviewer, requested_at, id) DO UPDATE SET reviewed = excluded.reviewed`,
-		review.Reviewer, at(c.RequestedAt), c.ID, review.Revision)
+	return tx.addReviewers(ctx, c, c.Reviews[len(was.Reviews):])
+}
+
+func (tx *Tx) addReviewers(ctx context.Context, c approval.Call, reviews []approval.Review) error {
+	for _, review := range reviews {
+		for _, person := range review.People() {
+			err := tx.exec(ctx, `
+				INSERT INTO call_reviewers (reviewer, requested_at, id, reviewed) VALUES ($1, $2, $3, $4)
+				ON CONFLICT (reviewer, requested_at, id) DO UPDATE SET reviewed = excluded.reviewed`,
+				person, at(c.RequestedAt), c.ID, review.Revision)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (tx *Tx) publishCall(c approval.Call) {
@@ -131,40 +148,7 @@ func (tx *Tx) publishCall(c approval.Call) {
 	if c.ConversationID != "" {
 		tx.Publish(live.Conversation(c.ConversationID))
 	}
-	if c.Held() || c.Outcome == approval.Unknown || c.Failed() {
+	if c.Held() || c.StandingID() != "" || c.Outcome == approval.Unknown || c.Failed() {
 		tx.Publish(live.Inbox)
 	}
-}
-
-// CountPending returns how many of a requester's calls are undecided.
-func (q Queries) CountPending(ctx context.Context, requester string) (int, error) {
-	var n int
-	err := q.get(ctx, &n, `SELECT count(*) FROM calls WHERE decision = 'pending' AND requester = $1`, requester)
-	return n, err
-}
-
-// Unsettled counts the calls whose end is not known.
-type Unsettled struct{ Unknown, Accepted int }
-
-// Unsettled reads only indexes, where Backlog reads every pending call.
-func (q Queries) Unsettled(ctx context.Context) (Unsettled, error) {
-	return one(ctx, q, func(u *Unsettled) []any { return []any{&u.Unknown, &u.Accepted} },
-		`SELECT (SELECT count(*) FROM calls WHERE outcome = 'unknown'), (SELECT count(*) FROM calls WHERE outcome = 'accepted')`)
-}
-
-// Backlog is what waits for people.
-type Backlog struct {
-	Pending int
-	Oldest  time.Time // when the longest-waiting call was requested
-	Unsettled
-}
-
-// Backlog counts the pending and the unsettled calls.
-func (q Queries) Backlog(ctx context.Context) (Backlog, error) {
-	b, err := one(ctx, q, func(b *Backlog) []any { return []any{&b.Pending, micros{&b.Oldest}} },
-		`SELECT count(*), min(requested_at) FROM calls WHERE decision = 'pending'`)
-	if err == nil {
-		b.Unsettled, err = q.Unsettled(ctx)
-	}
-	return b, err
 }

@@ -23,8 +23,9 @@ func stubFields(s *Stub) []any { return []any{&s.ID, &s.Key, &s.Size, &s.RunID, 
 func callStubsBy(key string) string {
 	return `SELECT id, ` + key + `,
 		octet_length(arguments) + octet_length(original_arguments) + octet_length(result) + octet_length(context) +
-			coalesce(octet_length(metadata), 0) + coalesce(octet_length(facts), 0) + coalesce(octet_length(reviews), 0),
-		run_id, verdict IN ('confirm', 'review'), decision = 'pending' FROM calls `
+			coalesce(octet_length(metadata), 0) + coalesce(octet_length(facts), 0) + coalesce(octet_length(reviews), 0) +
+			coalesce(octet_length(comments), 0),
+		run_id, verdict IN ('confirm', 'review') AND standing = '', decision = 'pending' FROM calls `
 }
 
 // CallStubs is Briefs in stubs. next is empty on the last page.

@@ -18,6 +18,7 @@ type CountedCall struct {
 	ID       string          `db:"id"`
 	Amount   approval.Amount `db:"amount"`
 	Currency string          `db:"currency"`
+	Team     string          `db:"team"`
 }
 
 // CallsInTotal returns the calls that count towards a total, newest first. They
@@ -25,7 +26,7 @@ type CountedCall struct {
 func (q Queries) CallsInTotal(ctx context.Context, key string, since, until time.Time, untilID string) ([]CountedCall, error) {
 	var found []CountedCall
 	err := q.list(ctx, &found, `
-		SELECT c.id, t.amount, c.currency FROM tallies t JOIN calls c ON c.id = t.call_id
+		SELECT c.id, t.amount, c.currency, c.team FROM tallies t JOIN calls c ON c.id = t.call_id
 		WHERE t.key = $1 AND t.judged_at > $2 AND (t.judged_at, t.call_id) < ($3, $4) AND c.`+counted+`
 		ORDER BY t.judged_at DESC`, key, at(since), at(until), untilID)
 	return found, err

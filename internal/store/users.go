@@ -20,7 +20,7 @@ type User struct {
 	CreatedAt time.Time
 }
 
-// Actor returns the user as one who could act, for asking what they may do.
+// Actor returns the user as one who could act, for asking what they may do by their own roles.
 func (u User) Actor() approval.Actor {
 	return approval.Actor{Email: u.Email, Name: u.Name, Roles: u.Roles, Scopes: approval.Scopes()}
 }
@@ -51,6 +51,23 @@ func (q Queries) Person(ctx context.Context, id string) (string, error) {
 // Users returns every account, by email.
 func (q Queries) Users(ctx context.Context) ([]User, error) {
 	return all(ctx, q, userFields, `SELECT `+userColumns+` FROM users ORDER BY email`)
+}
+
+// RoleSets returns each set of roles that an enabled user has, by stepping through the index rather than the users.
+func (q Queries) RoleSets(ctx context.Context) ([][]string, error) {
+	return all(ctx, q, func(roles *[]string) []any { return []any{asJSON{roles}} }, `
+		WITH RECURSIVE sets (roles) AS (
+			SELECT min(roles) FROM users WHERE NOT disabled
+			UNION ALL
+			SELECT (SELECT min(roles) FROM users WHERE NOT disabled AND roles > sets.roles) FROM sets WHERE roles IS NOT NULL)
+		SELECT roles FROM sets WHERE roles IS NOT NULL`)
+}
+
+// Holders returns the emails of some enabled users who have exactly these roles.
+func (q Queries) Holders(ctx context.Context, roles []string, limit int) ([]string, error) {
+	var emails []string
+	err := q.list(ctx, &emails, `SELECT email FROM users WHERE NOT disabled AND roles = $1 ORDER BY email LIMIT $2`, asJSON{roles}, limit)
+	return emails, err
 }
 
 // InsertUser adds an account.

@@ -27,7 +27,8 @@ type Catalog struct {
 	transport *http.Transport
 	entries   map[string]*Tool // all under `tools`; those of MCP servers have no schema
 	fixed     []*Tool
-	warnings  config.Problems // from compiling them
+	teams     map[string]*team // by agent
+	warnings  config.Problems  // from compiling them
 	servers   []*server
 
 	publishing sync.Mutex
@@ -57,6 +58,7 @@ func New(cfg *config.Config, log *slog.Logger) (*Catalog, error) {
 			c.fixed = append(c.fixed, tool)
 		}
 	}
+	c.teams = k.agentTeams()
 	if len(k.problems) > 0 {
 		return nil, k.problems
 	}

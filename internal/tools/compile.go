@@ -21,7 +21,7 @@ type compiler struct {
 	// What expressions see before the facts, after them, and after a reply.
 	forFacts, forRequest, forReply *expr.Env
 
-	name   string // of the tool at hand
+	at     string // the path of the entry at hand
 	entry  config.Tool
 	schema config.Schema
 }
@@ -37,22 +37,22 @@ func newCompiler(cfg *config.Config, transport *http.Transport) (*compiler, erro
 	return k, errors.Join(errs[:]...)
 }
 
-// report notes a problem, if there is one, at a key of the tool at hand.
+// report notes a problem, if there is one, at a key of the entry at hand.
 func (k *compiler) report(key string, err error) {
 	if err != nil {
-		k.problems = append(k.problems, k.cfg.Problem("tools."+k.name+"."+key, "%v", err))
+		k.problems = append(k.problems, k.cfg.Problem(k.at+"."+key, "%v", err))
 	}
 }
 
 func (k *compiler) warn(key, message string) {
-	if warning := k.cfg.Problem("tools."+k.name+"."+key, "%s", message); !slices.Contains(k.warnings, warning) {
+	if warning := k.cfg.Problem(k.at+"."+key, "%s", message); !slices.Contains(k.warnings, warning) {
 		k.warnings = append(k.warnings, warning)
 	}
 }
 
 // tool builds one tool. That of an MCP server is completed when the server lists it.
 func (k *compiler) tool(name string) *Tool {
-	k.name, k.entry = name, k.cfg.Tools[name]
+	k.at, k.entry = "tools."+name, k.cfg.Tools[name]
 	k.schema = k.entry.Schema()
 	t := newTool(name, k.entry)
 	if k.entry.HTTP != nil || k.entry.External {
@@ -61,6 +61,7 @@ func (k *compiler) tool(name string) *Tool {
 	if t.Amount.Varies() {
 		t.currency = k.template(k.forRequest, "amount.currency", t.Amount.Template)
 	}
+	t.team = k.team(k.entry.Team)
 	if k.entry.Facts != nil {
 		t.facts = k.factSource(*k.entry.Facts)
 	}

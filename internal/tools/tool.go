@@ -33,6 +33,7 @@ type Tool struct {
 	schema        *jsonschema.Schema
 	properties    []Property
 	currency      *template // if it varies
+	team          *team     // nil leaves it to the agent
 	facts         *factSource
 	endpoint      *endpoint // of an HTTP tool
 	served        *served   // of an MCP tool

@@ -24,7 +24,7 @@ func TestEveryRouteAsEveryRoleAndScope(t *testing.T) {
 	run := d.Ask(apptest.Refund("5000"))
 	d.Decide("director", run.Calls[0].ID, apptest.Approve())
 	d.Continuation(run.ID)
-	idOf := map[string]string{"runs": run.ID, "calls": run.Calls[0].ID, "conversations": run.ConversationID}
+	idOf := map[string]string{"runs": run.ID, "calls": run.Calls[0].ID, "conversations": run.ConversationID, "delegations": "x", "standing-approvals": "x"}
 
 	// The statuses are for each user's use, decide and audit token.
 	users := []string{"customer", "customer2", "app", "manager", "auditor", "admin"}
@@ -35,26 +35,34 @@ func TestEveryRouteAsEveryRoleAndScope(t *testing.T) {
 		reviewer  = "403 403 403 | 403 404 403 | 403 404 403 | 403 409 403 | 403 404 403 | 403 404 403"
 		resumer   = "403 409 403 | 403 404 403 | 403 404 403 | 403 409 403 | 403 404 403 | 403 404 403" // a requester resumes to confirm
 		anyone    = "200 200 200 | 200 200 200 | 200 200 200 | 200 200 200 | 200 200 200 | 200 200 200"
+		nobody    = "403 403 403 | 403 403 403 | 403 403 403 | 403 403 403 | 403 403 403 | 403 403 403"
+		missing   = "403 404 403 | 403 404 403 | 403 404 403 | 403 404 403 | 403 404 403 | 403 404 403"
 		auditor   = "403 403 403 | 403 403 403 | 403 403 403 | 403 403 403 | 403 403 200 | 403 403 403"
 	)
 	table := map[string]struct{ want, query, body string }{
-		"POST /runs":                {create, "", `{"agent":"support","message":"Hello."}`},
-		"GET /runs/{id}":            {read, "", ""},
-		"POST /runs/{id}/resume":    {resumer, "", `{"decisions":{"*":true}}`},
-		"POST /runs/{id}/dismiss":   {requester, "", ""},
-		"POST /runs/{id}/retry":     {requester, "", ""},
-		"POST /runs/{id}/cancel":    {requester, "", ""},
-		"GET /conversations/{id}":   {read, "", ""},
-		"GET /calls":                {anyone, "", ""},
-		"POST /calls":               {create, "", `{"agent":"billing","tool":"send_wire"}`},
-		"GET /calls/{id}":           {read, "", ""},
-		"POST /calls/{id}/decision": {reviewer, "", `{"action":"approve"}`},
-		"POST /calls/{id}/correct":  {reviewer, "", `{"outcome":"succeeded","reason":"Checked."}`},
-		"POST /calls/{id}/settle":   {reviewer, "", `{"outcome":"failed","reason":"Checked."}`},
-		"POST /calls/{id}/withdraw": {requester, "", ""},
-		"POST /calls/{id}/claim":    {requester, "", ""},
-		"POST /calls/{id}/outcome":  {requester, "", `{"outcome":"failed"}`},
-		"GET /audit/export":         {auditor, "?format=csv", ""},
+		"POST /runs":                           {create, "", `{"agent":"support","message":"Hello."}`},
+		"GET /runs/{id}":                       {read, "", ""},
+		"POST /runs/{id}/resume":               {resumer, "", `{"decisions":{"*":true}}`},
+		"POST /runs/{id}/dismiss":              {requester, "", ""},
+		"POST /runs/{id}/retry":                {requester, "", ""},
+		"POST /runs/{id}/cancel":               {requester, "", ""},
+		"GET /conversations/{id}":              {read, "", ""},
+		"GET /calls":                           {anyone, "", ""},
+		"POST /calls":                          {create, "", `{"agent":"billing","tool":"send_wire"}`},
+		"GET /calls/{id}":                      {read, "", ""},
+		"POST /calls/{id}/decision":            {reviewer, "", `{"action":"approve"}`},
+		"POST /calls/{id}/correct":             {reviewer, "", `{"outcome":"succeeded","reason":"Checked."}`},
+		"POST /calls/{id}/settle":              {reviewer, "", `{"outcome":"failed","reason":"Checked."}`},
+		"POST /calls/{id}/withdraw":            {requester, "", ""},
+		"POST /calls/{id}/claim":               {requester, "", ""},
+		"POST /calls/{id}/outcome":             {requester, "", `{"outcome":"failed"}`},
+		"POST /calls/{id}/comments":            {"409 403 403 | 403 404 403 | 403 404 403 | 403 409 403 | 403 404 403 | 403 404 403", "", `{"text":"Why?"}`},
+		"GET /delegations":                     {"403 200 403 | 403 200 403 | 403 200 403 | 403 200 403 | 403 200 200 | 403 200 403", "", ""},
+		"POST /delegations":                    {nobody, "", `{"to":"director@example.com","until":"` + time.Now().AddDate(0, 0, 2).Format(time.DateOnly) + `"}`},
+		"POST /delegations/{id}/end":           {missing, "", ""},
+		"GET /standing-approvals":              {anyone, "", ""},
+		"POST /standing-approvals/{id}/revoke": {missing, "", ""},
+		"GET /audit/export":                    {auditor, "?format=csv", ""},
 	}
 	require.ElementsMatch(t, slices.Collect(maps.Keys(api.Routes())), slices.Collect(maps.Keys(table)))
 

@@ -23,18 +23,28 @@ func (a api) callFilter(query url.Values) (f approval.CallFilter, err error) {
 	cfg := a.Policy.Snapshot().Config
 	f = approval.CallFilter{
 		Agent: cfg.AgentNamed(query.Get("agent")), Tool: cfg.ToolNamed(query.Get("tool")),
-		Requester: query.Get("requester"), After: query.Get("after"),
+		Requester: query.Get("requester"), Team: query.Get("team"), After: query.Get("after"),
 	}
-	if limit := query.Get("limit"); limit != "" {
-		if f.Limit, err = strconv.Atoi(limit); err != nil || f.Limit < 1 {
-			return f, approval.Errorf(approval.BadRequest, "limit must be a whole number, at least 1.").At("limit")
-		}
+	if f.Limit, err = readLimit(query); err != nil {
+		return f, err
 	}
 	if f.Decision, err = oneOf(query, "decision", approval.Decisions()); err != nil {
 		return f, err
 	}
 	f.Outcome, err = oneOf(query, "outcome", approval.Outcomes())
 	return f, err
+}
+
+// readLimit returns 0 if there is none.
+func readLimit(query url.Values) (int, error) {
+	if query.Get("limit") == "" {
+		return 0, nil
+	}
+	limit, err := strconv.Atoi(query.Get("limit"))
+	if err != nil || limit < 1 {
+		return 0, approval.Errorf(approval.BadRequest, "limit must be a whole number, at least 1.").At("limit")
+	}
+	return limit, nil
 }
 
 func (a api) getCall(r *request) error {
@@ -79,6 +89,14 @@ func (a api) decideCall(r *request) error {
 		return err
 	}
 	return r.reply(a.awaitCall(r, c))
+}
+
+func (a api) comment(r *request) error {
+	var said string
+	if err := r.read(text("text", &said)); err != nil {
+		return err
+	}
+	return r.reply(a.Engine.Comment(r.Context(), r.actor, r.id(), said, r.idempotencyKey()))
 }
 
 // takeFinding returns a handler that reads a finding and hands it to record.

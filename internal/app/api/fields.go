@@ -94,7 +94,7 @@ func readDecision(value []byte) (d engine.NewReview, err error) {
 	default:
 		err = shape{"A decision other than true or false", approval.InvalidDecisions}.read(value,
 			text("action", &d.Action), verbatim("arguments", &d.Arguments), integer("revision", &d.Revision),
-			text("reason", &d.Reason), text("note", &d.Note))
+			text("reason", &d.Reason), text("note", &d.Note), standing(&d.Standing))
 	}
 	return d, err
 }

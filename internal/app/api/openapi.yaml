@@ -103,8 +103,9 @@ paths:
         - {$ref: "#/components/parameters/agent"}
         - {$ref: "#/components/parameters/tool"}
         - {name: requester, in: query, schema: {type: string}}
-        - {name: limit, in: query, description: A page holds at most 200., schema: {type: integer, minimum: 1, default: 50}}
-        - {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
+        - {$ref: "#/components/parameters/team"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/after"}
       responses:
         "200":
           description: One page.
@@ -145,6 +146,23 @@ paths:
         content:
           application/json:
             schema: {$ref: "#/components/schemas/NewReview"}
+      responses:
+        "200": {$ref: "#/components/responses/Call"}
+        default: {$ref: "#/components/responses/Problem"}
+  /calls/{id}/comments:
+    post:
+      operationId: commentOnCall
+      summary: Ask or answer a question on a pending call
+      description: >-
+        For someone who may review it (scope `decide`) or its requester (scope `use`). Both sides and auditors see it, and the model never does.
+        It decides nothing and moves no deadline. Each side has at most 20.
+      security: [{token: [decide]}, {token: [use]}]
+      parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewComment"}
       responses:
         "200": {$ref: "#/components/responses/Call"}
         default: {$ref: "#/components/responses/Problem"}
@@ -217,6 +235,69 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Call"}
         default: {$ref: "#/components/responses/Problem"}
+  /delegations:
+    get:
+      operationId: listDelegations
+      summary: List the loans by and to you that are in force or yet to begin
+      description: An administrator or auditor gets everyone's.
+      security: [{token: [decide]}, {token: [audit]}]
+      responses:
+        "200":
+          description: All of them, the first to begin first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Delegations"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: delegate
+      summary: Lend a colleague your roles for a time
+      description: Lends those of your roles whose `delegate_to` names one of theirs. Asking again for a loan that is open returns that one.
+      security: [{token: [decide]}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewDelegation"}
+      responses:
+        "201": {$ref: "#/components/responses/Delegation"}
+        default: {$ref: "#/components/responses/Problem"}
+  /delegations/{id}/end:
+    post:
+      operationId: endDelegation
+      summary: End a loan early
+      description: For its lender, its borrower or an administrator. One that is over is returned as it is.
+      security: [{token: [decide]}]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Delegation"}
+        default: {$ref: "#/components/responses/Problem"}
+  /standing-approvals:
+    get:
+      operationId: listStandingApprovals
+      summary: List the standing approvals that you gave or could have given, newest first
+      description: An auditor gets everyone's. One that is used up stays listed until its time is up.
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/after"}]
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StandingPage"}
+        default: {$ref: "#/components/responses/Problem"}
+  /standing-approvals/{id}/revoke:
+    post:
+      operationId: revokeStandingApproval
+      summary: End a standing approval early
+      description: For its giver, or anyone who could have given it. One that is over is returned as it is.
+      security: [{token: [decide]}]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200":
+          description: The standing approval.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StandingApproval"}
+        default: {$ref: "#/components/responses/Problem"}
   /audit/export:
     get:
       operationId: exportLog
@@ -231,6 +312,7 @@ paths:
         - {$ref: "#/components/parameters/tool"}
         - {$ref: "#/components/parameters/decision"}
         - {name: reviewer, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/team"}
       responses:
         "200":
           description: The file.
@@ -262,6 +344,9 @@ components:
     id: {name: id, in: path, required: true, schema: {type: string}}
     agent: {name: agent, in: query, schema: {type: string}}
     tool: {name: tool, in: query, schema: {type: string}}
+    team: {name: team, in: query, schema: {type: string}}
+    limit: {name: limit, in: query, description: A page holds at most 200., schema: {type: integer, minimum: 1, default: 50}}
+    after: {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
     decision: {name: decision, in: query, schema: {$ref: "#/components/schemas/Decision"}}
     wait:
       name: wait
@@ -287,6 +372,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Call"}
+    Delegation:
+      description: The loan.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Delegation"}
     Problem:
       description: A refusal or a fault, as in RFC 9457.
       headers:
@@ -330,7 +420,7 @@ components:
       properties:
         decisions:
           type: object
-          description: By call id. The key `*` covers the other undecided calls, and cannot edit. True approves and false rejects.
+          description: By call id. The key `*` covers the other undecided calls, and cannot edit or give a standing approval. True approves and false rejects.
           minProperties: 1
           additionalProperties:
             oneOf: [{type: boolean}, {$ref: "#/components/schemas/NewReview"}]
@@ -344,6 +434,29 @@ components:
         revision: {type: integer, default: 1, description: The revision that you saw.}
         reason: {type: string, description: The requester and the model see it. At most 8 KiB.}
         note: {type: string, description: Only reviewers and auditors see it. At most 8 KiB.}
+        standing:
+          type: object
+          description: With an approval, under a rule that has `standing`. It also approves later calls like this one.
+          additionalProperties: false
+          required: [for]
+          properties:
+            for: {type: string, description: "A duration such as `24h`, at most the rule's `max`."}
+            up_to: {type: number, description: "For each call, in the argument's own unit. By default this call's amount; at most your own limit."}
+            uses: {type: integer, minimum: 1, maximum: 100, default: 10}
+    NewComment:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        text: {type: string, description: At most 8 KiB.}
+    NewDelegation:
+      type: object
+      additionalProperties: false
+      required: [to, until]
+      properties:
+        to: {type: string, description: The colleague's email.}
+        from: {type: string, description: "An RFC 3339 time, or the start of a date in UTC. By default now; within a year."}
+        until: {type: string, description: "An RFC 3339 time, or the end of a date in UTC. At most 90 days after `from`."}
     Settlement:
       type: object
       additionalProperties: false
@@ -413,9 +526,9 @@ components:
         tool_choice_ignored: {type: boolean, description: The model did not obey a forced choice.}
     Call:
       type: object
-      required: [id, run_id, agent, tool, requester, via, requested_at, context, metadata, facts, amount, currency, minor_units,
+      required: [id, run_id, agent, tool, requester, via, requested_at, context, metadata, facts, team, amount, currency, minor_units,
         original_arguments, arguments, revision, verdict, rule, reason, total, approvals_needed, expires_at, config_sha256,
-        reviews, decision, decided_at, outcome, started_at, finished_at, settled_by, result]
+        escalated_at, comments, reviews, decision, decided_at, outcome, started_at, finished_at, settled_by, result]
       properties:
         id: {type: string}
         run_id: {type: [string, "null"], description: Null for a call from outside.}
@@ -427,6 +540,7 @@ components:
         context: {type: [string, "null"]}
         metadata: {$ref: "#/components/schemas/Metadata"}
         facts: {type: [object, "null"], description: Null for the requester.}
+        team: {type: [string, "null"], description: In lower case.}
         amount: {type: [number, "null"], description: In the argument's own unit.}
         currency: {type: [string, "null"]}
         minor_units: {type: boolean, description: The amount counts cents or their like.}
@@ -449,6 +563,17 @@ components:
             amount: {type: [number, "null"], description: Of the calls in this call's currency.}
             count: {type: integer, description: Of the calls in any currency.}
             calls: {type: [array, "null"], items: {type: string}, description: The ids of the latest other calls in it.}
+            other_teams:
+              type: array
+              description: What teams other than the call's own add to it.
+              items:
+                type: object
+                properties:
+                  team: {type: string, description: Empty for calls without one.}
+                  amount: {type: number}
+                  count: {type: integer}
+                  calls: {type: array, items: {type: string}}
+            partial: {type: boolean, description: "Present if the rule also counted calls of teams that you may not see. They are left out of all of the above."}
         approvals_needed: {type: integer}
         reviewer_roles: {type: array, items: {type: string}, description: "If present, only these roles may review."}
         also_reviewer_roles:
@@ -456,6 +581,17 @@ components:
           items: {type: array, items: {type: string}}
           description: If present, a reviewer also needs one role from each of these lists.
         expires_at: {$ref: "#/components/schemas/OptionalTime"}
+        escalated_at: {$ref: "#/components/schemas/OptionalTime"}
+        escalated_to: {type: array, items: {type: string}, description: The roles that it was escalated to.}
+        comments:
+          type: array
+          items:
+            type: object
+            required: [by, text, at]
+            properties:
+              by: {type: string}
+              text: {type: string}
+              at: {type: string, format: date-time}
         config_sha256: {type: string, description: Of the rules and roles in force.}
         reviews:
           type: array
@@ -485,10 +621,12 @@ components:
         unsent: {type: array, items: {type: string}, description: The arguments that have no bearing on the request.}
     Review:
       type: object
-      required: [reviewer, role, action, revision, reason, note, at]
+      required: [reviewer, role, for, standing, action, revision, reason, note, at]
       properties:
         reviewer: {type: string}
         role: {type: string, description: The role that entitled them. Empty for a requester's confirmation.}
+        for: {type: [string, "null"], description: "The lender, if it was made by a loan."}
+        standing: {type: [string, "null"], description: The id of the standing approval that made it.}
         action: {$ref: "#/components/schemas/Action"}
         revision: {type: integer}
         reason: {type: string}
@@ -499,6 +637,7 @@ components:
       required: [reviewer, was, outcome, reason, note, at]
       properties:
         reviewer: {type: string}
+        for: {type: string, description: "The lender, if it was made by a loan."}
         was: {type: string, enum: [unknown, accepted, succeeded, failed]}
         outcome: {type: string, enum: [succeeded, failed]}
         reason: {type: string}
@@ -509,6 +648,59 @@ components:
       required: [calls, next]
       properties:
         calls: {$ref: "#/components/schemas/Calls"}
+        next: {type: [string, "null"], description: For `after`. Null on the last page.}
+    Delegation:
+      type: object
+      required: [id, by, to, from, until, roles]
+      properties:
+        id: {type: string}
+        by: {type: string}
+        to: {type: string}
+        from: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        roles: {type: array, items: {type: string}}
+        ended_at: {type: string, format: date-time, description: Present if it was ended early.}
+    Delegations:
+      type: object
+      required: [delegations]
+      properties:
+        delegations:
+          type: array
+          items: {$ref: "#/components/schemas/Delegation"}
+    StandingApproval:
+      type: object
+      description: It covers later calls of the same rule, agent, tool, team, currency, requester, `via` and `value`.
+      required: [id, by, call, given_at, until, up_to, uses, uses_left, rule, agent, tool, per]
+      properties:
+        id: {type: string}
+        by: {type: string}
+        call: {type: string, description: The id of the call that it was given with.}
+        given_at: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        up_to: {type: [number, "null"], description: For each call. Null if the tool has no amount.}
+        uses: {type: integer}
+        uses_left: {type: integer}
+        ended_at: {type: string, format: date-time, description: Present if it was ended early.}
+        rule: {type: string}
+        reviewer_roles: {type: array, items: {type: string}}
+        agent: {type: string}
+        tool: {type: string}
+        team: {type: string}
+        currency: {type: string}
+        minor_units: {type: boolean}
+        decimals: {type: integer}
+        currency_varies: {type: boolean}
+        requester: {type: string}
+        via: {type: string}
+        per: {type: string, description: The rule's expression.}
+        value: {type: string, description: What it came to.}
+    StandingPage:
+      type: object
+      required: [standing_approvals, next]
+      properties:
+        standing_approvals:
+          type: array
+          items: {$ref: "#/components/schemas/StandingApproval"}
         next: {type: [string, "null"], description: For `after`. Null on the last page.}
     Conversation:
       type: object

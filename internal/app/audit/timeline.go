@@ -90,7 +90,7 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 
 // findingOf describes a settling or a correction. The first release kept only a result.
 func findingOf(c approval.Call) []templates.Argument {
-	finding, ok := c.StandingFinding()
+	finding, ok := c.DecisiveFinding()
 	if !ok {
 		return resultOf(c)
 	}

@@ -71,7 +71,7 @@ func whyHeld(c approval.Call) string {
 
 // remarksOn keeps an editor's reason apart from what a later approver said.
 func remarksOn(c approval.Call) (remarks []templates.Remark) {
-	for _, review := range c.StandingReviews() {
+	for _, review := range c.DecisiveReviews() {
 		remark := templates.Remark{Label: "Reason given", Text: review.Reason}
 		switch {
 		case review.Reason == "":
@@ -85,7 +85,7 @@ func remarksOn(c approval.Call) (remarks []templates.Remark) {
 			remarks = append(remarks, remark)
 		}
 	}
-	if finding, ok := c.StandingFinding(); ok {
+	if finding, ok := c.DecisiveFinding(); ok {
 		remarks = append(remarks, templates.Remark{Label: "What they found", Text: finding.Reason})
 	}
 	return remarks
@@ -95,7 +95,7 @@ func remarksOn(c approval.Call) (remarks []templates.Remark) {
 // and one in JSON, which is for the model to put into words.
 func whyItFailed(c approval.Call) string {
 	why := c.ToolResult()
-	_, found := c.StandingFinding()
+	_, found := c.DecisiveFinding()
 	if overruled := found && c.Findings[0].Was.Taken(); overruled || strings.HasPrefix(why, "{") {
 		return ""
 	}

@@ -109,7 +109,7 @@ func callHeading(c approval.Call) string {
 }
 
 func resultHeading(c approval.Call) string {
-	switch _, found := c.StandingFinding(); {
+	switch _, found := c.DecisiveFinding(); {
 	case found:
 		return "What was recorded before"
 	case c.Outcome == approval.Accepted:

@@ -53,7 +53,7 @@ func sinceReview(c approval.Call, at int) string {
 }
 
 func sinceFinding(c approval.Call, at int) string {
-	switch f, stands := c.StandingFinding(); {
+	switch f, stands := c.DecisiveFinding(); {
 	case !stands:
 		return "Then the tool answered otherwise."
 	case f != c.Findings[at]:

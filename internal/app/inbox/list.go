@@ -36,7 +36,7 @@ func (h Pages) listView(ctx context.Context, r reader, current string) (*templat
 func (r reader) tools() []string {
 	agents := slices.Collect(maps.Keys(r.policy.Config.Agents))
 	own := r.toolsOf(r.policy.Roles.UsableAgents(r.actor.Roles, agents))
-	return append(own, r.policy.Roles.ToolsInCharge(r.actor.Roles, r.toolsOf(agents))...)
+	return append(own, r.policy.Roles.ToolsInCharge(r.actor, r.toolsOf(agents))...)
 }
 
 func (r reader) toolsOf(agents []string) []string {

@@ -11,7 +11,7 @@ import (
 func alreadyDone(c *app.Context, call approval.Call) string {
 	me, revision, did := c.Actor.Email, view.Revision(c.Posted("revision")), ""
 	action := approval.Action(c.Posted("action"))
-	finding, found := call.StandingFinding()
+	finding, found := call.DecisiveFinding()
 	switch {
 	case action == approval.Approve && call.HasReview(me, approval.Approve, revision):
 		did = "approved it"

@@ -7,7 +7,7 @@ import (
 
 // IsStaff is true for those who read calls in the inbox, their own too.
 func IsStaff(p *policy.Snapshot, a approval.Actor) bool {
-	return p.Roles.MayApproveAny(a.Roles) || p.Roles.MayAudit(a.Roles)
+	return p.Roles.Reviews(a) || p.Roles.MayAudit(a.Roles)
 }
 
 // InOwnWords rewords for a requester the refusals that were written for staff. The page says beside them how the request stands.

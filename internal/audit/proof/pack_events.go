@@ -54,7 +54,7 @@ func (f *follower) add(r approval.Record) error {
 	switch {
 	case r.HoldsCall():
 		return f.follow(r)
-	case r.Body == "" && (f.filter.Covers(r.At) || slices.Contains(approval.Standing(), r.Type)):
+	case r.Body == "" && (f.filter.Covers(r.At) || slices.Contains(approval.LastingEvents(), r.Type)):
 		return Fault(r.Envelope, ErrContentGone)
 	case r.Type == approval.EventErased:
 		return f.excuse(r)
@@ -85,7 +85,7 @@ func (f *follower) follow(r approval.Record) error {
 	for _, g := range call.gaps {
 		f.gone[g.id] = g
 	}
-	text, err := call.Call().MarshalJSON()
+	text, err := ErasedText(call.Call())
 	if r.Body != "" {
 		text, err = CallText(r)
 	}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"countersign/internal/approval"
+	"countersign/internal/jobs"
+	"countersign/internal/store"
+)
+
+// escalationJob attends to a call when its rule's time is up.
+type escalationJob struct {
+	CallID string    `json:"call"`
+	At     time.Time `json:"at"`
+}
+
+func (escalationJob) Kind() string                 { return "escalation" }
+func (escalationJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueDeadlines) }
+
+// reviewersJob attends to every pending call, after a change of who can review.
+type reviewersJob struct {
+	Change string `json:"change"`
+}
+
+func (reviewersJob) Kind() string                 { return "reviewers" }
+func (reviewersJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueDeadlines) }
+
+// reviewersSetting names the latest such change. Only its job goes through the calls.
+const reviewersSetting = "reviewers_change"
+
+func reviewersChanged(ctx context.Context, tx *store.Tx) error {
+	change := approval.NewID("change")
+	tx.Enqueue(reviewersJob{change}, time.Time{})
+	return tx.SetSetting(ctx, reviewersSetting, change)
+}
+
+// Attend escalates a call if that is due, and notes whether anybody can approve it.
+func (e *Engine) Attend(ctx context.Context, callID string) error {
+	seen, err := e.db.Brief(ctx, callID)
+	if err != nil || seen.Decision != approval.Pending {
+		return store.Missing(err, "call")
+	}
+	return e.Tx(ctx, e.policy.Snapshot(), func(tx *Tx) error {
+		_, c, err := tx.lockCall(ctx, seen)
+		if err != nil {
+			return err
+		}
+		if err := tx.requireCurrent(ctx); err != nil {
+			return err
+		}
+		return tx.attend(ctx, c)
+	})
+}
+
+// attendAll locks only the calls that need a change.
+func (e *Engine) attendAll(ctx context.Context, job reviewersJob) error {
+	if latest, err := e.db.Setting(ctx, reviewersSetting); err != nil || latest != job.Change {
+		return err
+	}
+	p := e.policy.Snapshot()
+	if err := e.Replica.RequireCurrent(ctx, p); err != nil {
+		return err
+	}
+	staff, err := readRoster(ctx, e.db.Queries, p)
+	if err != nil {
+		return err
+	}
+	for after := (approval.Call{}); ; {
+		calls, err := e.db.AwaitingReview(ctx, after, batchSize)
+		if err != nil || len(calls) == 0 {
+			return err
+		}
+		for _, c := range calls {
+			a, err := staff.attention(ctx, c, e.db.Now())
+			if err == nil && a.changes(c) {
+				err = e.Attend(ctx, c.ID)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		after = calls[len(calls)-1]
+	}
+}
