@@ -85,7 +85,7 @@ type Warning struct {
 // CallView is all that the reader may know of a call.
 type CallView struct {
 	CallRow
-	Standing      Message // where it stands, in a sentence
+	Status        Message // where it stands, in a sentence
 	Staff         bool    // the reader is not there as its requester
 	Warning       Warning
 	Heading       string

@@ -38,7 +38,7 @@ func (r reader) row(c approval.Call) templates.CallRow {
 // card shows one call of a step.
 func (r reader) card(c approval.Call, step []approval.Call) templates.CardView {
 	v := templates.CardView{
-		CallRow: r.row(c), Standing: view.Standing(c, false), Why: view.WaitsFor(r.policy, c, step), Remarks: remarksOn(c),
+		CallRow: r.row(c), Standing: view.Status(c, false), Why: view.WaitsFor(r.policy, c, step), Remarks: remarksOn(c),
 		Confirms: c.Verdict == approval.VerdictConfirm,
 		Routine:  c.Decision == approval.Allowed && len(c.Findings) == 0 && (c.Outcome == approval.Succeeded || !c.Outcome.Answered()),
 	}

@@ -79,8 +79,8 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 	}
 	v.Recent = slices.DeleteFunc(v.Recent, func(row templates.CallRow) bool { return slices.Contains(v.Siblings, row) })
 	if c.Decision != approval.Pending {
-		v.Standing = view.Standing(c, true)
-		v.Standing.Text = strings.TrimSpace(v.Standing.Text + " " + view.WaitsFor(r.policy, c, in.Siblings))
+		v.Status = view.Status(c, true)
+		v.Status.Text = strings.TrimSpace(v.Status.Text + " " + view.WaitsFor(r.policy, c, in.Siblings))
 	}
 	if c.Decision.Permits() || c.Decision == approval.Invalid {
 		v.Result = c.ToolResult()

@@ -65,7 +65,7 @@ func (r reader) editWarning(in inbox.Inspection, revision int) templates.Message
 	}
 	switch edit, edited := in.Call.LastReview(approval.Edit); {
 	case in.Call.Decision != approval.Pending:
-		m.Text = "This " + noun + " can no longer be edited. " + view.Standing(in.Call, !customer).Text
+		m.Text = "This " + noun + " can no longer be edited. " + view.Status(in.Call, !customer).Text
 	case edited && revision != in.Call.Revision && edit.Reviewer == r.actor.Email:
 		m.Text = "You have already changed this " + noun + ". Read the new version before you edit it again."
 	case edited && revision != in.Call.Revision:

@@ -16,6 +16,14 @@ import (
 // CallPath returns the address of a call's page.
 func CallPath(id string) string { return "/calls/" + url.PathEscape(id) }
 
+// StandingPath returns the address of a standing approval or, without an id, of their list.
+func StandingPath(id string) string {
+	if id == "" {
+		return "/inbox/standing-approvals"
+	}
+	return "/inbox/standing-approvals/" + url.PathEscape(id)
+}
+
 // ChatPath returns the address of a conversation or, without an id, of a new one.
 func ChatPath(conversationID string) string {
 	if conversationID == "" {

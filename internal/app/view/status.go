@@ -8,8 +8,8 @@ import (
 	"countersign/web/templates"
 )
 
-// Standing says where a call stands, from the record alone. Named adds who decided.
-func Standing(c approval.Call, named bool) templates.Message {
+// Status says where a call stands, from the record alone. Named adds who decided.
+func Status(c approval.Call, named bool) templates.Message {
 	decision := decisionInWords(c, named)
 	if !c.Decision.Permits() {
 		return decision
