@@ -27,12 +27,18 @@ rules:
 
 agents:
   support: {models: [main/instant], tools: [issue_refund]}
-  billing: {tools: ["*"]}
+  billing: {tools: ["*"], team: team0}
 
 roles:
   customer: {use: ["*"]}
   manager: {approve: [{tools: [issue_refund], up_to: 20000}, {tools: [send_email]}]}
   treasurer: {approve: [{tools: [lapse]}]} # none of the calls behind the pages is theirs
+  regional: {approve: [{tools: [issue_refund], teams: [team7], up_to: 20000}, {tools: [send_email], teams: [team7]}]}
+  area:
+    approve:
+      - {tools: [issue_refund, send_email], teams: [team0, team1, team2, team3, team4, team5, team6, team7, team8, team9]}
+  globber: {approve: [{tools: ["*"], teams: ["team4?"]}]}
+  newcomer: {approve: [{tools: ["*"], teams: [team50]}]} # their team has no calls yet
   auditor: {audit: true}
 
 limits: {requests_per_minute: 1000000, runs_per_requester: 1000}

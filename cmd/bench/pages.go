@@ -84,6 +84,10 @@ func (b *bench) pagesOn(ctx context.Context, db database) (err error) {
 		{"manager", "/inbox?tool=send_email"}, {"manager", "/inbox?view=decided&tool=send_email"},
 		{"manager", "/inbox?requester=customer7@example.com"}, {"manager", "/inbox?view=decided&requester=customer7@example.com"},
 		{"manager", "/inbox?agent=support"},
+		{"manager", "/inbox?team=team7"}, {"manager", "/inbox?view=decided&team=team7"}, {"manager", "/inbox?view=failed&team=team7"},
+		{"regional", "/inbox"}, {"regional", "/inbox?view=decided"}, {"regional", "/inbox?view=failed"}, {"regional", "/inbox?requester=customer7@example.com"},
+		{"area", "/inbox"}, {"area", "/inbox?view=decided"}, {"globber", "/inbox"}, {"globber", "/inbox?view=decided"},
+		{"newcomer", "/inbox"}, {"newcomer", "/inbox?view=decided"},
 		{"treasurer", "/inbox"}, {"treasurer", "/inbox?view=decided"},
 		{"auditor", "/audit"}, {"auditor", "/audit?decision=edited"}, {"auditor", "/audit/calls/ID"}, {"auditor", "/audit/overview"},
 	} {
@@ -114,7 +118,7 @@ func (h *history) prepare(ctx context.Context, calls int) error {
 		}
 	}
 	h.readers, h.waiting = map[string]*http.Client{}, waiting.Calls[0].ID
-	for _, role := range []string{"manager", "treasurer", "auditor"} {
+	for _, role := range []string{"manager", "regional", "area", "globber", "newcomer", "treasurer", "auditor"} {
 		if h.readers[role], err = h.signIn(ctx, role); err != nil {
 			return err
 		}

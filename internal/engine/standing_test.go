@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"errors"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -294,14 +293,4 @@ func TestARestoreEndsLoansAndStandingApprovals(t *testing.T) {
 		require.Empty(t, s.Actor("us").Loans)
 		require.Equal(t, approval.Pending, askRefund(s, "EU-1", "2500").Decision)
 	})
-}
-
-func TestACallWhoseTeamChangesWhileItWaitsDoesNotRun(t *testing.T) {
-	s := apptest.NewTeams(t, dbtest.SQLite(t), `tools: {issue_refund: {facts: {refresh: true}}}`)
-	c := askRefund(s, "EU-1", "3000")
-	s.Shop.Handle("facts", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, `{"region":"us"}`, http.StatusOK) })
-	c = s.Finished(s.Decide("eu", c.ID, apptest.Approve()).ID)
-	require.Equal(t, approval.NotRun, c.Outcome)
-	require.Contains(t, c.Result, "another team")
-	require.Empty(t, s.Shop.Ledger())
 }

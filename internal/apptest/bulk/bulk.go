@@ -18,6 +18,9 @@ const Span = 360 * 24 * time.Hour
 // Requesters is how many people the calls are for: customer0@example.com and so on.
 const Requesters = 20_000
 
+// Teams is how many teams the calls are spread over: team0 and so on.
+const Teams = 50
+
 const callsInTransaction = 2000
 
 // Fill adds n calls from outside, with the sealed events that the engine would

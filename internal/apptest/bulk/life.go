@@ -36,7 +36,7 @@ func (l *life) after(wait time.Duration, kind approval.EventType, actor string, 
 func (s shop) life(i int, at time.Time) []approval.Event {
 	l := &life{at: at, end: s.now, Call: approval.Call{
 		ID: approval.NewID("call"), Agent: "billing", Requester: fmt.Sprintf("customer%d@example.com", s.IntN(Requesters)),
-		RequestedAt: at, Revision: 1, Outcome: approval.Waiting, ConfigSHA256: approval.Hash("bulk"),
+		RequestedAt: at, Revision: 1, Outcome: approval.Waiting, ConfigSHA256: approval.Hash("bulk"), Team: fmt.Sprintf("team%d", i/10%Teams),
 	}}
 	order := fmt.Sprintf("A%07d", i)
 	l.after(0, approval.EventProposed, l.Requester, func() { s.propose(l, order, i%10 < 3) })
