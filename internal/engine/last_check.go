@@ -102,11 +102,9 @@ func (tx *Tx) stillEntitled(ctx context.Context, r approval.Review, c approval.C
 	if err == nil && active && r.For != "" {
 		user, active, err = tx.person(ctx, r.For)
 	}
-	switch {
-	case err != nil || active && tx.Policy.Roles.May(user.Actor(), authz.Decide, c):
+	if err != nil || active && tx.Policy.Roles.May(user.Actor(), authz.Decide, c) {
 		return err
-	case r.For != "" && user.Email == r.For:
-		return approval.Errorf(approval.Forbidden, "%s, for whom %s approved it, may no longer do so.", r.For, r.Reviewer)
 	}
+	// The requester reads this, so it names no lender.
 	return approval.Errorf(approval.Forbidden, "%s, who approved it, may no longer do so.", r.Reviewer)
 }
