@@ -90,7 +90,7 @@ func (c *Context) formAgain() *templates.FormAgain {
 }
 
 // typedFields label the prose that is shown again, so that it can be copied. The rest is only kept.
-var typedFields = map[string]string{"message": "Your message", "reason": "Your reason", "note": "Your note"}
+var typedFields = map[string]string{"message": "Your message", "reason": "Your reason", "note": "Your note", "text": "What you wrote"}
 
 func explainError(err error) (int, templates.ErrorView) {
 	refusal, status := RefusalOf(err)

@@ -98,6 +98,7 @@ func routeRules() map[string]routeRule {
 		"POST /calls/:id/settle":   {deciders, onRecord(routeWorld.unknownCall, "outcome=failed&reason=Checked")},
 		"POST /calls/:id/correct":  {deciders, onRecord(routeWorld.succeededCall, "outcome=failed&reason=Checked")},
 		"POST /calls/:id/withdraw": {theOwner, onRecord(heldCall, "")},
+		"POST /calls/:id/answer":   {theOwner, onRecord(heldCall, "text=Yes")},
 
 		"GET /stops":       {stoppers, nil},
 		"POST /stops":      {stoppers, func(w routeWorld) attempt { return w.emailTool(false) }},

@@ -51,7 +51,7 @@ func (x *exchange) answer(c approval.Call, joined bool) *mcp.CallToolResult {
 }
 
 func (x *exchange) unfinished(c approval.Call) []string {
-	lines := []string{standing(c)}
+	lines := []string{waitInWords(c)}
 	if c.Decision == approval.Pending {
 		lines[0] = "Not run yet. " + lines[0] + " Nothing has run."
 		if c.Reason != "" {
@@ -65,8 +65,8 @@ func (x *exchange) unfinished(c approval.Call) []string {
 		"Do not make the call again. To get its result, call "+config.WaitTool+" with this call_id.")
 }
 
-// standing says in a sentence what an unfinished call waits for.
-func standing(c approval.Call) string {
+// waitInWords says in a sentence what an unfinished call waits for.
+func waitInWords(c approval.Call) string {
 	switch {
 	case c.Outcome == approval.Running:
 		return "This call is running and has not finished."

@@ -83,7 +83,7 @@ func (x *exchange) report(ctx context.Context, req *mcp.CallToolRequest, c appro
 	if token == nil {
 		return
 	}
-	progress := &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(round), Message: standing(c) + " " + x.link(c)}
+	progress := &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(round), Message: waitInWords(c) + " " + x.link(c)}
 	if err := req.Session.NotifyProgress(ctx, progress); err != nil {
 		x.Log.Debug("progress not delivered", "request", x.id, "call", c.ID, "error", err)
 	}

@@ -15,7 +15,8 @@ const chatsInPage = 50
 
 // ChatPage is one page of a requester's conversations.
 type ChatPage struct {
-	ToConfirm []approval.Conversation // all that wait for the requester; on the first page only
+	ToAnswer  []approval.Conversation // all with a question for the requester; on the first page only
+	ToConfirm []approval.Conversation // all others that wait for the requester; likewise
 	Others    []approval.Conversation // the latest first
 	Next      string                  // asks for the page after; empty on the last
 }
@@ -26,20 +27,31 @@ func (b *Inbox) Chats(ctx context.Context, a approval.Actor, after string) (Chat
 	if err != nil {
 		return ChatPage{}, err
 	}
-	var page ChatPage
-	updated, id, _ := strings.Cut(after, "-")
-	micros, err := strconv.ParseInt(updated, 10, 64)
+	toAnswer, err := b.db.ConversationsToAnswer(ctx, a.Email)
 	if err != nil {
-		micros, page.ToConfirm = math.MaxInt64, toConfirm
-	}
-	if page.Others, err = b.db.Conversations(ctx, a.Email, micros, approval.Name(id), chatsInPage+1+len(toConfirm)); err != nil {
 		return ChatPage{}, err
 	}
 	listed := map[string]bool{}
-	for _, c := range toConfirm {
-		listed[c.ID] = true
+	once := func(list []approval.Conversation) []approval.Conversation {
+		return slices.DeleteFunc(list, func(c approval.Conversation) bool {
+			seen := listed[c.ID]
+			listed[c.ID] = true
+			return seen
+		})
 	}
-	page.Others = slices.DeleteFunc(page.Others, func(c approval.Conversation) bool { return listed[c.ID] })
+	page := ChatPage{ToAnswer: once(toAnswer), ToConfirm: once(toConfirm)}
+	updated, id, _ := strings.Cut(after, "-")
+	micros, err := strconv.ParseInt(updated, 10, 64)
+	if err != nil {
+		micros = math.MaxInt64
+	} else {
+		page = ChatPage{}
+	}
+	others, err := b.db.Conversations(ctx, a.Email, micros, approval.Name(id), chatsInPage+1+len(listed))
+	if err != nil {
+		return ChatPage{}, err
+	}
+	page.Others = once(others)
 	if len(page.Others) > chatsInPage {
 		page.Others = page.Others[:chatsInPage]
 		last := page.Others[chatsInPage-1]

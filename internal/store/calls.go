@@ -104,6 +104,9 @@ func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 	if c.Outcome.Unsettled() || was.Outcome.Answered() || c.Attempts > 1 {
 		tx.Publish(live.Inbox, live.Doubt(c.Requester)) // the warnings of identical calls change
 	}
+	if c.AwaitsAnswer() != was.AwaitsAnswer() {
+		tx.Publish(live.Chats(c.Requester))
+	}
 	args := params{was.ID, was.Decision, was.Outcome, was.Revision, was.Attempts}
 	columns, values := callState+`, countable`, append(callStateFields(&c), countable(c.Amount))
 	if c.Revision != was.Revision {

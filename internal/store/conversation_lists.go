@@ -23,6 +23,29 @@ func (q Queries) ConversationsToConfirm(ctx context.Context, requester string) (
 		ORDER BY updated_at DESC, id DESC`, requester)
 }
 
+// ConversationsToAnswer returns a conversation for each call that has a question for the requester, the latest first.
+func (q Queries) ConversationsToAnswer(ctx context.Context, requester string) ([]approval.Conversation, error) {
+	type commented struct {
+		conversation approval.Conversation
+		call         approval.Call
+	}
+	fields := func(r *commented) []any {
+		return append(conversationFields(&r.conversation), &r.call.Via, asJSON{&r.call.Comments})
+	}
+	rows, err := all(ctx, q, fields, `
+		SELECT `+conversationColumns+`, call_via, comments FROM conversations
+		JOIN (SELECT conversation_id, via AS call_via, comments FROM calls
+			WHERE decision = 'pending' AND requester = $1 AND comments IS NOT NULL) c ON id = conversation_id
+		ORDER BY updated_at DESC, id DESC`, requester)
+	var asked []approval.Conversation
+	for _, r := range rows {
+		if r.call.Requester, r.call.Decision = requester, approval.Pending; r.call.AwaitsAnswer() {
+			asked = append(asked, r.conversation)
+		}
+	}
+	return asked, err
+}
+
 // TouchConversation moves a conversation to the top of its requester's list.
 func (tx *Tx) TouchConversation(ctx context.Context, c approval.Conversation) error {
 	tx.Publish(live.Chats(c.Requester))

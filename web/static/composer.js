@@ -100,10 +100,26 @@ message.addEventListener("keydown", (event) => {
   if (message.value.trim()) composer.requestSubmit();
 });
 
+// An answer that was typed here by habit goes along to the question's own field.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest(".to-question");
+  const field = link && document.querySelector(link.hash + " textarea");
+  if (!field) return;
+  event.preventDefault();
+  if (!sending()) {
+    field.value = [field.value, message.value].filter(Boolean).join("\n");
+    message.value = "";
+    [field, message].forEach(saveDraft);
+    document.getElementById("composer-answer").replaceChildren();
+  }
+  field.form.scrollIntoView({ block: "center" });
+  field.focus();
+});
+
 // A refusal that warned of a request is out of date once the stream says that none waits.
 document.addEventListener("live:part", ({ detail: { part } }) => {
   const answer = document.getElementById("composer-answer");
-  if (part.id === "composer-warning" && !part.firstElementChild && answer.querySelector("[name=warned]")) answer.replaceChildren();
+  if (part.id === "composer-warning" && !part.querySelector("[name=warned]") && answer.querySelector("[name=warned]")) answer.replaceChildren();
   if (part.id === "conversation") queueMicrotask(lookForArrival);
 });
 

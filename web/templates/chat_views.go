@@ -69,8 +69,12 @@ type RunForm struct {
 	Retries int
 }
 
-// PauseWarning says that a message would withdraw what a run waits for.
-type PauseWarning struct{ RunID, Text string }
+// PauseWarning says what a message would do to the requests that wait.
+type PauseWarning struct {
+	RunID       string // set if it would withdraw what that run waits for
+	Text        string
+	QuestionURL string // leads to a question that it would not answer
+}
 
 // MessagePager leads to the rest of a long conversation. Each URL is empty if there is nothing there.
 type MessagePager struct {
@@ -98,7 +102,7 @@ type CardView struct {
 	CallRow
 	Routine   bool // it needed nobody and went well
 	Confirms  bool // it is the requester's to decide
-	Standing  Message
+	Status    Message
 	Why       string // it was held or blocked, or has not run
 	Remarks   []Remark
 	Result    string
@@ -106,6 +110,26 @@ type CardView struct {
 	Arguments Arguments
 	TooLong   bool // only the request's own page shows its arguments, so only there is it confirmed
 	Choices   Choices
+	Thread    Thread
+}
+
+// Thread is the questions that people asked about a request, and the requester's answers.
+type Thread struct {
+	ID        string // of its element
+	Comments  []ThreadComment
+	News      string // for screen readers: the question that waits
+	URL       string // takes an answer
+	Questions int    // how many there were when the form was drawn
+	Answer    Input
+	Closed    bool // the request is decided, so its form only keeps what was not sent
+}
+
+// ThreadComment is a question or an answer.
+type ThreadComment struct {
+	By    string
+	Asked bool // a reviewer wrote it
+	Text  string
+	At    time.Time
 }
 
 // Remark is what a person said to the requester.
@@ -161,5 +185,6 @@ type ComposerView struct {
 type SendAnswer struct {
 	ChatURL string // where it now is
 	Error   string // or why it was refused
+	Asked   string // names the questions that the refusal told of
 	Warning PauseWarning
 }

@@ -38,9 +38,9 @@ func (r reader) row(c approval.Call) templates.CallRow {
 // card shows one call of a step.
 func (r reader) card(c approval.Call, step []approval.Call) templates.CardView {
 	v := templates.CardView{
-		CallRow: r.row(c), Standing: view.Status(c, false), Why: view.WaitsFor(r.policy, c, step), Remarks: remarksOn(c),
-		Confirms: c.Verdict == approval.VerdictConfirm,
-		Routine:  c.Decision == approval.Allowed && len(c.Findings) == 0 && (c.Outcome == approval.Succeeded || !c.Outcome.Answered()),
+		CallRow: r.row(c), Status: view.Status(c, false), Why: view.WaitsFor(r.policy, c, step), Remarks: remarksOn(c),
+		Confirms: c.Verdict == approval.VerdictConfirm, Thread: r.thread(c, fromChat),
+		Routine: c.Decision == approval.Allowed && len(c.Findings) == 0 && (c.Outcome == approval.Succeeded || !c.Outcome.Answered()),
 	}
 	if !v.Routine && c.Decision != approval.Invalid {
 		if v.TooLong = c.Arguments.Cut() || c.OriginalArguments.Cut(); !v.TooLong {

@@ -36,6 +36,7 @@ func (h Pages) Register(site *app.Site) {
 	user.POST("/runs/:id/retry", h.retryRun)
 	user.POST("/runs/:id/cancel", h.cancelRun)
 	user.POST("/calls/:id/withdraw", h.withdraw)
+	user.POST("/calls/:id/answer", h.answer)
 }
 
 func (h Pages) chatPage(c *app.Context) error { return h.showChat(c, http.StatusOK, newComposer(c)) }

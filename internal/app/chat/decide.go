@@ -24,12 +24,10 @@ func (h Pages) decide(c *app.Context, call approval.Call) error {
 // withdraw takes back a call from outside, or the pause that a run's call is part of.
 func (h Pages) withdraw(c *app.Context) error {
 	ctx, actor := c.Ctx(), c.Actor
-	call, err := h.Inbox.Brief(ctx, actor, c.Param("id"))
+	call, err := h.ownCall(c)
 	switch {
 	case err != nil:
 		return err
-	case !call.BelongsTo(actor.Email):
-		return approval.Errorf(approval.Forbidden, "Only the requester can do this.")
 	case !call.Withdrawable():
 		err = approval.Errorf(approval.Conflict, "It is too late to withdraw this request: it is already %s.", call.Decision)
 	case call.RunID == "":
@@ -38,6 +36,15 @@ func (h Pages) withdraw(c *app.Context) error {
 		_, err = h.Conversations.Dismiss(ctx, actor, call.RunID)
 	}
 	return h.afterChange(c, err, engine.WasWithdrawn)
+}
+
+// ownCall returns the brief of the call in the address, to its requester only.
+func (h Pages) ownCall(c *app.Context) (approval.Call, error) {
+	call, err := h.Inbox.Brief(c.Ctx(), c.Actor, c.Param("id"))
+	if err == nil && !call.BelongsTo(c.Actor.Email) {
+		return approval.Call{}, approval.Errorf(approval.Forbidden, "Only the requester can do this.")
+	}
+	return call, err
 }
 
 // afterChange leads back to where a change was made, or shows why it was refused.

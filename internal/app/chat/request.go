@@ -54,6 +54,7 @@ func (h Pages) ShowRequest(c *app.Context, status int, refusal *approval.Error) 
 	}
 	v.Live = templates.Live{Stream: "/chat/events?request=" + url.QueryEscape(v.ID), Page: v.URL}
 	v.Reason = templates.Input{Name: "reason", Label: "Reason (optional)", Value: c.Posted("reason"), Draft: "reason " + v.ID}
+	v.Thread.Answer.Value = c.Posted("text")
 	if in.Call.ConversationID != "" {
 		v.BackURL, v.Back, section = view.ChatPath(in.Call.ConversationID), "Open the chat", templates.SectionChat
 	} else if app.HasInbox(c.Policy, c.Actor) {
@@ -88,7 +89,7 @@ func (r reader) request(in inbox.Inspection) templates.OwnRequestView {
 	}
 	v.Recent = slices.DeleteFunc(v.Recent, func(row templates.CallRow) bool { return slices.Contains(v.Siblings, row) })
 	v.Arguments, v.TooLong = view.Arguments(r.policy, c), false
-	v.Choices = r.choices(c, in.Siblings, r.ownPageQuery())
+	v.Choices, v.Thread = r.choices(c, in.Siblings, r.ownPageQuery()), r.thread(c, r.ownPageQuery())
 	if c.Attempts > 0 || c.Decision == approval.Invalid {
 		v.Output = c.ToolResult()
 	}

@@ -23,7 +23,7 @@ func newComposer(c *app.Context) templates.ComposerView {
 }
 
 func (h Pages) sendMessage(c *app.Context) error {
-	run, err := h.Conversations.Send(c.Ctx(), c.Actor, postedMessage(c))
+	run, err := h.send(c)
 	refusal, status := app.RefusalOf(err)
 	switch {
 	case err == nil && c.FromHTMX():
@@ -39,10 +39,14 @@ func (h Pages) sendMessage(c *app.Context) error {
 	case refusal.Code == approval.Unavailable && c.FromHTMX():
 		return err // an earlier try may have arrived, so the composer must not take this as "not sent"
 	}
-	answer := templates.SendAnswer{Error: whyNotSent(refusal)}
-	if c.FromHTMX() {
-		return h.refuseInPlace(c, status, answer, err)
+	answer, err := h.notSent(c, refusal)
+	if err != nil {
+		return err
 	}
+	if c.FromHTMX() {
+		return c.Part(status, templates.ComposerAnswer(answer))
+	}
+	answer.Warning = templates.PauseWarning{} // the page has its own
 	composer := newComposer(c)
 	composer.Text, composer.Answer, composer.Key = c.Posted("message"), answer, cmp.Or(c.Posted("key"), composer.Key)
 	return h.showChat(c, status, composer)
@@ -59,16 +63,33 @@ func whyNotSent(refusal *approval.Error) string {
 	return refusal.Message
 }
 
-// refuseInPlace carries the warning itself, which a page without its stream has not been sent.
-func (h Pages) refuseInPlace(c *app.Context, status int, answer templates.SendAnswer, cause error) error {
-	if errors.Is(cause, conversation.ErrWouldWithdraw) {
-		chat, err := h.Inbox.Chat(c.Ctx(), c.Actor, c.Param("id"))
-		if err != nil {
-			return err
-		}
-		answer.Warning = readerOf(c).composerWarning(chat)
+// notSent carries the warning itself, which a page without its stream has not been sent.
+func (h Pages) notSent(c *app.Context, refusal *approval.Error) (templates.SendAnswer, error) {
+	answer := templates.SendAnswer{Error: whyNotSent(refusal)}
+	if !errors.Is(refusal, conversation.ErrWouldWithdraw) {
+		return answer, nil
 	}
-	return c.Part(status, templates.ComposerAnswer(answer))
+	chat, err := h.Inbox.Chat(c.Ctx(), c.Actor, c.Param("id"))
+	answer.Warning, answer.Asked = readerOf(c).composerWarning(chat), questionsMark(chat)
+	if answer.Asked != "" {
+		answer.Error = "Not sent, since a person is waiting for your answer. To withdraw your request instead, send your message again."
+	}
+	return answer, err
+}
+
+// send withdraws a request that has a question only at the second try, since the message may be its answer, typed here by habit.
+func (h Pages) send(c *app.Context) (approval.Run, error) {
+	m := postedMessage(c)
+	if c.Posted("warned") != "" && m.ConversationID != "" {
+		chat, err := h.Inbox.Chat(c.Ctx(), c.Actor, m.ConversationID)
+		if err != nil {
+			return approval.Run{}, err
+		}
+		if mark := questionsMark(chat); mark != "" && mark != c.Posted("asked") {
+			m.MayWithdraw = func(string) bool { return false }
+		}
+	}
+	return h.Conversations.Send(c.Ctx(), c.Actor, m)
 }
 
 func postedMessage(c *app.Context) conversation.Message {

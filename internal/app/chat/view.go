@@ -69,7 +69,7 @@ func lastAnswer(entries []templates.Entry) string {
 		}
 		said := e.Text
 		for _, card := range e.Cards {
-			said += " " + card.Title + ": " + card.Standing.Text
+			said += " " + card.Title + ": " + card.Status.Text + card.Thread.News
 		}
 		return said
 	}
@@ -116,14 +116,23 @@ func waitingLink(chat inbox.Chat, excerpt inbox.Excerpt, at place) templates.Tab
 	return templates.Tab{Label: view.Count(len(pending), "request") + " waiting", URL: at.from(0).url() + "#status-" + pending[0].ID}
 }
 
-// composerWarning is empty unless a new message would withdraw a request.
-func (r reader) composerWarning(chat inbox.Chat) templates.PauseWarning {
+// composerWarning is empty unless a new message would withdraw a request, or might be meant for a person.
+func (r reader) composerWarning(chat inbox.Chat) (w templates.PauseWarning) {
+	if asked := unanswered(chat); len(asked) > 0 {
+		w.Text = "A person has asked you a question. What you write here goes to the AI, and does not answer it. "
+		w.QuestionURL = view.ChatPath(chat.ID) + "#" + threadID(asked[0])
+	}
 	if len(chat.Waiting) == 0 || r.policy.Agent(chat.Agent).OnNewMessage == config.Keep {
-		return templates.PauseWarning{}
+		return w
 	}
 	format := "Sending a message withdraws the request that is waiting: %s. To keep it, start a new chat instead."
-	if len(chat.Waiting) > 1 {
+	switch {
+	case w.QuestionURL != "":
+		format = "It also withdraws %s. "
+	case len(chat.Waiting) > 1:
 		format = "Sending a message withdraws the requests that are waiting: %s. To keep them, start a new chat instead."
 	}
-	return templates.PauseWarning{RunID: chat.LatestPause(), Text: fmt.Sprintf(format, view.Names(r.policy, chat.Waiting))}
+	w.RunID = chat.LatestPause()
+	w.Text += fmt.Sprintf(format, view.Names(r.policy, chat.Waiting))
+	return w
 }
