@@ -24,6 +24,7 @@ type Health struct {
 	Usage      []store.AgentUsage
 	Costs      []store.DailyCost
 	Backlog    store.Backlog
+	Stranded   Stranded
 	Now        time.Time
 }
 
@@ -41,6 +42,9 @@ func (s *Service) Health(ctx context.Context, by approval.Actor) (h Health, err 
 		return h, err
 	}
 	if h.Backlog, err = s.db.Backlog(ctx); err != nil {
+		return h, err
+	}
+	if h.Stranded, err = s.Stranded(ctx, by); err != nil {
 		return h, err
 	}
 	h.Now = s.db.Now()

@@ -2,6 +2,8 @@ package notify
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/riverqueue/river"
 
@@ -20,6 +22,14 @@ func (n *notifier) audience(ctx context.Context, news engine.News, event approva
 	case news == engine.NewsPending:
 		emails, err := n.deciders(ctx, c)
 		return store.NoticeWaiting, emails, err
+	case news == engine.NewsEscalated:
+		people, err := n.people(ctx, func(p person) bool { return n.holdsAny(p, c.EscalatedTo) && n.waitsFor(p, c) })
+		return store.NoticeWaiting, mailable(people), err
+	case news == engine.NewsCommented && c.AwaitsAnswer():
+		return store.NoticeComment, []string{c.Requester}, nil
+	case news == engine.NewsCommented:
+		emails, err := n.askers(ctx, c)
+		return store.NoticeComment, emails, err
 	case news == engine.NewsDecided && c.Decision != approval.Withdrawn && !c.BelongsTo(event.Actor):
 		// Nobody needs telling what they did themselves.
 		return store.NoticeDecided, []string{c.Requester}, nil
@@ -27,25 +37,79 @@ func (n *notifier) audience(ctx context.Context, news engine.News, event approva
 	return "", nil, nil
 }
 
-func (n *notifier) deciders(ctx context.Context, c approval.Call) ([]string, error) {
-	users, err := n.DB.Users(ctx)
-	var emails []string
-	for _, u := range users {
-		if takesEmail(u) && n.waitsFor(u, c) {
-			emails = append(emails, u.Email)
-		}
-	}
-	return emails, err
+// person is an enabled user, with the loans to them that are in force.
+type person struct {
+	approval.Actor
+	emailOff bool
 }
 
-func takesEmail(u store.User) bool { return !u.Disabled && !u.EmailOff }
-
-// waitsFor reports whether the call is one that the user could decide now.
-func (n *notifier) waitsFor(u store.User, c approval.Call) bool {
-	if c.Verdict == approval.VerdictConfirm && u.Email != c.Requester {
-		return false // an application may confirm for its user, but reads no mail
+// people returns those who meet a condition, in two queries however many there are.
+func (n *notifier) people(ctx context.Context, meets func(person) bool) ([]person, error) {
+	loans, err := n.DB.LoansInForce(ctx, n.DB.Now())
+	if err != nil {
+		return nil, err
 	}
-	return n.stillWaits(c) && !c.ApprovedBy(u.Email) && n.policy.Roles.May(u.Actor(), authz.Decide, c)
+	loansTo := map[string][]approval.Loan{}
+	for _, l := range loans {
+		loansTo[l.To] = append(loansTo[l.To], l)
+	}
+	users, err := n.DB.Users(ctx)
+	var found []person
+	for _, u := range users {
+		p := person{u.Actor(), u.EmailOff}
+		if p.Loans = loansTo[u.Email]; !u.Disabled && meets(p) {
+			found = append(found, p)
+		}
+	}
+	return found, err
+}
+
+func mailable(people []person) (emails []string) {
+	for _, p := range people {
+		if !p.emailOff {
+			emails = append(emails, p.Email)
+		}
+	}
+	return emails
+}
+
+// recipient returns one person as they are now, and whether they take email.
+func (n *notifier) recipient(ctx context.Context, email string) (p person, takesEmail bool, err error) {
+	u, err := n.DB.User(ctx, email)
+	if errors.Is(err, store.ErrNotFound) {
+		return p, false, nil // an application's own user has no account, and never asked for mail
+	} else if err != nil || u.Disabled || u.EmailOff {
+		return p, false, err
+	}
+	p.Actor, err = engine.WithLoans(ctx, n.DB.Queries, n.policy, u.Actor(), n.DB.Now())
+	return p, err == nil, err
+}
+
+func (n *notifier) deciders(ctx context.Context, c approval.Call) ([]string, error) {
+	people, err := n.people(ctx, func(p person) bool { return n.waitsFor(p, c) })
+	return mailable(people), err
+}
+
+// waitsFor reports whether the call is one that the person could decide now.
+func (n *notifier) waitsFor(p person, c approval.Call) bool {
+	_, waits := n.grantToDecide(p, c)
+	return waits
+}
+
+// grantToDecide is waitsFor with the grant that they would use.
+func (n *notifier) grantToDecide(p person, c approval.Call) (approval.Grant, bool) {
+	if !n.stillWaits(c) || c.Verdict == approval.VerdictConfirm && p.Email != c.Requester {
+		return approval.Grant{}, false // an application may confirm for its user, but reads no mail
+	}
+	grant, err := n.policy.Roles.Check(p.Actor, authz.Decide, c)
+	return grant, err == nil && c.CountsOnce(p.Email, grant.For) == nil
+}
+
+// holdsAny reports whether the person has one of the roles, or has it on loan.
+func (n *notifier) holdsAny(p person, wanted []string) bool {
+	roles := n.policy.Roles
+	lends := func(l approval.Loan) bool { return roles.HoldsAny(roles.Lent(l.Roles, p.Roles), wanted) }
+	return roles.HoldsAny(p.Roles, wanted) || slices.ContainsFunc(p.Loans, lends)
 }
 
 // reminderJob runs when three quarters of a call's lifetime have passed.
@@ -65,5 +129,5 @@ func (n *notifier) remind(ctx context.Context, job reminderJob) error {
 	if err != nil {
 		return err
 	}
-	return n.DB.Tx(ctx, func(tx *store.Tx) error { return gather(ctx, tx, store.NoticeReminder, c, emails) })
+	return n.DB.Tx(ctx, func(tx *store.Tx) error { return gather(ctx, tx, noticeOf(store.NoticeReminder, c, tx.Now), emails) })
 }

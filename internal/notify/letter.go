@@ -3,7 +3,6 @@ package notify
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -31,18 +30,23 @@ func (letterJob) InsertOpts() river.InsertOpts { return jobs.Delivery(jobs.Queue
 
 func mailbox(email string) string { return "mailbox " + email }
 
+// noticeOf returns a notice of a call, yet to be addressed.
+func noticeOf(kind store.NoticeKind, c approval.Call, now time.Time) store.Notice {
+	patience := longestGathering
+	if kind != store.NoticeDecided && !c.ExpiresAt.IsZero() {
+		patience = min(patience, c.ExpiresAt.Sub(now)/10) // leave the time for deciding
+	}
+	return store.Notice{Kind: kind, CallID: c.ID, SendBy: now.Add(patience)}
+}
+
 // gather adds a notice to each user's open letter, opening one where there is none.
-func gather(ctx context.Context, tx *store.Tx, kind store.NoticeKind, c approval.Call, emails []string) error {
+func gather(ctx context.Context, tx *store.Tx, notice store.Notice, emails []string) error {
 	mailboxes := make([]string, len(emails))
 	for i, email := range emails {
 		mailboxes[i] = mailbox(email)
 	}
 	if err := tx.Lock(ctx, mailboxes...); err != nil {
 		return err
-	}
-	patience := longestGathering
-	if kind != store.NoticeDecided && !c.ExpiresAt.IsZero() {
-		patience = min(patience, c.ExpiresAt.Sub(tx.Now)/10) // leave the time for deciding
 	}
 	for _, email := range emails {
 		letter, err := tx.OpenLetter(ctx, email)
@@ -53,7 +57,7 @@ func gather(ctx context.Context, tx *store.Tx, kind store.NoticeKind, c approval
 			letter = approval.NewID("letter")
 			tx.Enqueue(letterJob{letter}, time.Time{})
 		}
-		notice := store.Notice{Letter: letter, Email: email, CallID: c.ID, Kind: kind, CreatedAt: tx.Now, SendBy: tx.Now.Add(patience)}
+		notice.Letter, notice.Email, notice.CreatedAt = letter, email, tx.Now
 		if err := tx.InsertNotice(ctx, notice); err != nil {
 			return err
 		}
@@ -119,42 +123,4 @@ func (n *notifier) mailLetter(ctx context.Context, letter, email string) error {
 		return err
 	}
 	return n.mailer.send(ctx, email, n.letterOf(d))
-}
-
-// digest is the calls of a letter, each once.
-type digest struct {
-	waiting, decided []item
-	fresh            bool // some of those waiting are news, not reminders
-}
-
-func (d digest) empty() bool { return len(d.waiting)+len(d.decided) == 0 }
-
-// digestFor takes the notices of one letter, of which there is at least one.
-func (n *notifier) digestFor(ctx context.Context, notices []store.Notice) (d digest, err error) {
-	u, err := n.DB.User(ctx, notices[0].Email)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !takesEmail(u) {
-		return d, nil // an application's own user has no account, and never asked for mail
-	} else if err != nil {
-		return d, err
-	}
-	told := map[string]bool{}
-	for _, notice := range notices {
-		c, err := n.call(ctx, notice.CallID)
-		switch {
-		case errors.Is(err, errErased) || told[notice.CallID]:
-			continue
-		case err != nil:
-			return d, err
-		case notice.Kind == store.NoticeDecided:
-			d.decided = append(d.decided, n.decidedItem(c))
-		case n.waitsFor(u, c):
-			d.waiting = append(d.waiting, n.waitingItem(c))
-			d.fresh = d.fresh || notice.Kind == store.NoticeWaiting
-		default:
-			continue
-		}
-		told[c.ID] = true
-	}
-	slices.Reverse(d.decided) // a long letter is cut, and the latest matter most
-	return d, nil
 }

@@ -134,7 +134,7 @@ func (f fixture) runNow(condition string) {
 func (f fixture) announced() {
 	f.T.Helper()
 	apptest.Eventually(f.T, "the news is announced", func() bool {
-		return len(f.jobs(`kind IN ('announce', 'reminder') AND state <> 'scheduled'`)) == 0
+		return len(f.jobs(`kind IN ('announce', 'reminder', 'loan', 'handover', 'stranded', 'reviewers', 'escalation') AND state <> 'scheduled'`)) == 0
 	})
 }
 

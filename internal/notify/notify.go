@@ -74,6 +74,9 @@ func Queues(cfg config.Notify) (queues []string, err error) {
 func AddWorkers(workers *river.Workers, d Deps) {
 	jobs.Add(workers, withNotifier(d, (*notifier).announce))
 	jobs.Add(workers, withNotifier(d, (*notifier).remind))
+	jobs.Add(workers, withNotifier(d, (*notifier).announceLoan))
+	jobs.Add(workers, withNotifier(d, (*notifier).handOver))
+	jobs.Add(workers, withNotifier(d, (*notifier).announceStranded))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendLetter))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendInvitation))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendReset))
@@ -111,26 +114,30 @@ func (n *notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
 	if err != nil {
 		return err
 	}
+	toSlack, err := n.goesToSlack(ctx, job.News, event)
+	if err != nil {
+		return err
+	}
 	return n.DB.Tx(ctx, func(tx *store.Tx) error {
 		for id := range n.receivers {
-			if job.News != engine.NewsEscalated && job.News != engine.NewsCommented {
+			if goesToWebhooks(job.News) {
 				tx.Enqueue(webhookJob{Receiver: id, News: job.News, Event: job.Event}, time.Time{})
 			}
 		}
-		if job.News == engine.NewsPending && n.policy.Config.Notify.Slack != nil {
+		if toSlack {
 			tx.Enqueue(slackJob{Event: job.Event}, time.Time{})
 		}
 		if event.Type == approval.EventProposed && n.mailer != nil && !c.ExpiresAt.IsZero() {
 			tx.Enqueue(reminderJob{c.ID}, c.RequestedAt.Add(c.ExpiresAt.Sub(c.RequestedAt)/4*3))
 		}
-		return gather(ctx, tx, kind, c, emails)
+		return gather(ctx, tx, noticeOf(kind, c, tx.Now), emails)
 	})
 }
 
 // errErased ends a job quietly: there is nothing left to tell.
 var errErased = approval.Errorf(approval.NotFound, "The call was erased.")
 
-// event returns the logged event that holds a call as it was when the news broke.
+// event returns the logged event that holds a call or a loan as it was when the news broke.
 func (n *notifier) event(ctx context.Context, sha256 string) (approval.Event, error) {
 	event, err := n.DB.EventContent(ctx, sha256)
 	if errors.Is(err, store.ErrNotFound) {

@@ -81,6 +81,9 @@ func (n *notifier) letterObstacle(ctx context.Context, job letterJob) (string, e
 	if d, err := n.digestFor(ctx, notices); err != nil || !d.empty() {
 		return "", err
 	}
+	if notices[0].Kind == store.NoticeLoan {
+		return "Its loan is over, or its recipient no longer takes email.", nil
+	}
 	return "Its calls no longer concern its recipient, or they no longer take email.", nil
 }
 

@@ -10,18 +10,32 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"countersign/internal/approval"
+	"countersign/internal/engine"
 	"countersign/internal/jobs"
 )
 
 const slackQueue = "slack"
 
-// slackJob posts that a call waits.
+// slackJob posts that a call waits, or was escalated.
 type slackJob struct {
 	Event string `json:"event"`
 }
 
 func (slackJob) Kind() string                 { return "slack" }
 func (slackJob) InsertOpts() river.InsertOpts { return jobs.Delivery(slackQueue) }
+
+// goesToSlack leaves a call that was escalated as soon as it was held to the post about that.
+func (n *notifier) goesToSlack(ctx context.Context, news engine.News, event approval.Event) (bool, error) {
+	switch {
+	case n.policy.Config.Notify.Slack == nil:
+		return false, nil
+	case news != engine.NewsPending:
+		return news == engine.NewsEscalated, nil
+	}
+	now, err := n.call(ctx, event.Call.ID)
+	return !now.EscalatedAt.Equal(event.At), err
+}
 
 func (n *notifier) postToSlack(ctx context.Context, job *river.Job[slackJob]) error {
 	if n.policy.Config.Notify.Slack == nil {

@@ -32,6 +32,10 @@ func (j webhookJob) InsertOpts() river.InsertOpts {
 	return jobs.Delivery(webhookQueue(j.Receiver))
 }
 
+func goesToWebhooks(news engine.News) bool {
+	return news == engine.NewsPending || news == engine.NewsDecided || news == engine.NewsFinished
+}
+
 func webhookQueue(receiver string) string { return "webhook_" + receiver }
 
 // receiver is a URL with its keys. One that is listed twice has two, as while a key is replaced.

@@ -2,7 +2,6 @@ package notify
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -28,7 +27,7 @@ type message struct {
 	Settings string // where to turn such email off; empty if it cannot be
 }
 
-// item is one call in words. It has no arguments: a part of them would mislead,
+// item is one call or loan in words. It has no arguments: a part of them would mislead,
 // and what a model wrote could put its own links into our message.
 type item struct {
 	Status  string
@@ -49,7 +48,7 @@ func (it *item) add(label, value string) {
 }
 
 func (n *notifier) letterOf(d digest) message {
-	items := slices.Concat(d.waiting, d.decided)
+	items := d.items()
 	m := message{Subject: d.subject(), Items: items[:min(len(items), maxItems)], Settings: n.policy.Config.BaseURL + "/account"}
 	if m.More = len(items) - len(m.Items); m.More > 0 {
 		m.Inbox = n.policy.Config.BaseURL + "/inbox"
@@ -62,9 +61,12 @@ func (n *notifier) letterOf(d digest) message {
 
 func (d digest) subject() string {
 	var subject string
+	items := d.items()
 	switch waiting, decided := len(d.waiting), len(d.decided); {
-	case waiting+decided == 1:
-		subject = slices.Concat(d.waiting, d.decided)[0].Headline()
+	case len(items) == 1:
+		subject = items[0].Headline()
+	case len(d.news) > 0:
+		return fmt.Sprintf("%s (and %d more)", items[0].Headline(), len(items)-1)
 	case decided == 0:
 		subject = fmt.Sprintf("%d calls wait for you", waiting)
 	case waiting == 0:
@@ -95,17 +97,32 @@ func (n *notifier) waitingItem(c approval.Call) item {
 	it.add("Sent by", c.Via)
 	it.add("Agent", n.policy.AgentTitle(c.Agent))
 	it.add("Why it waits", c.Reason)
+	if c.Verdict == approval.VerdictReview { // a confirmation goes to the requester
+		it.add("Team", c.Team)
+		if !c.EscalatedAt.IsZero() {
+			it.Status = "Escalated, review needed"
+			it.add("Escalated to", strings.Join(c.EscalatedTo, ", "))
+		}
+	}
 	if edit, ok := c.LastReview(approval.Edit); ok {
 		it.add("Edited by", edit.Reviewer)
 	}
 	if c.ApprovalsNeeded > 1 {
 		it.add("Approvals", fmt.Sprintf("%d of %d", len(c.Approvals()), c.ApprovalsNeeded))
 	}
-	if !c.ExpiresAt.IsZero() {
-		it.add("Expires", c.ExpiresAt.UTC().Format("2 Jan 2006, 15:04 MST")+" ("+within(c.ExpiresAt.Sub(n.DB.Now()))+")")
-	}
+	it.add("Expires", n.expiry(c))
 	return it
 }
+
+// expiry is empty for a call that never expires.
+func (n *notifier) expiry(c approval.Call) string {
+	if c.ExpiresAt.IsZero() {
+		return ""
+	}
+	return inUTC(c.ExpiresAt) + " (" + within(c.ExpiresAt.Sub(n.DB.Now())) + ")"
+}
+
+func inUTC(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 MST") }
 
 // within says how long is left, since we do not know the reader's time zone.
 func within(d time.Duration) string {

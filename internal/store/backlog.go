@@ -47,6 +47,24 @@ func (q Queries) CountStranded(ctx context.Context) (int, error) {
 	return n, err
 }
 
+// StrandedGroup is stranded calls that are alike. It has nothing of their content.
+type StrandedGroup struct {
+	Tool, Agent, Team, Rule string
+	Calls                   int
+	Since                   time.Time // when the oldest was requested
+	OldestID                string
+}
+
+// StrandedGroups returns the groups that have waited longest.
+func (q Queries) StrandedGroups(ctx context.Context, limit int) ([]StrandedGroup, error) {
+	fields := func(g *StrandedGroup) []any {
+		return []any{&g.Tool, &g.Agent, &g.Team, &g.Rule, &g.Calls, micros{&g.Since}, &g.OldestID}
+	}
+	return all(ctx, q, fields, `
+		SELECT tool, agent, team, rule, count(*), min(requested_at), min(id) FROM calls WHERE stranded AND decision = 'pending'
+		GROUP BY tool, agent, team, rule ORDER BY min(requested_at), min(id) LIMIT $1`, limit)
+}
+
 // AwaitingReview returns the next calls after a given one that wait for a reviewer, without their content.
 func (q Queries) AwaitingReview(ctx context.Context, after approval.Call, limit int) ([]approval.Call, error) {
 	due := dueAt(after)

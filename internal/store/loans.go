@@ -27,7 +27,17 @@ func (q Queries) OpenLoans(ctx context.Context, email string, now time.Time) ([]
 }
 
 // LoansTo returns the loans to a person that are in force, each with those of its roles that the lender still has.
-func (q Queries) LoansTo(ctx context.Context, email string, now time.Time) (loans []approval.Loan, err error) {
+func (q Queries) LoansTo(ctx context.Context, email string, now time.Time) ([]approval.Loan, error) {
+	return q.loansInForce(ctx, `borrower = $2`, at(now), email)
+}
+
+// LoansInForce is LoansTo for everyone.
+func (q Queries) LoansInForce(ctx context.Context, now time.Time) ([]approval.Loan, error) {
+	return q.loansInForce(ctx, `TRUE`, at(now))
+}
+
+// loansInForce takes the time as its first argument.
+func (q Queries) loansInForce(ctx context.Context, condition string, args ...any) (loans []approval.Loan, err error) {
 	type row struct {
 		loan approval.Loan
 		held []string
@@ -37,7 +47,7 @@ func (q Queries) LoansTo(ctx context.Context, email string, now time.Time) (loan
 		loans = append(loans, r.loan)
 		return nil
 	}, `SELECT `+loanColumns+`, users.roles FROM loans JOIN users ON email = lender
-		WHERE borrower = $1 AND ended_at IS NULL AND ends_at > $2 AND starts_at <= $2 AND NOT disabled ORDER BY starts_at, id`, email, at(now))
+		WHERE `+condition+` AND ended_at IS NULL AND ends_at > $1 AND starts_at <= $1 AND NOT disabled ORDER BY starts_at, id`, args...)
 	return loans, err
 }
 

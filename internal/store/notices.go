@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// NoticeKind says why a user is told of a call.
+// NoticeKind says why a user is told of something.
 type NoticeKind string
 
 // The kinds of notice.
@@ -14,6 +14,9 @@ const (
 	NoticeWaiting  NoticeKind = "waiting"
 	NoticeReminder NoticeKind = "reminder"
 	NoticeDecided  NoticeKind = "decided"
+	NoticeComment  NoticeKind = "comment"
+	NoticeLoan     NoticeKind = "loan"
+	NoticeStranded NoticeKind = "stranded"
 )
 
 // Notice is one thing to tell a user by email. It is gathered in a letter with
@@ -21,16 +24,17 @@ const (
 type Notice struct {
 	Letter    string
 	Email     string
-	CallID    string
+	CallID    string // empty for a loan
+	Event     string // the key of a loan's audit event
 	Kind      NoticeKind
 	CreatedAt time.Time
 	SendBy    time.Time // however much more news keeps coming
 }
 
-const noticeColumns = `letter, email, call_id, kind, created_at, send_by`
+const noticeColumns = `letter, email, call_id, event, kind, created_at, send_by`
 
 func noticeFields(n *Notice) []any {
-	return []any{&n.Letter, &n.Email, &n.CallID, &n.Kind, micros{&n.CreatedAt}, micros{&n.SendBy}}
+	return []any{&n.Letter, &n.Email, &n.CallID, &n.Event, &n.Kind, micros{&n.CreatedAt}, micros{&n.SendBy}}
 }
 
 // OpenLetter returns the letter that is gathering a user's notices, or "".
@@ -45,7 +49,7 @@ func (q Queries) OpenLetter(ctx context.Context, email string) (string, error) {
 
 // InsertNotice adds a notice to an open or new letter.
 func (tx *Tx) InsertNotice(ctx context.Context, n Notice) error {
-	return tx.exec(ctx, `INSERT INTO notices (`+noticeColumns+`, state) VALUES ($1, $2, $3, $4, $5, $6, 'gathering')`, noticeFields(&n)...)
+	return tx.exec(ctx, `INSERT INTO notices (`+noticeColumns+`, state) VALUES ($1, $2, $3, $4, $5, $6, $7, 'gathering')`, noticeFields(&n)...)
 }
 
 // Notices returns those of a letter, oldest first.
