@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -80,4 +82,17 @@ func TestDemoRefusesHalfAModel(t *testing.T) {
 		assert.Equal(t, exitUsage, got.status, flags)
 		assert.Contains(t, got.stderr, want)
 	}
+}
+
+func TestDemoPassesAStrictCheck(t *testing.T) {
+	unused := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(unused.Close)
+	for name, value := range map[string]string{
+		"SHOP_URL": unused.URL, "SHOP_KEY": "sample",
+		"MODEL_KIND": "openai-compatible", "MODEL": "scripted", "MODEL_URL": unused.URL, "MODEL_KEY": "",
+	} {
+		t.Setenv(name, value)
+	}
+	got := typed(t, "", "check", "--strict", "--config", filepath.Join("..", "..", "internal", "demo", "demo.yaml"))
+	assert.Zero(t, got.status, "%s%s", got.stdout, got.stderr)
 }

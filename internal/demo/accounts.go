@@ -9,10 +9,13 @@ import (
 )
 
 const (
-	manager  = "manager@example.com"
-	manager2 = "manager2@example.com"
-	director = "director@example.com"
-	shopApp  = "returns-desk@example.com"
+	manager   = "manager@example.com"
+	manager2  = "manager2@example.com"
+	director  = "director@example.com"
+	euManager = "manager-eu@example.com"
+	usManager = "manager-us@example.com"
+	dutyLead  = "duty-lead@example.com"
+	shopApp   = "returns-desk@example.com"
 )
 
 // oneClickAccounts are in the order of the story.
@@ -23,6 +26,9 @@ func oneClickAccounts() []app.DemoAccount {
 		{Email: director, Name: "Sample director", Role: "director", Hint: "Give a very large refund its second approval."},
 		{Email: "auditor@example.com", Name: "Sample auditor", Role: "auditor", Hint: "Read and export the record of every decision."},
 		{Email: "admin@example.com", Name: "Sample administrator", Role: "admin", Hint: "Manage users and tokens, but decide nothing."},
+		{Email: euManager, Name: "Sample EU manager", Role: "eu-manager", Hint: "Ask a question about a refund of 2100, then approve more like it in advance."},
+		{Email: usManager, Name: "Sample US manager", Role: "us-manager", Hint: "See only US orders, until your EU colleague picks you under Account, Away."},
+		{Email: dutyLead, Name: "Sample duty lead", Role: "duty-lead", Hint: "Watch a new delivery address arrive once it has waited 30 seconds."},
 	}
 }
 
@@ -54,5 +60,7 @@ func pages(model Model) *app.Demo {
 		"Refund 40 on order 1006",
 		"Cancel order 1004",
 		"Show my orders",
+		"Refund 2100 on order 1001",
+		"Deliver order 1004 to 9 Example Road",
 	}}
 }

@@ -23,6 +23,7 @@ tools:
       required: [order]
       additionalProperties: false
     facts: &facts {url: "${SHOP_URL}/facts/{order}", headers: *key}
+    team: &region "{{ facts.region }}"
     idempotent: true
     http: {method: GET, url: "${SHOP_URL}/orders/{order}", headers: *key}
 
@@ -39,6 +40,7 @@ tools:
     amount: {argument: amount, currency: EUR}
     editable: [amount]
     facts: {url: "${SHOP_URL}/facts/{order}", headers: *key, refresh: true}
+    team: *region
     http:
       url: ${SHOP_URL}/refunds
       headers: *key
@@ -56,6 +58,7 @@ tools:
       required: [order]
       additionalProperties: false
     facts: *facts
+    team: *region
     http: {url: "${SHOP_URL}/cancellations", headers: *key}
 
   change_address:
@@ -70,6 +73,7 @@ tools:
       additionalProperties: false
     editable: [address]
     facts: *facts
+    team: *region
     http: {url: "${SHOP_URL}/address-changes", headers: *key}
 
   send_email:
@@ -122,6 +126,7 @@ rules:
     tools: [issue_refund]
     when: args.amount > 2000
     then: review
+    standing: {per: args.order, max: 7d}
     reason: Refunds over 2,000 EUR need a manager's approval.
 
   - name: split-refund
@@ -136,9 +141,12 @@ rules:
     then: review
     reason: A manager reads every email that is sent in the shop's name.
 
+  # A real shop would wait for hours. This is short enough to watch.
   - name: new-address
     tools: [change_address]
     then: review
+    reviewers: [manager, eu-manager, us-manager]
+    escalate: {after: 30s, to: [duty-lead]}
     reason: A manager checks before paid goods go to another address.
 
   - name: cancellation
@@ -177,6 +185,18 @@ roles:
     approve:
       - {tools: [issue_refund], up_to: 20000}
       - {tools: [send_email, change_address]}
+    delegate_to: [manager, eu-manager, us-manager]
+  eu-manager:
+    approve:
+      - {tools: [issue_refund], teams: [eu], up_to: 20000}
+      - {tools: [change_address], teams: [eu]}
+    delegate_to: [eu-manager, us-manager]
+  us-manager:
+    approve:
+      - {tools: [issue_refund], teams: [us], up_to: 20000}
+      - {tools: [change_address], teams: [us]}
+    delegate_to: [eu-manager, us-manager]
+  duty-lead: {approve: [{tools: [change_address]}]}
   director: {inherits: [manager], approve: [{tools: ["*"]}]}
   auditor: {audit: true}
   admin: {admin: true}

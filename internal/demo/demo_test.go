@@ -75,6 +75,7 @@ func (v visit) order(number string) shop.Order {
 func TestDemo(t *testing.T) {
 	d := start(t)
 	t.Run("history", func(t *testing.T) { history(t, visit{d, t}) })
+	t.Run("history of the teams", func(t *testing.T) { teamsHistory(t, visit{d, t}) })
 	t.Run("story in the browser", func(t *testing.T) { story(t, visit{d, t}) })
 	for name, test := range map[string]func(*testing.T, visit){
 		"only their own orders, and no more than was paid": limits,
@@ -110,7 +111,7 @@ func history(t *testing.T, v visit) {
 	assert.Greater(t, endings["allowed succeeded"], 28)
 	delete(endings, "allowed succeeded")
 	assert.Equal(t, map[string]int{
-		"approved succeeded": 7, "edited succeeded": 3, "rejected not_run": 2, "expired not_run": 2, "blocked not_run": 2,
+		"approved succeeded": 12, "edited succeeded": 3, "rejected not_run": 2, "expired not_run": 2, "blocked not_run": 2,
 		"allowed failed": 1, "approved failed": 1, "allowed unknown": 1, "pending waiting": 4,
 	}, endings)
 	assert.Len(t, waiting, 3)

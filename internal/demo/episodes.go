@@ -14,19 +14,25 @@ import (
 
 // episode is one request of the history, and what people did about it.
 type episode struct {
-	at      time.Time
-	order   string // its owner is the requester
-	text    string // said in the chat or, with a tool, the context of a call from the returns desk
-	tool    string
-	args    string
-	reviews []review
-	expires bool
+	at       time.Time
+	order    string // its owner is the requester
+	text     string // said in the chat or, with a tool, the context of a call from the returns desk
+	tool     string
+	args     string
+	reviews  []review
+	comments []comment
+	expires  bool
 }
 
 type review struct {
 	minutes float64 // after the request
 	by      string  // empty for the requester
 	engine.NewReview
+}
+
+type comment struct {
+	minutes  float64 // after the request
+	by, text string  // by is empty for the requester
 }
 
 func approve(minutes float64, by, note string) review {
@@ -51,6 +57,11 @@ func chat(at time.Time, order, text string, reviews ...review) episode {
 
 func unanswered(e episode) episode {
 	e.expires = true
+	return e
+}
+
+func discussed(e episode, comments ...comment) episode {
+	e.comments = comments
 	return e
 }
 
@@ -97,6 +108,24 @@ func decided(now time.Time) []episode {
 	}
 }
 
+// usAway is when the US manager went away. The loan of their role to the EU manager lasts two weeks.
+func usAway(now time.Time) time.Time { return workingHour(now, 6, 17) }
+
+// regional returns a question, an escalation, a decision by a loan, and a standing approval with its first use.
+func regional(now time.Time) []episode {
+	day := func(daysAgo int, hour float64) time.Time { return workingHour(now, daysAgo, hour) }
+	andMore := approve(18, euManager, "The fitter's quote covers all four panels.")
+	andMore.Standing = &engine.NewStanding{For: "7d", UpTo: "2500", Uses: new(3)}
+	return []episode{
+		discussed(chat(day(9, 14.3), "2073", "The steam wand has stopped working. Please refund 2200 on order 2073.", approve(55, usManager, "")),
+			comment{11, usManager, "Has a technician looked at it?"}, comment{34, "", "Yes, on Monday. The valve has to be replaced."}),
+		chat(day(6, 9.2), "2024", "Deliver order 2024 to 12 Example Square, Sampleford", approve(48, dutyLead, "The van leaves at noon.")),
+		chat(day(4, 15.1), "2075", "The cooling tray arrived bent. Please refund 2600 on order 2075.", approve(26, euManager, "")),
+		chat(day(2, 10.4), "2079", "The first of the counter's four panels has warped. Please refund 2400 on order 2079.", andMore),
+		chat(day(1, 14.2), "2079", "Another panel has warped. Please refund 2300 on order 2079."),
+	}
+}
+
 // waiting returns what the inbox starts with.
 func waiting(now time.Time) []episode {
 	ago := func(minutes time.Duration) time.Time { return now.Add(-minutes * time.Minute) }
@@ -108,7 +137,8 @@ func waiting(now time.Time) []episode {
 			text: "A caller asked for the counter to go to a freight depot instead. They knew the order number, but called from a new phone.",
 		},
 		chat(ago(40), "2020", "Please email insurer@example.org saying The beans in order 2020 were soaked in transit, and the shop accepts full responsibility."),
-		chat(ago(12), "2007", "The counter top has split along the joint. Please refund 3200 on order 2007."),
+		discussed(chat(ago(12), "2007", "The counter top has split along the joint. Please refund 3200 on order 2007."),
+			comment{4, euManager, "Can the counter still be used?"}, comment{9, "", "Only one half of it."}),
 	}
 }
 

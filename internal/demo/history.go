@@ -59,20 +59,23 @@ func (d *Demo) makeHistory(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.play(ctx, slices.Concat(routine(now), decided(now), waiting(now))), p.Stop())
+	return errors.Join(p.play(ctx, now), p.Stop())
 }
 
 func (p *past) now() time.Time       { return time.Now().Add(-time.Duration(p.behind.Load())) }
 func (p *past) setClock(t time.Time) { p.behind.Store(int64(time.Since(t))) }
 
-func (p *past) play(ctx context.Context, episodes []episode) error {
+func (p *past) play(ctx context.Context, now time.Time) error {
 	for _, user := range users() {
 		if err := p.Accounts.AddUser(ctx, account.CommandLine(), user); err != nil {
 			return err
 		}
 	}
-	var moments []moment
-	for _, e := range episodes {
+	moments := []moment{{usAway(now), func(ctx context.Context) error {
+		_, err := p.Engine.Lend(ctx, actor(usManager), engine.NewLoan{To: euManager, Until: usAway(now).AddDate(0, 0, 14)})
+		return err
+	}}}
+	for _, e := range slices.Concat(routine(now), decided(now), regional(now), waiting(now)) {
 		moments = append(moments, p.momentsOf(e)...)
 	}
 	slices.SortStableFunc(moments, func(a, b moment) int { return a.at.Compare(b.at) })
@@ -91,13 +94,21 @@ func (p *past) momentsOf(e episode) []moment {
 		call, err = p.request(ctx, e)
 		return err
 	}}}
-	for _, r := range e.reviews {
-		moments = append(moments, moment{e.at.Add(time.Duration(r.minutes * float64(time.Minute))), func(ctx context.Context) error {
-			return p.review(ctx, call, r)
-		}})
+	after := func(minutes float64, do func(context.Context) error) {
+		moments = append(moments, moment{e.at.Add(time.Duration(minutes * float64(time.Minute))), do})
 	}
+	for _, r := range e.reviews {
+		after(r.minutes, func(ctx context.Context) error { return p.review(ctx, call, r) })
+	}
+	for _, c := range e.comments {
+		after(c.minutes, func(ctx context.Context) error {
+			_, err := p.Engine.Comment(ctx, actor(cmp.Or(c.by, call.Requester)), call.ID, c.text, "")
+			return err
+		})
+	}
+	// Jobs keep real time, so those of an escalation and a deadline do not come when they are due.
+	after(0.6, func(ctx context.Context) error { return p.Engine.Attend(ctx, call.ID) })
 	if e.expires {
-		// Jobs keep real time, so the deadline's own job would come a day too late.
 		moments = append(moments, moment{e.at.Add(p.Policy.Snapshot().Config.Approvals.TTL + patience), func(ctx context.Context) error {
 			if err := p.Engine.Expire(ctx, call.ID); err != nil {
 				return err
@@ -134,7 +145,11 @@ func (p *past) request(ctx context.Context, e episode) (approval.Call, error) {
 }
 
 func (p *past) review(ctx context.Context, call approval.Call, r review) error {
-	if _, err := p.Engine.Decide(ctx, actor(cmp.Or(r.by, call.Requester)), call.ID, r.NewReview); err != nil {
+	reviewer, err := engine.WithLoans(ctx, p.DB.Queries, p.Policy.Snapshot(), actor(cmp.Or(r.by, call.Requester)), p.now())
+	if err != nil {
+		return err
+	}
+	if _, err := p.Engine.Decide(ctx, reviewer, call.ID, r.NewReview); err != nil {
 		return err
 	}
 	return p.awaitAnswer(ctx, call)

@@ -27,6 +27,7 @@ type Order struct {
 	Address  string      `json:"address"`
 	Paid     json.Number `json:"paid"`
 	Refunded json.Number `json:"refunded"`
+	Region   string      `json:"-"` // only the facts have it
 }
 
 // Refundable returns what is left to refund.
@@ -56,12 +57,19 @@ func Customer(n int) string {
 	return fmt.Sprintf("customer%d@example.com", n)
 }
 
+func regionOf(customer int) string {
+	if customer%2 == 0 {
+		return "US"
+	}
+	return "EU"
+}
+
 func sampleOrders() []Order {
 	var orders []Order
 	add := func(number, customer int, item string, paid json.Number, status Status) {
 		orders = append(orders, Order{
 			Number: strconv.Itoa(number), Item: item, Owner: Customer(customer), Status: status,
-			Address: fmt.Sprintf("%d Sample Street, Exampleton", customer), Paid: paid, Refunded: "0",
+			Address: fmt.Sprintf("%d Sample Street, Exampleton", customer), Paid: paid, Refunded: "0", Region: regionOf(customer),
 		})
 	}
 	add(1001, 1, "Espresso machine", "9800", Delivered)

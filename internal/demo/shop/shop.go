@@ -104,7 +104,10 @@ const noSuchOrder = "There is no such order."
 // away both it and someone else's, without telling which it was.
 func (s *Shop) facts(w http.ResponseWriter, r *http.Request) {
 	if order, ok := s.Order(r.PathValue("order")); ok {
-		answer(w, order)
+		answer(w, struct {
+			Order
+			Region string `json:"region"`
+		}{order, order.Region})
 	} else {
 		answer(w, json.RawMessage(`{"owner":""}`))
 	}
