@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -76,6 +77,8 @@ func routeRules() map[string]routeRule {
 		"GET /":                           {anyUser, nil},
 		"GET /account":                    {anyUser, nil},
 		"POST /account/password":          {anyUser, withForm("password=a&again=b")},
+		"POST /account/loans":             {"manager", withForm("to=director@example.com&until=" + time.Now().AddDate(0, 0, 7).Format(time.DateOnly))},
+		"POST /account/loans/:id/end":     {deciders + " " + admins, onRecord(routeWorld.loan, "")},
 		"POST /account/notifications":     {anyUser, withForm("email=on")},
 		"POST /account/tokens":            {anyUser, withForm("scopes=use&lifetime=7d")},
 		"POST /account/tokens/:id/revoke": {theOwner + " " + admins, onRecord(token, "")},
@@ -123,6 +126,8 @@ func routeRules() map[string]routeRule {
 		"POST /admin/user/link":         {admins, onNewUser("")},
 		"GET /admin/tokens":             {admins, nil},
 		"POST /admin/tokens/:id/revoke": {admins, onRecord(token, "")},
+		"GET /admin/loans":              {admins, nil},
+		"POST /admin/loans/:id/end":     {admins, onRecord(routeWorld.loan, "")},
 		"GET /admin/rules":              {admins, nil},
 		"GET /admin/health":             {admins, nil},
 		"POST /admin/jobs/:id/retry":    {admins, onRecord(func(routeWorld) string { return "0" }, "")},
@@ -138,7 +143,8 @@ func otherAnswers() (entitled, refused map[string]int) {
 func TestEveryRouteAsEveryRole(t *testing.T) {
 	t.Parallel()
 	_, oidc := pagetest.IdentityProvider(t)
-	s := apptest.NewWorld(t, dbtest.SQLite(t), config.OpenAICompatible).Start(server.Options{Demo: pagetest.SampleAccounts()}, oidc)
+	s := apptest.NewWorld(t, dbtest.SQLite(t), config.OpenAICompatible).Start(server.Options{Demo: pagetest.SampleAccounts()}, oidc,
+		`roles: {manager: {delegate_to: [director]}}`)
 	site, err := s.Doors(server.Options{Demo: pagetest.SampleAccounts()})
 	require.NoError(t, err)
 	w, rules := routeWorld{s, s.Database.Raw(t)}, routeRules()
@@ -285,6 +291,8 @@ func (w routeWorld) token() string {
 	require.NoError(w.T, w.db.QueryRow(`SELECT id FROM tokens WHERE email = $1`, apptest.Email("customer")).Scan(&id))
 	return id
 }
+
+func (w routeWorld) loan() string { return w.Lend("manager", "director", time.Hour).ID }
 
 func (w routeWorld) user() string {
 	email := apptest.Email(fmt.Sprint("user", w.count(`users`)))

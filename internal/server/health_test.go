@@ -121,3 +121,19 @@ func TestADiskThatTakesOnlySmallWritesIsFull(t *testing.T) {
 	m.awaitReadyz(http.StatusServiceUnavailable, "not ready: the database's disk is full")
 	assert.Empty(t, m.Shop.Ledger())
 }
+
+func TestStrandedCallsAreCountedButFailNoProbe(t *testing.T) {
+	t.Parallel()
+	m := startMonitored(t, dbtest.SQLite(t), `rules: [{name: held, tools: [send_email], then: review, reviewers: [director]}]`)
+	m.Disable("director2")
+	m.Propose("customer", "send_email", `{}`)
+	m.Propose("director", "send_email", `{}`)
+	_, metrics := m.fetch(m.metricsURL)
+	assert.Contains(t, metrics, "\ncountersign_stranded_calls 1\n")
+	for _, probe := range []string{"/healthz", "/readyz"} {
+		apptest.Eventually(t, probe+" is well", func() bool {
+			status, _ := m.fetch(m.URL + probe)
+			return status == http.StatusOK
+		})
+	}
+}

@@ -51,8 +51,8 @@ func (m *metrics) handler(log *slog.Logger) http.Handler {
 
 // backlog reads its gauges from the database at each scrape, so every replica reports the same.
 type backlog struct {
-	db                                 *store.DB
-	pending, oldest, unknown, accepted *prometheus.Desc
+	db                                           *store.DB
+	pending, oldest, stranded, unknown, accepted *prometheus.Desc
 }
 
 func newBacklog(db *store.DB) backlog {
@@ -60,6 +60,7 @@ func newBacklog(db *store.DB) backlog {
 		db:       db,
 		pending:  prometheus.NewDesc("countersign_pending_calls", "Calls that wait for a decision.", nil, nil),
 		oldest:   prometheus.NewDesc("countersign_oldest_pending_call_age_seconds", "How long the oldest of them has waited; 0 if there is none.", nil, nil),
+		stranded: prometheus.NewDesc("countersign_stranded_calls", "Pending calls that nobody can decide: no enabled person may approve them.", nil, nil),
 		unknown:  prometheus.NewDesc("countersign_unknown_outcomes", "Calls that may have run and need settling.", nil, nil),
 		accepted: prometheus.NewDesc("countersign_accepted_calls", "Calls that their tool has taken and not finished.", nil, nil),
 	}
@@ -68,6 +69,7 @@ func newBacklog(db *store.DB) backlog {
 func (b backlog) Describe(ch chan<- *prometheus.Desc) {
 	ch <- b.pending
 	ch <- b.oldest
+	ch <- b.stranded
 	ch <- b.unknown
 	ch <- b.accepted
 }
@@ -86,6 +88,7 @@ func (b backlog) Collect(ch chan<- prometheus.Metric) {
 	}
 	ch <- prometheus.MustNewConstMetric(b.pending, prometheus.GaugeValue, float64(counts.Pending))
 	ch <- prometheus.MustNewConstMetric(b.oldest, prometheus.GaugeValue, waited.Seconds())
+	ch <- prometheus.MustNewConstMetric(b.stranded, prometheus.GaugeValue, float64(counts.Stranded))
 	ch <- prometheus.MustNewConstMetric(b.unknown, prometheus.GaugeValue, float64(counts.Unknown))
 	ch <- prometheus.MustNewConstMetric(b.accepted, prometheus.GaugeValue, float64(counts.Accepted))
 }

@@ -25,15 +25,19 @@ func (q Queries) Unsettled(ctx context.Context) (Unsettled, error) {
 
 // Backlog is what waits for people.
 type Backlog struct {
-	Pending int
-	Oldest  time.Time // when the longest-waiting call was requested
+	Pending  int
+	Stranded int
+	Oldest   time.Time // when the longest-waiting call was requested
 	Unsettled
 }
 
-// Backlog counts the pending and the unsettled calls.
+// Backlog counts the pending, the stranded and the unsettled calls.
 func (q Queries) Backlog(ctx context.Context) (Backlog, error) {
 	b, err := one(ctx, q, func(b *Backlog) []any { return []any{&b.Pending, micros{&b.Oldest}} },
 		`SELECT count(*), min(requested_at) FROM calls WHERE decision = 'pending'`)
+	if err == nil {
+		b.Stranded, err = q.CountStranded(ctx)
+	}
 	if err == nil {
 		b.Unsettled, err = q.Unsettled(ctx)
 	}

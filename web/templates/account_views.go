@@ -73,6 +73,7 @@ type WelcomeView struct {
 type AccountView struct {
 	User          account.User
 	Tokens        []account.Token
+	Away          AwayView
 	Form          *TokenForm
 	Secret        string // of a token that was just created
 	SecretDecides bool
@@ -169,8 +170,12 @@ type RoleChoice struct {
 // RulesView is the policy in force.
 type RulesView struct {
 	Rules []RuleView
+	Teams []TeamSource
 	Roles []HeldRole
 }
+
+// TeamSource is a tool or an agent that gives its calls a team.
+type TeamSource struct{ Kind, Name, Team string }
 
 // HeldRole is a role with the enabled users who have it.
 type HeldRole struct {
@@ -188,6 +193,9 @@ type RuleView struct {
 	Per, Within        string // of its total
 	Verdict            approval.Verdict
 	Terms              []string // who decides, and how soon
+
+	EscalateTo, EscalateAfter string
+	StandingPer, StandingMax  string
 }
 
 var ruleVerdictWords = map[approval.Verdict]Message{
@@ -202,7 +210,7 @@ func UserURL(email string) string { return "/admin/user?email=" + url.QueryEscap
 
 func adminTabs(current string) []Tab {
 	tabs := []Tab{
-		{Label: "Users", URL: "/admin"}, {Label: "Tokens", URL: "/admin/tokens"},
+		{Label: "Users", URL: "/admin"}, {Label: "Tokens", URL: "/admin/tokens"}, {Label: "Loans", URL: "/admin/loans"},
 		{Label: "Rules and roles", URL: "/admin/rules"}, {Label: "Health", URL: "/admin/health"},
 	}
 	for i := range tabs {

@@ -1,4 +1,4 @@
-// Package account is the pages for signing in, and for one's own password, notifications and tokens.
+// Package account is the pages for signing in, and for one's own password, loans, notifications and tokens.
 package account
 
 import (
@@ -7,6 +7,8 @@ import (
 	"countersign/internal/account"
 	"countersign/internal/app"
 	"countersign/internal/approval"
+	"countersign/internal/engine"
+	"countersign/internal/inbox"
 	"countersign/web/templates"
 )
 
@@ -18,6 +20,8 @@ const (
 // Pages serves sign-in and the user's own account.
 type Pages struct {
 	Accounts *account.Service
+	Inbox    *inbox.Inbox
+	Engine   *engine.Engine
 	Demo     *app.Demo // nil outside the demo
 }
 
@@ -41,6 +45,8 @@ func (h Pages) Register(site *app.Site) {
 	user := site.SignedIn()
 	user.GET("/account", h.accountPage)
 	user.POST("/account/password", h.changePassword)
+	user.POST("/account/loans", h.lend)
+	user.POST("/account/loans/:id/end", h.endOwnLoan)
 	user.POST("/account/notifications", h.setNotifications)
 	user.POST("/account/tokens", h.createOwnToken)
 	user.POST("/account/tokens/:id/revoke", h.revokeOwnToken)
@@ -58,6 +64,9 @@ func (h Pages) showAccount(c *app.Context, status int, v templates.AccountView) 
 	if v.Tokens, err = h.Accounts.Tokens(ctx, actor, actor.Email); err != nil {
 		return err
 	}
+	if v.Away, err = h.awayView(c, v.Away.Form); err != nil {
+		return err
+	}
 	if v.Form == nil {
 		v.Form = &templates.TokenForm{Scopes: []approval.Scope{approval.ScopeUse}, Lifetime: "90d"}
 	}
@@ -68,6 +77,9 @@ func (h Pages) showAccount(c *app.Context, status int, v templates.AccountView) 
 	}
 	v.SendsEmail, v.MinPassword = c.Policy.Config.Notify.Email != nil, account.MinPassword
 	page := templates.Page{Title: "Your account", Path: "/account", Section: templates.SectionAccount, Styles: []string{accountStyles}}
+	if len(v.Away.Lendable) > 0 {
+		page.Scripts = []string{"away.js"}
+	}
 	return c.Page(status, page, templates.Account(v))
 }
 

@@ -1,4 +1,4 @@
-// Package admin is the administrator's pages: users, tokens, rules and health.
+// Package admin is the administrator's pages: users, tokens, loans, rules and health.
 package admin
 
 import (
@@ -10,6 +10,7 @@ import (
 	"countersign/internal/account"
 	"countersign/internal/app"
 	"countersign/internal/engine"
+	"countersign/internal/inbox"
 	"countersign/internal/notify"
 	"countersign/web/templates"
 )
@@ -17,7 +18,8 @@ import (
 // Pages serves the administration.
 type Pages struct {
 	Accounts *account.Service
-	Replica  *engine.Replica
+	Inbox    *inbox.Inbox
+	Engine   *engine.Engine
 	Notify   notify.Deps
 }
 
@@ -36,6 +38,8 @@ func (h Pages) Register(site *app.Site) {
 	admin.POST("/admin/user/link", h.inviteUser)
 	admin.GET("/admin/tokens", h.tokensPage)
 	admin.POST("/admin/tokens/:id/revoke", h.revokeAnyToken)
+	admin.GET("/admin/loans", h.loansPage)
+	admin.POST("/admin/loans/:id/end", h.endAnyLoan)
 	admin.GET("/admin/rules", h.rulesPage)
 	admin.GET("/admin/health", h.healthPage)
 	admin.POST("/admin/jobs/:id/retry", h.retryJob)
@@ -70,4 +74,19 @@ func (h Pages) revokeAnyToken(c *app.Context) error {
 		return err
 	}
 	return c.Done(app.LocalPath(cmp.Or(c.Posted("back"), "/admin/tokens")), "The token is revoked.")
+}
+
+func (h Pages) loansPage(c *app.Context) error {
+	loans, err := h.Inbox.Loans(c.Ctx(), c.Actor)
+	if err != nil {
+		return err
+	}
+	return render(c, http.StatusOK, "Loans", templates.AdminLoans(loans))
+}
+
+func (h Pages) endAnyLoan(c *app.Context) error {
+	if _, err := h.Engine.EndLoan(c.Ctx(), c.Actor, c.Param("id")); err != nil {
+		return err
+	}
+	return c.Done("/admin/loans", "The loan has ended.")
 }

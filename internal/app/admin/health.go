@@ -18,7 +18,7 @@ func (h Pages) healthPage(c *app.Context) error {
 	if err != nil {
 		return err
 	}
-	err = h.Replica.RequireCurrent(c.Ctx(), c.Policy)
+	err = h.Engine.Replica.RequireCurrent(c.Ctx(), c.Policy)
 	behind := approval.CodeOf(err) == approval.Unavailable
 	if err != nil && !behind {
 		return err

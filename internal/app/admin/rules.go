@@ -10,6 +10,7 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/app"
+	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/config"
 	"countersign/internal/policy"
@@ -21,7 +22,7 @@ func (h Pages) rulesPage(c *app.Context) error {
 	if err != nil {
 		return err
 	}
-	var v templates.RulesView
+	v := templates.RulesView{Teams: teamSources(c.Policy.Config)}
 	for _, rule := range c.Policy.Config.Rules {
 		v.Rules = append(v.Rules, describeRule(c.Policy, rule))
 	}
@@ -29,6 +30,21 @@ func (h Pages) rulesPage(c *app.Context) error {
 		v.Roles = append(v.Roles, templates.HeldRole{RoleView: describeRole(c.Policy, role), Holders: holdersOf(role, users)})
 	}
 	return render(c, http.StatusOK, "Rules and roles", templates.AdminRules(v))
+}
+
+func teamSources(cfg *config.Config) (sources []templates.TeamSource) {
+	add := func(kind, name, team string) {
+		if team != "" {
+			sources = append(sources, templates.TeamSource{Kind: kind, Name: name, Team: cfg.Written(team)})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Tools)) {
+		add("tool", name, cfg.Tools[name].Team)
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Agents)) {
+		add("agent", name, cfg.Agents[name].Team)
+	}
+	return sources
 }
 
 func holdersOf(role string, users []account.User) []account.User {
@@ -55,6 +71,12 @@ func describeRule(p *policy.Snapshot, r config.Rule) templates.RuleView {
 	} else if r.TTL > 0 {
 		v.Terms = append(v.Terms, "expires after "+spanInWords(r.TTL))
 	}
+	if r.Escalate != nil {
+		v.EscalateTo, v.EscalateAfter = strings.Join(r.Escalate.To, " and "), spanInWords(r.Escalate.After)
+	}
+	if r.Standing != nil {
+		v.StandingPer, v.StandingMax = p.Config.Written(r.Standing.Per), spanInWords(r.Standing.Max)
+	}
 	return v
 }
 
@@ -73,67 +95,19 @@ func spanInWords(d time.Duration) string {
 
 // describeRole asks the policy, so that what a role inherits is included.
 func describeRole(p *policy.Snapshot, name string) templates.RoleView {
-	v, role := templates.RoleView{Name: name}, []string{name}
+	v, role := templates.RoleView{Name: name, May: view.Grants(p, name)}, []string{name}
 	add := func(may bool, what string) {
 		if may {
 			v.May = append(v.May, what)
 		}
-	}
-	grants := p.Roles.Authority(role).Grants
-	ofTool := map[approval.Glob][]approval.Grant{}
-	for _, grant := range grants {
-		ofTool[grant.Tool] = append(ofTool[grant.Tool], grant)
-	}
-	for _, grant := range grants {
-		larger := func(other approval.Grant) bool { return exceeds(other, grant) }
-		add(!slices.ContainsFunc(ofTool["*"], larger) && !slices.ContainsFunc(ofTool[grant.Tool], larger), describeGrant(p, grant))
 	}
 	chat, outside := p.AgentsOf(approval.Actor{Roles: role})
 	add(len(chat)+len(outside) > 0, "Make requests to "+strings.Join(append(chat, outside...), ", "))
 	add(p.Roles.MayActForOthers(role), "Act for other people")
 	add(p.Roles.MayAudit(role), "Read and export the log")
 	add(p.Roles.MayAdmin(role), "Manage users and tokens")
+	borrowers := p.Config.Roles[name].DelegateTo
+	add(len(borrowers) > 0, "Lend this role to a colleague who is "+strings.Join(borrowers, " or "))
 	add(len(v.May) == 0, "Nothing")
 	return v
-}
-
-// exceeds reports whether one grant plainly holds all of another, whose limit would then mislead.
-func exceeds(g, other approval.Grant) bool {
-	if g.Tool != "*" && g.Tool != other.Tool || g.Agent != "*" && g.Agent != other.Agent {
-		return false
-	}
-	limit, limited := g.UpTo.Decimal()
-	otherLimit, otherLimited := other.UpTo.Decimal()
-	return !limited && g != other || limited && otherLimited && g.Currency == other.Currency && limit.GreaterThan(otherLimit)
-}
-
-func describeGrant(p *policy.Snapshot, g approval.Grant) string {
-	text := "Approve " + string(g.Tool)
-	if g.Tool == "*" {
-		text = "Approve any tool"
-	}
-	if g.Agent != "*" {
-		text += " for " + string(g.Agent)
-	}
-	if g.UpTo == "" {
-		return text
-	}
-	return text + " up to " + limitOf(p, g)
-}
-
-func limitOf(p *policy.Snapshot, g approval.Grant) string {
-	unit := p.UnitOf(string(g.Tool), g.Currency)
-	limit := unit.Format(g.UpTo)
-	varying := func(tool string) bool { return g.Tool.Match(tool) && p.CurrencyVaries(tool) }
-	switch {
-	case g.Currency != "" && unit.Currency == "": // a pattern, whose tools may count in cents or not
-		return limit + " in " + g.Currency + ", in the tool’s own unit"
-	case g.Currency != "":
-		return limit
-	case p.CurrencyVaries(string(g.Tool)):
-		return limit + ", which covers no call, since the tool’s currency varies"
-	case slices.ContainsFunc(slices.Collect(maps.Keys(p.Config.Tools)), varying):
-		return limit + ", except tools whose currency varies"
-	}
-	return limit
 }
