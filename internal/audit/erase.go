@@ -19,10 +19,11 @@ const eraseBatch = 250
 // Erased says what an erasure did.
 type Erased struct {
 	Conversations, Calls int
+	Standing             int            // standing approvals
 	Kept                 store.Holdings // because they have not ended
 }
 
-// Erase removes a requester's conversations and the content of their calls.
+// Erase removes a requester's conversations, the content of their calls, and the standing approvals for those.
 // It keeps calls that have not ended, and the whole of their conversations.
 func (l *Log) Erase(ctx context.Context, requester string) (all Erased, err error) {
 	ctx = store.AllowLong(ctx)
@@ -33,6 +34,7 @@ func (l *Log) Erase(ctx context.Context, requester string) (all Erased, err erro
 	for _, spelling := range spellings {
 		done, err := l.erase(ctx, spelling)
 		all.Conversations, all.Calls = all.Conversations+done.Conversations, all.Calls+done.Calls
+		all.Standing += done.Standing
 		all.Kept.Conversations, all.Kept.Calls = all.Kept.Conversations+done.Kept.Conversations, all.Kept.Calls+done.Kept.Calls
 		if err != nil {
 			return all, err
@@ -50,7 +52,7 @@ func (l *Log) erase(ctx context.Context, requester string) (done Erased, err err
 	if err != nil {
 		return done, err
 	}
-	for len(conversations)+len(calls) > 0 {
+	for more := true; more; more = len(conversations)+len(calls) > 0 { // with neither, there may be standing approvals
 		n := min(len(conversations), eraseBatch)
 		m := min(len(calls), eraseBatch-n)
 		var e erasure
@@ -61,7 +63,7 @@ func (l *Log) erase(ctx context.Context, requester string) (done Erased, err err
 		if err != nil {
 			return done, err
 		}
-		done.Conversations, done.Calls = done.Conversations+e.Conversations, done.Calls+e.Calls
+		done.Conversations, done.Calls, done.Standing = done.Conversations+e.Conversations, done.Calls+e.Calls, done.Standing+e.standing
 		conversations, calls = conversations[n:], calls[m:]
 	}
 	if done.Kept, err = l.db.HoldingsOf(ctx, requester); err != nil {
@@ -103,9 +105,10 @@ type erasure struct {
 	key       *signingKey
 	requester string
 	records   []string // the ids of its runs and calls
+	standing  int
 }
 
-func (e *erasure) run(ctx context.Context, tx *store.Tx, conversations, calls []string) error {
+func (e *erasure) run(ctx context.Context, tx *store.Tx, conversations, calls []string) (err error) {
 	for _, id := range conversations {
 		if err := e.conversation(ctx, tx, id); err != nil {
 			return err
@@ -120,8 +123,9 @@ func (e *erasure) run(ctx context.Context, tx *store.Tx, conversations, calls []
 			return err
 		}
 	}
-	if e.Conversations+e.Calls == 0 {
-		return nil
+	// After the calls, and in every batch: one may have been given with a call that has only just ended.
+	if e.standing, err = tx.EraseStanding(ctx, e.requester); err != nil || e.Conversations+e.Calls == 0 {
+		return err
 	}
 	if err := tx.DeleteReferences(ctx, e.records); err != nil {
 		return err
@@ -185,6 +189,7 @@ func remains(c approval.Call) approval.Call {
 		ApprovalsNeeded: c.ApprovalsNeeded, ReviewerRoles: c.ReviewerRoles, ExpiresAt: c.ExpiresAt, ConfigSHA256: c.ConfigSHA256,
 		Decision: c.Decision, DecidedAt: c.DecidedAt, Outcome: c.Outcome, StartedAt: c.StartedAt, FinishedAt: c.FinishedAt,
 		SettledBy: c.SettledBy, CorrectedBy: c.CorrectedBy, External: c.External, Attempts: c.Attempts,
+		EscalatedAt: c.EscalatedAt, EscalatedTo: c.EscalatedTo,
 	}
 	for _, r := range c.Reviews {
 		if c.BelongsTo(r.Reviewer) {

@@ -88,6 +88,20 @@ func (tx *Tx) EraseCall(ctx context.Context, was, left approval.Call) ([]int64, 
 	return ids, err
 }
 
+// EraseStanding deletes the standing approvals for a requester's calls, and returns how many there
+// were. It logs the end of those that were open. A use that comes later finds none.
+func (tx *Tx) EraseStanding(ctx context.Context, requester string) (int, error) {
+	deleted, err := all(ctx, tx.Queries, standingFields, `DELETE FROM standing_approvals WHERE requester = $1 RETURNING `+standingColumns, requester)
+	for _, s := range deleted {
+		if err == nil && !s.Over(tx.Now) {
+			s.EndedAt = tx.Now
+			tx.Publish(live.Inbox)
+			err = tx.LogStanding(s, approval.EventStandingEnded, approval.CommandLine, "A standing approval ended, because its requester's calls were erased.")
+		}
+	}
+	return len(deleted), err
+}
+
 // idsInStatement keeps a list well under the databases' limits on arguments.
 const idsInStatement = 1000
 
