@@ -36,13 +36,14 @@ type exportCommand struct {
 	Agent    string `help:"Only this agent's calls." placeholder:"NAME"`
 	Tool     string `help:"Only this tool's calls." placeholder:"NAME"`
 	Decision string `help:"Only calls with this decision, such as edited."`
-	Reviewer string `help:"Only calls that this person reviewed." placeholder:"EMAIL"`
+	Reviewer string `help:"Only calls that this person reviewed. Except in a pack, also those reviewed for them or under their standing approval." placeholder:"EMAIL"`
+	Team     string `help:"Only this team's calls." placeholder:"NAME"`
 }
 
 func (c *exportCommand) Run(ctx context.Context, in *invocation) error {
 	format, formatErr := audit.ParseFormat(c.Format)
 	filter, filterErr := audit.ParseFilter(url.Values{
-		"from": {c.From}, "to": {c.To}, "agent": {c.Agent}, "tool": {c.Tool}, "decision": {c.Decision}, "reviewer": {c.Reviewer},
+		"from": {c.From}, "to": {c.To}, "agent": {c.Agent}, "tool": {c.Tool}, "decision": {c.Decision}, "reviewer": {c.Reviewer}, "team": {c.Team},
 	})
 	if err := errors.Join(formatErr, filterErr, format.Takes(filter)); err != nil {
 		return usageError{err}
@@ -92,6 +93,9 @@ func (c *eraseCommand) Run(ctx context.Context, in *invocation) error {
 			return err
 		}
 		fmt.Fprintf(in.stdout, "Erased %s and the content of %s.\n", plural(erased.Conversations, "conversation"), plural(erased.Calls, "call"))
+		if erased.Standing > 0 {
+			fmt.Fprintf(in.stdout, "Deleted %s for their calls.\n", plural(erased.Standing, "standing approval"))
+		}
 		if kept := erased.Kept; kept != (store.Holdings{}) {
 			fmt.Fprintf(in.stdout, "Kept %s and %s, because something in them still waits, runs or has an unknown outcome. Run this again once that has ended.\n",
 				plural(kept.Conversations, "conversation"), plural(kept.Calls, "call"))

@@ -99,7 +99,11 @@ func (c *verifyCommand) describe(w io.Writer, r proof.Report, trust proof.Trust)
 	fmt.Fprintf(w, "Verified %s against the checkpoint of %s.\nKey: %s\n", plural(int(r.Checkpoint.Size), "sealed event"), signed, r.Key)
 	if m := r.Manifest; m != nil {
 		fmt.Fprintf(w, "Exported by %q at %s.\n", m.ExportedBy, m.ExportedAt.Format(time.RFC3339))
-		fmt.Fprintf(w, "The decision files hold exactly the log's %s that its filters choose (%q).\n", plural(int(m.Rows), "call"), audit.Describe(m.Filters))
+		claim := "The decision files hold exactly the log's %s that its filters choose (%q).\n"
+		if r.Withheld > 0 {
+			claim = "The decision files hold %s that its filters choose (%q), each as the log has it.\n"
+		}
+		fmt.Fprintf(w, claim, plural(int(m.Rows), "call"), audit.Describe(m.Filters))
 	}
 	if r.Since != nil {
 		fmt.Fprintf(w, "The log extends the earlier checkpoint of %s, with %s.\n", r.Since.Time.Format(time.RFC3339), plural(int(r.Since.Size), "event"))
@@ -121,6 +125,10 @@ func (c *verifyCommand) limits(r proof.Report, trust proof.Trust) (limits []stri
 	}
 	if r.Since == nil {
 		limits = append(limits, "that the log was not cut short or rebuilt. Give an earlier checkpoint with --since.")
+	}
+	if r.Withheld > 0 {
+		limits = append(limits, "that these are all of the team's calls. The pack does not show the team of "+
+			plural(int(r.Withheld), "other call")+", erased or said to be outside it. A pack without --team proves that none is left out.")
 	}
 	if r.Unsealed > 0 {
 		limits = append(limits, plural(int(r.Unsealed), "unsealed event")+" after the checkpoint.")

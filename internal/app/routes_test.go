@@ -112,6 +112,7 @@ func routeRules() map[string]routeRule {
 		"GET /audit/calls/:id":  {auditors, onRecord(heldCall, "")},
 		"GET /audit/overview":   {auditors, nil},
 		"GET /audit/exceptions": {auditors, nil},
+		"GET /audit/access":     {auditors, nil},
 		"GET /audit/seal":       {auditors, nil},
 
 		"GET /admin":                    {admins, nil},

@@ -95,6 +95,7 @@ type LogFilter struct {
 	Tool     string    `json:"tool,omitempty"`
 	Decision Decision  `json:"decision,omitempty"`
 	Reviewer string    `json:"reviewer,omitempty"`
+	Team     string    `json:"team,omitempty"`
 }
 
 // Covers reports whether the time is in the filter's period.
@@ -104,7 +105,7 @@ func (f LogFilter) Covers(t time.Time) bool {
 
 // Narrows reports whether the filter asks for more than a period.
 func (f LogFilter) Narrows() bool {
-	return f.Agent != "" || f.Tool != "" || f.Decision != "" || f.Reviewer != ""
+	return f.Agent != "" || f.Tool != "" || f.Decision != "" || f.Reviewer != "" || f.Team != ""
 }
 
 // LastingEvents lists the events that say who was entitled to what, or why content

@@ -8,6 +8,9 @@ const (
 	MaxUses     = 100
 )
 
+// UnderStanding is no call's decision. In counts it takes the place of Approved for the calls that a standing approval let through.
+const UnderStanding Decision = "standing"
+
 // Standing is a standing approval: a reviewer's approval of later calls like one that they approved.
 type Standing struct {
 	ID       string    `json:"id"`

@@ -19,6 +19,8 @@ const (
 	EditedUp            Exception = "edited-up"
 	Hasty               Exception = "hasty"  // approved or edited within ten seconds
 	JustUnder           Exception = "series" // of allowed calls just under a threshold
+	ByLoan              Exception = "loan"   // reviewed, settled or corrected
+	ByStanding          Exception = "standing"
 )
 
 // Exceptions returns a page of the calls of a kind.
@@ -41,6 +43,10 @@ func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception,
 		s.Lens = store.LensFailedAfterApproval
 	case Hasty:
 		s.Lens = store.LensHasty
+	case ByLoan:
+		s.Lens = store.LensByLoan
+	case ByStanding:
+		s.Lens = store.LensUnderStanding
 	case EditedUp:
 		err = l.findRaises(ctx, s, &found)
 		return found, err
@@ -58,13 +64,13 @@ func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception,
 	return found, err
 }
 
-// Refusals returns a page of the refused attempts to decide, newest first, and
-// the cursor for those before them.
-func (l *Log) Refusals(ctx context.Context, by approval.Actor, q Query) (entries []Entry, next string, err error) {
+// AccessEvents returns a page of the events that hold no call, newest first, and
+// the cursor for those before them. With no types it takes them all.
+func (l *Log) AccessEvents(ctx context.Context, by approval.Actor, q Query, kinds ...approval.EventType) (entries []Entry, next string, err error) {
 	if err := l.Authorize(by); err != nil {
 		return nil, "", err
 	}
-	records, next, err := l.db.LatestOfType(ctx, approval.EventRefused, q.Filter, q.After, pageSize)
+	records, next, err := l.db.LatestOfTypes(ctx, kinds, q.Filter, q.After, pageSize)
 	if err != nil {
 		return nil, "", err
 	}

@@ -14,10 +14,10 @@ import (
 // Filter chooses calls from the log.
 type Filter = approval.LogFilter
 
-// ParseFilter reads from, to, agent, tool, decision and reviewer.
+// ParseFilter reads from, to, agent, tool, decision, reviewer and team.
 func ParseFilter(values url.Values) (Filter, error) {
 	given := map[string]string{}
-	for _, name := range []string{"from", "to", "agent", "tool", "decision", "reviewer"} {
+	for _, name := range []string{"from", "to", "agent", "tool", "decision", "reviewer", "team"} {
 		text, err := single(values, name)
 		if err != nil {
 			return Filter{}, err
@@ -26,7 +26,7 @@ func ParseFilter(values url.Values) (Filter, error) {
 	}
 	f := Filter{
 		Agent: given["agent"], Tool: given["tool"], Reviewer: approval.PersonID(given["reviewer"]),
-		Decision: approval.Decision(strings.ToLower(given["decision"])),
+		Decision: approval.Decision(strings.ToLower(given["decision"])), Team: approval.TeamName(given["team"]),
 	}
 	if f.Decision != "" && !slices.Contains(approval.Decisions(), f.Decision) {
 		return Filter{}, bad("decision", "%q is not a decision. Use one of: %s.", given["decision"], join(approval.Decisions()))
@@ -49,7 +49,7 @@ func Describe(f Filter) string {
 	var words []string
 	for _, part := range [][2]string{
 		{"from", sheet.Time(f.From)}, {"to", sheet.Time(f.To)}, {"agent", f.Agent}, {"tool", f.Tool},
-		{"decision", string(f.Decision)}, {"reviewer", f.Reviewer},
+		{"decision", string(f.Decision)}, {"reviewer", f.Reviewer}, {"team", f.Team},
 	} {
 		if part[1] != "" {
 			words = append(words, part[0]+" "+part[1])

@@ -59,17 +59,20 @@ func (m matcher) shown(c approval.Call) string {
 	unit := money.Of(c)
 	texts := []string{
 		c.Requester, c.Via, c.Tool, m.today.ToolTitle(c.Tool), c.Rule, c.Reason, c.Context, unit.Format(c.Amount), unit.Plain(c.Amount),
-		readable(string(c.Arguments)), readable(string(c.OriginalArguments)), readable(c.Result), c.SettledBy,
+		readable(string(c.Arguments)), readable(string(c.OriginalArguments)), readable(c.Result), c.SettledBy, c.Team,
 	}
 	if len(m.sought[0]) >= leastOfID {
 		texts = append(texts, c.ID)
 	}
 	texts = slices.AppendSeq(slices.AppendSeq(texts, maps.Keys(c.Metadata)), maps.Values(c.Metadata))
 	for _, r := range c.Reviews {
-		texts = append(texts, r.Reviewer, r.Role, r.Reason, r.Note)
+		texts = append(texts, r.Reviewer, r.For, r.Role, r.Reason, r.Note)
 	}
 	for _, f := range c.Findings {
-		texts = append(texts, f.Reviewer, f.Reason, f.Note)
+		texts = append(texts, f.Reviewer, f.For, f.Reason, f.Note)
+	}
+	for _, comment := range c.Comments {
+		texts = append(texts, comment.By, comment.Text)
 	}
 	return strings.Join(texts, "\x00")
 }

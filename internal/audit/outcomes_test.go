@@ -54,7 +54,7 @@ func TestExportsOfAcceptedAndCorrectedCalls(t *testing.T) {
 		require.NoError(t, err)
 
 		text := export(t, s.Audit, audit.CSV, audit.Filter{})
-		assert.Contains(t, string(text), ",settled_by,result,corrected_by,finding_reasons,finding_notes,verdict\r\n")
+		assert.Contains(t, string(text), ",settled_by,result,corrected_by,finding_reasons,finding_notes,verdict,")
 		var got []string
 		for _, row := range rowsOf(t, text) {
 			got = append(got, fmt.Sprintf("%s|%s|%s|%t|%s", row["amount"], row["currency"], row["outcome"], row["finished_at"] != "", row["corrected_by"]))

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"countersign/internal/approval"
@@ -13,6 +14,12 @@ const (
 	defaultDays = 30
 	maxDays     = 366
 )
+
+// Counted lists all that Counts tells apart.
+func Counted() []approval.Decision {
+	all := approval.Decisions()
+	return slices.Insert(all, slices.Index(all, approval.Approved), approval.UnderStanding)
+}
 
 // Counts are numbers of calls by decision.
 type Counts map[approval.Decision]int
@@ -106,7 +113,9 @@ func (o *Overview) add(c store.DailyCount) {
 	case approval.Allowed, approval.Blocked, approval.Invalid, approval.Pending:
 		return
 	}
-	count(approval.Pending, -c.Calls) // it was counted when it was held
+	if c.Decision != approval.UnderStanding {
+		count(approval.Pending, -c.Calls) // it was counted when it was held
+	}
 	o.Own[c.Decision] += c.Own
 	if _, seen := o.Rules[c.Rule]; !seen {
 		o.Rules[c.Rule] = RuleCounts{Counts{}, Counts{}}

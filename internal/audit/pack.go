@@ -25,7 +25,7 @@ func (e *export) writePack(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	e.snapshot, e.asIs = store.SealedBelow(checkpoint.Size), true
+	e.snapshot, e.forPack = store.SealedBelow(checkpoint.Size), true
 	p := newPacker(w, proof.Manifest{
 		Version: proof.PackVersion, ExportedBy: e.by, ExportedAt: e.at, Filters: e.filter,
 		LastSeq: checkpoint.Size - 1, PublicKey: e.log.PublicKey(), Files: map[string]string{},
@@ -56,9 +56,16 @@ func (e *export) packCells(ctx context.Context, visit func([]string) error) erro
 }
 
 func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64) error {
+	ofTeam, err := e.callsOfTeam(ctx)
+	if err != nil {
+		return err
+	}
 	for record, err := range e.db.PackRecords(ctx, size, e.filter) {
 		if err != nil {
 			return err
+		}
+		if e.filter.Team != "" && record.HoldsCall() && !ofTeam[record.CallID] {
+			record.Salt, record.Body = "", ""
 		}
 		line, err := approval.Marshal(proof.LineOf(record))
 		if err != nil {
@@ -70,6 +77,21 @@ func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64) error
 		e.tick()
 	}
 	return nil
+}
+
+// callsOfTeam returns the ids of the chosen calls if the filter has a team, which only each one's last event tells.
+func (e *export) callsOfTeam(ctx context.Context) (map[string]bool, error) {
+	ids := map[string]bool{}
+	if e.filter.Team == "" {
+		return ids, nil
+	}
+	for latest, err := range e.latest(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		ids[latest.CallID] = true
+	}
+	return ids, nil
 }
 
 // packer adds files to a pack until the first error.

@@ -130,9 +130,9 @@ func TestReportsAgreeWithTheLog(t *testing.T) {
 				}
 				return nil
 			}))
-			first, next, err := log.Refusals(ctx, by, audit.Query{})
+			first, next, err := log.AccessEvents(ctx, by, audit.Query{}, approval.EventRefused)
 			require.NoError(t, err)
-			second, next, err := log.Refusals(ctx, by, audit.Query{After: next})
+			second, next, err := log.AccessEvents(ctx, by, audit.Query{After: next}, approval.EventRefused)
 			require.NoError(t, err)
 			timeline, err := log.Timeline(ctx, by, calls[0].ID)
 			require.NoError(t, err)

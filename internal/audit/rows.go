@@ -16,14 +16,39 @@ type rows struct {
 	db       *store.DB
 	snapshot store.Snapshot
 	filter   Filter
-	asIs     bool // copy damaged events too: a pack is evidence, and verify names them
+	forPack  bool // copy damaged events too: a pack is evidence, and verify names them
 	erasures erasures
 	tick     func() // after each row
 }
 
+// latest walks the latest event of each chosen call, oldest call first.
+func (r *rows) latest(ctx context.Context) store.Records {
+	return func(yield func(approval.Record, error) bool) {
+		for record, err := range r.db.LatestRecords(ctx, r.snapshot, r.filter) {
+			chosen := true
+			if err == nil && r.filter.Team != "" {
+				chosen, err = r.ofTeam(ctx, record)
+			}
+			if (chosen || err != nil) && !yield(record, err) {
+				return
+			}
+		}
+	}
+}
+
+// ofTeam goes by the content, where there is any. A pack leaves out an
+// erased call, since nothing in it could show that call's team.
+func (r *rows) ofTeam(ctx context.Context, latest approval.Record) (bool, error) {
+	if team, err := proof.TeamOf(latest); err == nil && latest.Intact() {
+		return team == r.filter.Team, nil
+	}
+	erased, err := r.erasures.cover(ctx, latest)
+	return !erased || !r.forPack, err
+}
+
 // texts visits each call as JSON, oldest first.
 func (r *rows) texts(ctx context.Context, visit func(text []byte) error) error {
-	for latest, err := range r.db.LatestRecords(ctx, r.snapshot, r.filter) {
+	for latest, err := range r.latest(ctx) {
 		if err != nil {
 			return err
 		}
@@ -43,7 +68,7 @@ func (r *rows) texts(ctx context.Context, visit func(text []byte) error) error {
 func (r *rows) cells(ctx context.Context, visit func([]string) error) error {
 	return r.texts(ctx, func(text []byte) error {
 		var call approval.Call
-		if err := json.Unmarshal(text, &call); err != nil && !r.asIs {
+		if err := json.Unmarshal(text, &call); err != nil && !r.forPack {
 			return fmt.Errorf("read a call from the log: %w", err)
 		}
 		return visit(sheet.CallRow(call))
@@ -51,7 +76,7 @@ func (r *rows) cells(ctx context.Context, visit func([]string) error) error {
 }
 
 func (r *rows) text(ctx context.Context, latest approval.Record) ([]byte, error) {
-	if latest.Body != "" && (r.asIs || latest.Intact()) {
+	if latest.Body != "" && (r.forPack || latest.Intact()) {
 		if text, err := proof.CallText(latest); err == nil {
 			return text, nil
 		}
@@ -60,7 +85,7 @@ func (r *rows) text(ctx context.Context, latest approval.Record) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	if !erased && !r.asIs {
+	if !erased && !r.forPack {
 		return nil, damaged(latest)
 	}
 	var trail proof.Trail

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"countersign/internal/approval"
@@ -12,6 +13,8 @@ const (
 	pageSize = 50
 	window   = 1000 // the calls that one request looks at
 )
+
+var standingID = regexp.MustCompile(`^standing_[0-9a-f]{32}$`)
 
 // Query chooses a page of the log.
 type Query struct {
@@ -33,8 +36,8 @@ type Found struct {
 // Short reports whether the page ends only because one request looks no further.
 func (f Found) Short() bool { return !f.Reached.IsZero() && len(f.Calls) < pageSize }
 
-// Search returns a page of calls. A text that is exactly a requester finds
-// their calls. Any other, or one in quotes, is looked for within calls.
+// Search returns a page of calls. A text that is exactly a requester, or a standing
+// approval's id, finds their calls. Any other, or one in quotes, is looked for within calls.
 func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Found, err error) {
 	if found.Versions, err = l.Versions(ctx, by); err != nil {
 		return found, err
@@ -56,6 +59,9 @@ func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Fou
 		return found, err
 	case known:
 		s.Requester, found.Requester, text = person, person, ""
+	}
+	if id := strings.ToLower(text); standingID.MatchString(id) {
+		s.Standing, text = id, ""
 	}
 	if text = strings.Trim(text, `"“”`); text == "" {
 		found.Found, err = l.db.SearchCalls(ctx, s)

@@ -41,6 +41,11 @@ func (v Versions) Names() (agents, tools []string) {
 	return slices.Compact(agents), slices.Compact(tools)
 }
 
+// HaveTeams reports whether any tool or agent has a team, or ever had.
+func (v Versions) HaveTeams() bool {
+	return v.Today.Config.HasTeams() || slices.ContainsFunc(slices.Collect(maps.Values(v.logged)), (*config.Config).HasTeams)
+}
+
 // spelled returns the filter with the agent and tool spelled as configured, where they
 // differ from one such name by letter case alone, and are no earlier version's name.
 func (v Versions) spelled(typed Filter) Filter {

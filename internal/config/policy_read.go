@@ -6,7 +6,7 @@ import (
 )
 
 // ReadPolicy takes back from the text of Policy what describing past calls needs: the
-// agents' names, the tools' amounts, and the rules' tools and conditions. It cannot be run.
+// agents' names, the tools' amounts, the teams of both, and the rules' tools and conditions. It cannot be run.
 func ReadPolicy(text json.RawMessage) (*Config, error) {
 	var p policy
 	if err := json.Unmarshal(text, &p); err != nil {
@@ -17,10 +17,10 @@ func ReadPolicy(text json.RawMessage) (*Config, error) {
 		c.Rules = append(c.Rules, Rule{Name: r.Name, Tools: r.Tools, When: r.When})
 	}
 	for name, t := range p.Tools {
-		c.Tools[name] = Tool{Amount: t.Amount.read()}
+		c.Tools[name] = Tool{Amount: t.Amount.read(), Team: t.Team}
 	}
-	for name := range p.Agents {
-		c.Agents[name] = Agent{}
+	for name, a := range p.Agents {
+		c.Agents[name] = Agent{Team: a.Team}
 	}
 	return c, nil
 }

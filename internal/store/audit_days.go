@@ -34,7 +34,8 @@ func (tx *Tx) CountDecisions(ctx context.Context, from, below int64) error {
 		SELECT asked / $3, rule, decision, count(*), count(*) FILTER (WHERE type = 'call.reviewed' AND reviewer = ''),
 			`+eachBand(`count(*) FILTER (WHERE reviewer <> '' AND at - asked < %d000000)`)+`
 		FROM (
-			SELECT e.type, e.at, e.decision, e.reviewer, `+asProposed("at")+` AS asked, `+asProposed("rule")+` AS rule
+			SELECT e.type, e.at, e.reviewer, `+asProposed("at")+` AS asked, `+asProposed("rule")+` AS rule,
+				CASE WHEN e.type = 'call.proposed' AND e.decision = 'approved' THEN '`+string(approval.UnderStanding)+`' ELSE e.decision END AS decision
 			FROM audit_events e
 			WHERE e.seq IS NOT NULL AND e.seq >= $1 AND e.seq < $2 AND (e.type = 'call.proposed'
 				OR e.type = 'call.reviewed' AND e.decision <> 'pending' OR e.decision IN ('expired', 'withdrawn'))

@@ -112,15 +112,32 @@ func period(f approval.LogFilter) (from, to int64) {
 	return from, to
 }
 
-// chooses is the filter, but for its period, as conditions on a call's
-// proposal p and its latest event.
+// chooses is the filter, but for its period, as conditions on a call's proposal p
+// and its latest event. Envelopes have no team, and an edit may have changed it since
+// the snapshot, so edited calls of any team pass: their content must decide.
 func (s Snapshot) chooses(f approval.LogFilter, latest string, args *params) string {
 	where := equalities(args, "p.agent", f.Agent, "p.tool", f.Tool, latest+".decision", string(f.Decision))
 	if f.Reviewer != "" {
-		where += ` AND EXISTS (SELECT 1 FROM audit_events r WHERE r.call_id = p.call_id AND r.type = 'call.reviewed'
-			AND r.reviewer = ` + args.add(f.Reviewer) + ` AND ` + s.holds("r", args) + `)`
+		where += ` AND ` + s.reviewedBy(args.add(f.Reviewer), args)
+	}
+	if f.Team != "" {
+		where += ` AND EXISTS (SELECT 1 FROM calls t WHERE t.id = p.call_id
+			AND (t.team = ` + args.add(f.Team) + ` OR t.revision > 1 AND t.requester <> ` + args.add(approval.Erased) + `))`
 	}
 	return where
+}
+
+// reviewedBy also finds a lender, and the giver of a standing approval. No envelope names
+// those, so a checkpoint's snapshot, from which a verifier must choose the same calls, does not.
+func (s Snapshot) reviewedBy(reviewer string, args *params) string {
+	inPerson := `EXISTS (SELECT 1 FROM audit_events r WHERE r.call_id = p.call_id AND r.type = 'call.reviewed'
+		AND r.reviewer = ` + reviewer + ` AND ` + s.holds("r", args) + `)`
+	if s.column == "seq" {
+		return inPerson
+	}
+	return `(` + inPerson + ` OR EXISTS (SELECT 1 FROM call_reviewers r JOIN calls t ON t.id = r.id
+		WHERE r.reviewer = ` + reviewer + ` AND r.requested_at = p.at AND r.id = p.call_id
+			AND (t.by_loan OR t.standing <> '') AND t.requester <> r.reviewer AND t.via <> r.reviewer))`
 }
 
 // equalities returns " AND column = value" for each pair whose value is not empty.

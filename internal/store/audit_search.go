@@ -23,7 +23,9 @@ const (
 	LensCorrected           Lens = `corrected_by <> ''`
 	LensFailedAfterApproval Lens = `decision IN ('approved', 'edited') AND outcome IN ('failed', 'not_run')`
 	LensEdited              Lens = `revision > 1`
-	LensHasty               Lens = `(hasty OR decision = 'approved' AND verdict = 'review' AND decided_at - requested_at < 10000000)`
+	LensHasty               Lens = `(hasty OR decision = 'approved' AND verdict = 'review' AND standing = '' AND decided_at - requested_at < 10000000)`
+	LensByLoan              Lens = `by_loan`
+	LensUnderStanding       Lens = `standing <> ''`
 )
 
 // Band is the amounts of one tool's calls between two values, both included.
@@ -41,6 +43,7 @@ type Search struct {
 	approval.LogFilter
 	Lens      Lens
 	Requester string
+	Standing  string // only with LensAll
 	Series    []Band // only allowed calls in a band, whose requester made another within a day
 	After     string // an earlier Found's Next
 	Limit     int
@@ -147,10 +150,14 @@ func (s Search) index(args *params) (table, condition string) {
 	switch {
 	case s.Lens != LensAll:
 		return "calls", string(s.Lens)
+	case s.Standing != "":
+		return "calls", `standing <> '' AND standing = ` + args.add(s.Standing)
 	case s.Requester != "":
 		return "calls", `requester = ` + args.add(s.Requester)
 	case s.Reviewer != "":
 		return "call_reviewers", `reviewer = ` + args.add(s.Reviewer)
+	case s.Tool != "" && s.Team != "":
+		return "calls", `team <> '' AND team = ` + args.add(s.Team) + ` AND tool = ` + args.add(s.Tool)
 	case s.Tool != "":
 		return "calls", `tool = ` + args.add(s.Tool)
 	}
@@ -160,7 +167,8 @@ func (s Search) index(args *params) (table, condition string) {
 // narrow returns the search's conditions. Appending nothing to a column keeps
 // planners from leaving the window for that column's index.
 func (s Search) narrow(byReviewer bool, args *params) string {
-	where := equalities(args, `agent || ''`, s.Agent, `tool || ''`, s.Tool, `requester || ''`, s.Requester, `decision || ''`, string(s.Decision))
+	where := equalities(args, `agent || ''`, s.Agent, `tool || ''`, s.Tool, `team || ''`, s.Team,
+		`requester || ''`, s.Requester, `decision || ''`, string(s.Decision))
 	if s.Reviewer != "" { // confirming one's own call is no review
 		reviewer := args.add(s.Reviewer)
 		where += ` AND requester <> ` + reviewer + ` AND via <> ` + reviewer
@@ -203,9 +211,9 @@ func (q Queries) HasRequested(ctx context.Context, requester string) (bool, erro
 	return has, err
 }
 
-// LatestOfType returns a page of the events of a type that holds no call,
-// newest first, and the cursor for those before them.
-func (q Queries) LatestOfType(ctx context.Context, kind approval.EventType, f approval.LogFilter, after string, limit int) ([]approval.Record, string, error) {
+// LatestOfTypes returns a page of the events that hold no call, newest first, and
+// the cursor for those before them. With no types it takes them all.
+func (q Queries) LatestOfTypes(ctx context.Context, kinds []approval.EventType, f approval.LogFilter, after string, limit int) ([]approval.Record, string, error) {
 	from, to := period(f)
 	start, err := before(after, to)
 	if err != nil {
@@ -215,10 +223,14 @@ func (q Queries) LatestOfType(ctx context.Context, kind approval.EventType, f ap
 	if err != nil {
 		id = 0 // ahead of every event of that time
 	}
+	args, where := params{start.at, id, from}, ""
+	if len(kinds) > 0 {
+		where = ` AND e.type IN ` + typeList(kinds, &args)
+	}
 	records, err := all(AllowLong(ctx), q, recordFields, `
 		SELECT `+recordColumns+` FROM audit_events e`+withContent+`
-		WHERE e.decision = '' AND e.type = $1 AND (e.at, e.id) < ($2, $3) AND e.at >= $4
-		ORDER BY e.at DESC, e.id DESC LIMIT `+strconv.Itoa(limit+1), kind, start.at, id, from)
+		WHERE e.decision = '' AND (e.at, e.id) < ($1, $2) AND e.at >= $3`+where+`
+		ORDER BY e.at DESC, e.id DESC LIMIT `+strconv.Itoa(limit+1), args...)
 	if len(records) <= limit {
 		return records, "", err
 	}

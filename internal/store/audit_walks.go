@@ -53,20 +53,24 @@ func (q Queries) PackRecords(ctx context.Context, size int64, f approval.LogFilt
 }
 
 // disclosed narrows the join of contents to the calls that the filter chooses,
-// the other events of its period, and the standing ones.
+// the other events of its period, and the lasting ones.
 func (s Snapshot) disclosed(f approval.LogFilter, args *params) string {
 	if f == (approval.LogFilter{}) {
 		return ""
 	}
 	from, to := period(f)
 	during := ` BETWEEN ` + args.add(from) + ` AND ` + args.add(to)
-	var standing []string
-	for _, kind := range approval.LastingEvents() {
-		standing = append(standing, args.add(kind))
-	}
-	return ` AND CASE WHEN e.decision = '' THEN e.at` + during + ` OR e.type IN (` + strings.Join(standing, ", ") + `) ELSE EXISTS (
+	return ` AND CASE WHEN e.decision = '' THEN e.at` + during + ` OR e.type IN ` + typeList(approval.LastingEvents(), args) + ` ELSE EXISTS (
 		SELECT 1 FROM audit_events p JOIN audit_events z ON z.id = ` + s.latest("p", args) + `
 		WHERE p.call_id = e.call_id AND p.type || '' = 'call.proposed' AND p.at + 0` + during + s.chooses(f, "z", args) + `) END`
+}
+
+func typeList(kinds []approval.EventType, args *params) string {
+	list := make([]string, len(kinds))
+	for i, kind := range kinds {
+		list[i] = args.add(kind)
+	}
+	return "(" + strings.Join(list, ", ") + ")"
 }
 
 // CountErasures returns how many erasures the log holds.

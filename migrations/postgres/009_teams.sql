@@ -19,6 +19,11 @@ CREATE INDEX calls_under_standing ON calls (requested_at, id) WHERE standing <> 
 CREATE INDEX calls_of_standing ON calls (standing, requested_at, id) WHERE standing <> '';
 CREATE INDEX calls_by_loan ON calls (requested_at, id) WHERE by_loan;
 
+-- A standing approval decides at once, and that is no haste.
+DROP INDEX calls_hasty;
+CREATE INDEX calls_hasty ON calls (requested_at, id)
+    WHERE hasty OR decision = 'approved' AND verdict = 'review' AND standing = '' AND decided_at - requested_at < 10000000;
+
 CREATE INDEX users_by_roles ON users (roles, email) WHERE NOT disabled;
 
 CREATE TABLE loans (

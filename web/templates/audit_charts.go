@@ -17,6 +17,13 @@ type Part struct {
 	URL      string // in a legend: the list of them
 }
 
+func (p Part) label() string {
+	if p.Decision == approval.UnderStanding {
+		return "Under a standing approval"
+	}
+	return decisionWords[p.Decision].Text
+}
+
 // ColumnChart is calls over time.
 type ColumnChart struct {
 	Unit    string // what a column covers
@@ -37,6 +44,7 @@ type BarRow struct {
 	Whole     int // the calls that would fill the bar
 	Parts     []Part
 	Own       int // of Whole, those that their own requester decided
+	Standing  int // beside Whole, those that a standing approval let through
 	AlwaysYes bool
 }
 
@@ -64,7 +72,7 @@ func stacked(parts []Part, whole int, reversed bool) []span {
 func inWords(parts []Part) string {
 	words := make([]string, len(parts))
 	for i, p := range parts {
-		words[i] = Figure(p.Calls) + " " + string(p.Decision)
+		words[i] = Figure(p.Calls) + " " + strings.ToLower(p.label())
 	}
 	if len(words) == 0 {
 		return "no calls"

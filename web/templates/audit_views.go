@@ -28,6 +28,7 @@ type AuditLogView struct {
 	Period    [2]Input
 	Choices   []Choice
 	Reviewer  Input
+	Team      *Input // nil where nothing has a team
 	Filtered  bool
 	Problem   string
 	Requester string // set if the search was taken as one
@@ -39,6 +40,7 @@ type AuditLogView struct {
 // AuditRow is a call in a list of the log.
 type AuditRow struct {
 	CallRow
+	Team    string
 	Remark  string   // under the summary
 	Answers []string // who reviewed, confirmed or declined it
 }
@@ -60,14 +62,38 @@ type AuditResultsView struct {
 
 // ExceptionsView is one list of exceptions.
 type ExceptionsView struct {
-	Lists    []Tab
-	List     string
-	Title    string
-	About    string
-	Period   [2]Input
+	ListHead
 	Problem  string
 	Results  AuditResultsView
 	Refusals []RefusalRow // instead of calls
+}
+
+// ListHead chooses one of a page's lists, and its period.
+type ListHead struct {
+	Lists  []Tab
+	Path   string
+	List   string
+	Title  string
+	About  string
+	Period [2]Input
+}
+
+// AccessView is a page of the events that hold no call.
+type AccessView struct {
+	ListHead
+	Problem string
+	Rows    []AccessRow
+	Pager   AuditPager
+}
+
+// AccessRow is one of them.
+type AccessRow struct {
+	At      time.Time
+	Event   string
+	Who     string // empty for the gate itself
+	Subject string
+	URL     string // of the call that it concerns
+	Detail  string
 }
 
 // RefusalRow is a refused attempt to decide.
@@ -83,6 +109,7 @@ type RefusalRow struct {
 type TimelineView struct {
 	CallRow
 	Agent    string
+	Team     string
 	Config   string
 	Notice   Message
 	Steps    []TimelineStep
@@ -97,6 +124,8 @@ type TimelineStep struct {
 	Tone      Tone
 	Who       string
 	Role      string
+	For       string // the lender
+	Link      Tab    // to a related record
 	Arguments Arguments
 	Request   *RequestView
 	Sent      bool // the request went out with this step

@@ -23,6 +23,7 @@ func (h Pages) Register(site *app.Site) {
 	auditors.GET("/audit/calls/:id", h.timelinePage)
 	auditors.GET("/audit/overview", h.overviewPage)
 	auditors.GET(exceptionsPath, h.exceptionsPage)
+	auditors.GET(accessPath, h.accessPage)
 	auditors.GET("/audit/seal", h.sealPage)
 }
 
@@ -40,7 +41,7 @@ func (h Pages) render(c *app.Context, status int, title string, content templ.Co
 	}
 	head := templates.AuditHead{Seal: sealBadge(seal)}
 	period := pick(c.QueryParams(), "from", "to")
-	for _, tab := range [][2]string{{"Calls", "/audit"}, {"Overview", "/audit/overview"}, {"Exceptions", "/audit/exceptions"}, {"Seal", "/audit/seal"}} {
+	for _, tab := range [][2]string{{"Calls", "/audit"}, {"Overview", "/audit/overview"}, {"Exceptions", "/audit/exceptions"}, {"Access", accessPath}, {"Seal", "/audit/seal"}} {
 		head.Tabs = append(head.Tabs, templates.Tab{Label: tab[0], URL: withQuery(tab[1], period), Current: c.Path() == tab[1]})
 	}
 	return c.WholePage(status, auditPage(title), templates.Audit(head, content))

@@ -42,6 +42,8 @@ func exceptionLists(found audit.Found) []exceptionList {
 		}},
 		{audit.Hasty, "Approved in seconds", "A reviewer approved or edited it less than ten seconds after it was asked for, which leaves little time to read it.", hasteInWords},
 		{audit.JustUnder, "Just under a threshold", aboutThresholds(found), view.Summary},
+		{audit.ByLoan, "Decided by a loan", "Someone reviewed, settled or corrected it with authority that a colleague had lent them.", view.Summary},
+		{audit.ByStanding, "Under a standing approval", "A reviewer had approved calls like it in advance, so nobody read this one before it was let through.", view.Summary},
 		{refusedList, "Refused attempts", "Someone tried to decide a call without the authority to.", nil},
 	}
 }
@@ -99,7 +101,7 @@ func (h Pages) exceptionsPage(c *app.Context) error {
 	var refusals []audit.Entry
 	f, err := readFilterForm(c, func(q audit.Query) (err error) {
 		if kind == refusedList {
-			refusals, found.Next, err = h.Audit.Refusals(ctx, c.Actor, q)
+			refusals, found.Next, err = h.Audit.AccessEvents(ctx, c.Actor, q, approval.EventRefused)
 		} else {
 			found, err = h.Audit.Exceptions(ctx, c.Actor, kind, q)
 		}
@@ -115,8 +117,8 @@ func (h Pages) exceptionsPage(c *app.Context) error {
 	}
 	list := lists[at]
 	v := templates.ExceptionsView{
-		List: string(kind), Title: list.label, About: list.about, Period: f.period(), Problem: f.problem(),
-		Results: resultsView(exceptionsPath, f, found, list.detail), Refusals: refusalRows(refusals),
+		ListHead: templates.ListHead{Path: exceptionsPath, List: string(kind), Title: list.label, About: list.about, Period: f.period()},
+		Problem:  f.problem(), Results: resultsView(exceptionsPath, f, found, list.detail), Refusals: refusalRows(refusals),
 	}
 	v.Results.EmptyHead, v.Results.EmptyText = "Nothing to look into", "There is none of this kind. Try another list or period."
 	if kind == audit.JustUnder && len(found.Bands) == 0 {

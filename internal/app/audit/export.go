@@ -13,8 +13,8 @@ func exportFormats() []templates.ExportFormat {
 		{Name: string(audit.XLSX), Label: "Excel workbook", Hint: "One row for each call"},
 		{Name: string(audit.CSV), Label: "CSV", Hint: "The same rows, as text"},
 		{Name: string(audit.JSONL), Label: "JSON lines", Hint: "The exact copy, for programs"},
-		{Name: string(audit.Pack), Label: "Evidence pack", Hint: "The rows with proof that they are complete"},
-		{Name: string(audit.Access), Label: "Access log", Hint: "Sign-ins, roles, tokens and exports in the period"},
+		{Name: string(audit.Pack), Label: "Evidence pack", Hint: "The rows with proof that they are complete, unless you choose a team"},
+		{Name: string(audit.Access), Label: "Access log", Hint: "Sign-ins, roles, loans, standing approvals and more"},
 	}
 }
 
@@ -22,7 +22,7 @@ func exportFormats() []templates.ExportFormat {
 // of the form as its format takes. A form with a fault gets none, so that the page shows the fault.
 func exportAskedFor(c *app.Context) (path string, asked bool) {
 	format := c.QueryParam("export")
-	filters := pick(c.QueryParams(), "from", "to", "agent", "tool", "decision", "reviewer")
+	filters := pick(c.QueryParams(), "from", "to", "agent", "tool", "decision", "reviewer", "team")
 	if _, err := audit.ParseFilter(filters); format == "" || err != nil {
 		return "", false
 	}

@@ -27,7 +27,7 @@ func (h Pages) logPage(c *app.Context) error {
 	f, err := readFilterForm(c, func(q audit.Query) (err error) {
 		found, err = h.Audit.Search(c.Ctx(), c.Actor, q)
 		return err
-	}, "q", "from", "to", "agent", "tool", "decision", "reviewer", "whole")
+	}, "q", "from", "to", "agent", "tool", "decision", "reviewer", "team", "whole")
 	if err != nil {
 		return err
 	}
@@ -53,6 +53,9 @@ func (h Pages) logPage(c *app.Context) error {
 	v := templates.AuditLogView{
 		Search: f.input("q", "Search"), Period: f.period(), Reviewer: f.input("reviewer", "Reviewer"), Choices: filterChoices(found.Versions, f),
 		Filtered: len(f.values) > 0, Problem: f.problem(), Requester: found.Requester, Exports: exportFormats(), Results: results,
+	}
+	if found.Versions.HaveTeams() || f.values.Has("team") {
+		v.Team = new(f.input("team", "Team"))
 	}
 	v.AsTextURL = withQuery("/audit", f.values, "q", `"`+found.Requester+`"`)
 	return h.render(c, f.status(), "Decision log", templates.AuditLog(v))
@@ -83,7 +86,7 @@ func resultsView(path string, f filterForm, found audit.Found, detail describer)
 	}
 	for i, c := range found.Calls {
 		p := found.Versions.Of(c)
-		v.Rows = append(v.Rows, templates.AuditRow{Remark: remarkOn(found, i), Answers: answersTo(c), CallRow: templates.CallRow{
+		v.Rows = append(v.Rows, templates.AuditRow{Remark: remarkOn(found, i), Team: c.Team, Answers: answersTo(c), CallRow: templates.CallRow{
 			URL: timelinePath(c.ID), Title: p.ToolTitle(c.Tool), Summary: detail(p, c), Amount: money.Of(c).Format(c.Amount),
 			Requester: c.Requester, Decision: c.Decision, Outcome: c.Outcome, At: c.RequestedAt,
 		}})
@@ -106,6 +109,10 @@ func answersTo(c approval.Call) (lines []string) {
 	for _, r := range c.Reviews {
 		line := "Reviewed by " + r.Reviewer
 		switch {
+		case r.Standing != "":
+			line = "Under a standing approval by " + r.Reviewer
+		case r.For != "":
+			line += " for " + r.For
 		case r.Reviewer == c.Requester:
 			line = ownAnswer(r.Action) + " by the requester"
 		case c.BelongsTo(r.Reviewer):
@@ -113,6 +120,11 @@ func answersTo(c approval.Call) (lines []string) {
 		}
 		if !slices.Contains(lines, line) {
 			lines = append(lines, line)
+		}
+	}
+	for _, f := range c.Findings {
+		if f.For != "" {
+			lines = append(lines, "Outcome recorded by "+f.Reviewer+" for "+f.For)
 		}
 	}
 	return lines

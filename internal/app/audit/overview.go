@@ -35,7 +35,7 @@ func (h Pages) overviewPage(c *app.Context) error {
 		f.values = periodOf(o.First, o.Last)
 		v.Stats, v.Calls, v.Waits, v.Rules = statsOf(o), callsChart(o), waitRows(o), ruleRows(o)
 		v.Unfinished = unfinishedOf(o)
-		v.Empty = o.Total.Of(approval.Decisions()...) == 0
+		v.Empty = o.Total.Of(audit.Counted()...) == 0
 	}
 	v.Period = f.period()
 	today := h.Audit.Today()
@@ -66,8 +66,8 @@ func percent(part, whole int) string {
 
 func statsOf(o audit.Overview) []templates.Stat {
 	t, figure := o.Total, templates.Figure
-	all, reviewed := t.Of(approval.Decisions()...), o.Reviewed()
-	held := all - t.Of(approval.Allowed, approval.Blocked, approval.Invalid)
+	all, reviewed := t.Of(audit.Counted()...), o.Reviewed()
+	held := all - t.Of(approval.Allowed, approval.Blocked, approval.Invalid, approval.UnderStanding)
 	median, seen := "–", 0
 	for i, w := range o.Waits {
 		if seen += w.Calls; reviewed > 0 && 2*seen >= reviewed {
@@ -75,12 +75,16 @@ func statsOf(o audit.Overview) []templates.Stat {
 			break
 		}
 	}
-	return []templates.Stat{
+	stats := []templates.Stat{
 		{Label: "Calls", Value: figure(all), Hint: figure(t[approval.Blocked]) + " blocked"},
 		{Label: "Held for a person", Value: figure(held), Hint: fmt.Sprintf("%s of calls; %s pending", percent(held, all), figure(t[approval.Pending]))},
 		{Label: "Approved unchanged", Value: percent(t[approval.Approved]-o.Own[approval.Approved], reviewed), Hint: "of " + figure(reviewed) + " that a reviewer decided"},
 		{Label: "Median time to decide", Value: median, Hint: figure(t[approval.Expired]) + " expired undecided"},
 	}
+	if n := t[approval.UnderStanding]; n > 0 {
+		stats = append(stats, templates.Stat{Label: "Approved ahead", Value: figure(n), Hint: percent(n, all) + " of calls, under a standing approval"})
+	}
+	return stats
 }
 
 // unfinishedOf links to the calls whose end is not known yet. The figures count decisions, and would hide them.
@@ -143,10 +147,11 @@ func partsOf(counts audit.Counts, decisions ...approval.Decision) (parts []templ
 func ruleRows(o audit.Overview) (rows []templates.BarRow) {
 	for _, rule := range slices.Sorted(maps.Keys(o.Rules)) {
 		counts, own := o.Rules[rule].Total, o.Rules[rule].Own.Decided()
-		if decided := counts.Decided(); decided > 0 {
+		if decided := counts.Decided(); decided+counts[approval.UnderStanding] > 0 {
 			rows = append(rows, templates.BarRow{
 				Label: cmp.Or(rule, "No rule matched"), Value: percent(counts[approval.Approved], decided), Whole: decided, Own: own,
 				Parts:     partsOf(counts, approval.Approved, approval.Edited, approval.Rejected),
+				Standing:  counts[approval.UnderStanding],
 				AlwaysYes: decided-own >= enoughReviews && counts[approval.Approved] == decided,
 			})
 		}
@@ -168,11 +173,14 @@ func callsChart(o audit.Overview) templates.ColumnChart {
 				counts[decision] += n
 			}
 		}
-		chart.Columns = append(chart.Columns, templates.Column{First: first, Parts: partsOf(counts, approval.Decisions()...)})
+		chart.Columns = append(chart.Columns, templates.Column{First: first, Parts: partsOf(counts, audit.Counted()...)})
 		first = first.AddDate(0, 0, step)
 	}
-	for _, part := range partsOf(o.Total, approval.Decisions()...) {
+	for _, part := range partsOf(o.Total, audit.Counted()...) {
 		part.URL = withQuery("/audit", periodOf(o.First, o.Last), "decision", string(part.Decision))
+		if part.Decision == approval.UnderStanding {
+			part.URL = withQuery(exceptionsPath, periodOf(o.First, o.Last), "list", string(audit.ByStanding))
+		}
 		chart.Totals = append(chart.Totals, part)
 	}
 	return chart

@@ -24,6 +24,7 @@ func (h Pages) timelinePage(c *app.Context) error {
 	}
 	call := timeline.Call
 	v := templates.TimelineView{CallRow: view.Row(c.Policy, call), Agent: c.Policy.AgentTitle(call.Agent), Config: call.ConfigSHA256, Unlisted: timeline.Unlisted}
+	v.Team = call.Team
 	var before approval.Call
 	for _, entry := range timeline.Entries {
 		v.Steps = append(v.Steps, timelineStep(timeline.Versions, entry, before))
@@ -51,7 +52,9 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 	s.Title, s.Tone = stepTitle(e.Envelope)
 	switch e.Type {
 	case approval.EventProposed:
-		s.Badge, _ = templates.DecisionWords(e.Decision)
+		if e.Decision != approval.Approved { // the next step says how
+			s.Badge, _ = templates.DecisionWords(e.Decision)
+		}
 	case approval.EventRefused:
 		s.Badge = "Refused"
 	}
@@ -72,6 +75,13 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 		s.Arguments, s.Request, s.Details = view.Arguments(p, c), view.Request(c), verdictDetails(c)
 	case approval.EventReviewed:
 		describeReview(p, &s, c, before)
+		describeGiving(&s, *e.Event)
+	case approval.EventStandingUsed:
+		describeUse(&s, *e.Event)
+	case approval.EventEscalated:
+		s.Details = texts("What happened", e.Event.Detail, "Needs now", needsInWords(c))
+	case approval.EventCommented:
+		s.Details = lastComment(c)
 	case approval.EventWarned:
 		s.Details = texts("Warning", e.Event.Detail)
 	case approval.EventStarted:
@@ -80,12 +90,26 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 		s.Details = append(texts("Note", e.Event.Detail), resultOf(c)...) // a note says whom the answer overruled
 	case approval.EventSettled, approval.EventCorrected:
 		s.Details = findingOf(c)
+		if finding, ok := c.DecisiveFinding(); ok {
+			s.For = finding.For
+		}
 	default:
 		s.Details = resultOf(c)
 	}
 	fresh := approval.Arguments(e.Event.Data).Get("facts")
 	s.Details = append(s.Details, group("Facts fetched again", view.Fields(approval.Arguments(fresh)))...)
 	return s
+}
+
+func lastComment(c approval.Call) []templates.Argument {
+	if len(c.Comments) == 0 {
+		return nil
+	}
+	last := c.Comments[len(c.Comments)-1]
+	if c.BelongsTo(last.By) {
+		return texts("To the reviewers", last.Text)
+	}
+	return texts("To the requester", last.Text)
 }
 
 // findingOf describes a settling or a correction. The first release kept only a result.
@@ -125,6 +149,12 @@ func stepTitle(e approval.Envelope) (string, templates.Tone) {
 		return reviewTitle(e)
 	case approval.EventWarned:
 		return "Reviewers warned", templates.Warn
+	case approval.EventStandingUsed:
+		return "Approved under a standing approval", templates.Good
+	case approval.EventEscalated:
+		return "Escalated", templates.Warn
+	case approval.EventCommented:
+		return "Comment", templates.Info
 	case approval.EventRefused:
 		return "Attempt to decide", templates.Bad
 	case approval.EventStarted:
@@ -145,7 +175,7 @@ func stepTitle(e approval.Envelope) (string, templates.Tone) {
 }
 
 func verdictDetails(c approval.Call) []templates.Argument {
-	list := texts("Rule", cmp.Or(c.Rule, "None"), "Reason", c.Reason, "The caller says", c.Context)
+	list := texts("Rule", cmp.Or(c.Rule, "None"), "Reason", c.Reason, "Team", c.Team, "The caller says", c.Context)
 	if c.Held() {
 		list = append(list, texts("Needs", needsInWords(c))...)
 	}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 
 	"countersign/internal/app/view"
@@ -36,7 +37,7 @@ func describeReview(p *policy.Snapshot, s *templates.TimelineStep, c, before app
 	if c.BelongsTo(r.Reviewer) {
 		yes = "confirmed"
 	}
-	s.Role, s.Details = r.Role, texts("Reason", r.Reason, "Staff note", r.Note)
+	s.Role, s.For, s.Details = r.Role, r.For, texts("Reason", r.Reason, "Staff note", r.Note)
 	switch r.Action {
 	case approval.Reject:
 		return
@@ -48,6 +49,9 @@ func describeReview(p *policy.Snapshot, s *templates.TimelineStep, c, before app
 			s.Title += " and " + yes
 		}
 		s.Arguments, s.Request = changesOf(p, c, before), view.Request(c)
+		if before.ID != "" && c.Team != before.Team {
+			s.Details = append(s.Details, texts("Team before", cmp.Or(before.Team, "None"), "Team now", cmp.Or(c.Team, "None"))...)
+		}
 	}
 	s.Details = append(s.Details, changedNeeds(c, before)...)
 	if c.Verdict == approval.VerdictReview && max(c.ApprovalsNeeded, before.ApprovalsNeeded) > 1 {

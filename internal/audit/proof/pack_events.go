@@ -11,7 +11,8 @@ import (
 )
 
 // follower works out from a pack's events which rows its decision files must
-// have. Since it sees every envelope of the log, no call can be left out.
+// have. Since it sees every envelope of the log, no call can be left out, except
+// under a filter by team. There it counts the calls whose team it cannot see.
 type follower struct {
 	verifier *Verifier
 	filter   approval.LogFilter
@@ -22,7 +23,8 @@ type follower struct {
 
 type followed struct {
 	Trail
-	gaps []gap
+	gaps  []gap
+	shown bool // some event of it has its content
 }
 
 // gap is an event without content, in few bytes: there may be many.
@@ -74,6 +76,8 @@ func (f *follower) follow(r approval.Record) error {
 	call.Add(r.Envelope)
 	if r.Body == "" {
 		call.gaps = append(call.gaps, gap{r.ID, r.Seq, r.Type, r.CallID})
+	} else {
+		call.shown = true
 	}
 	if !r.Last {
 		return nil
@@ -82,6 +86,20 @@ func (f *follower) follow(r approval.Record) error {
 	if !call.ChosenBy(f.filter) {
 		return nil
 	}
+	if f.filter.Team != "" {
+		if !call.shown {
+			f.verifier.Withheld++
+			return nil
+		}
+		if team, err := TeamOf(r); err != nil || team != f.filter.Team {
+			return Fault(r.Envelope, errors.New("the pack has content of this call, and its last event does not show the chosen team"))
+		}
+	}
+	return f.expect(call, r)
+}
+
+// expect notes the row of a chosen call, and the content that it lacks.
+func (f *follower) expect(call *followed, r approval.Record) error {
 	for _, g := range call.gaps {
 		f.gone[g.id] = g
 	}

@@ -40,7 +40,7 @@ func (t *Trail) Add(e approval.Envelope) {
 // Call returns the call as exports show it once its content is erased.
 func (t *Trail) Call() approval.Call { return t.call }
 
-// ChosenBy reports whether the filter chooses the call.
+// ChosenBy reports whether the filter chooses the call, but for its team, which no envelope has.
 func (t *Trail) ChosenBy(f approval.LogFilter) bool {
 	c := t.call
 	reviewed := slices.ContainsFunc(c.Reviews, func(r approval.Review) bool { return r.Reviewer == f.Reviewer })
@@ -60,4 +60,15 @@ func CallText(r approval.Record) ([]byte, error) {
 		return nil, errors.New("it holds no call")
 	}
 	return event.Call, nil
+}
+
+// TeamOf returns the team of the call that an event holds.
+func TeamOf(r approval.Record) (string, error) {
+	var event struct {
+		Call struct {
+			Team string `json:"team"`
+		} `json:"call"`
+	}
+	err := json.Unmarshal([]byte(r.Body), &event)
+	return event.Call.Team, err
 }

@@ -29,6 +29,7 @@ type Report struct {
 	Erased     int64       // events whose content a signed erasure removed
 	Late       int64       // events of calls that waited longer than LateSeal
 	Unsealed   int64       // events beyond the checkpoint
+	Withheld   int64       // in a pack of one team: calls that its other filters choose, and whose team it does not show
 	Manifest   *Manifest   // of a pack
 }
 

@@ -36,15 +36,19 @@ func CallColumns() []Column {
 		{"reviewers", 26, false}, {"review_reasons", 32, false}, {"review_notes", 32, false}, {"decided_at", 28, false},
 		{"outcome", 11, false}, {"finished_at", 28, false}, {"settled_by", 20, false}, {"result", 40, false},
 		{"corrected_by", 20, false}, {"finding_reasons", 32, false}, {"finding_notes", 32, false}, {"verdict", 10, false},
+		{"team", 12, false}, {"escalated_at", 28, false}, {"reviewed_for", 26, false}, {"standing_approval", 42, false}, {"comments", 48, false},
 	}
 }
 
 // CallRow returns a call's cells.
 func CallRow(c approval.Call) []string {
-	var reviewers, reasons, notes []string
+	var reviewers, lenders, reasons, notes []string
 	for _, r := range c.Reviews {
 		if !slices.Contains(reviewers, r.Reviewer) {
 			reviewers = append(reviewers, r.Reviewer)
+		}
+		if !slices.Contains(lenders, r.For) {
+			lenders = append(lenders, r.For)
 		}
 		reasons, notes = append(reasons, r.Reason), append(notes, r.Note)
 	}
@@ -57,7 +61,19 @@ func CallRow(c approval.Call) []string {
 		string(c.Arguments), money.Of(c).Plain(c.Amount), c.Currency, string(c.Decision), list(reviewers), list(reasons),
 		list(notes), Time(c.DecidedAt), string(c.Outcome), Time(c.FinishedAt), c.SettledBy, result(c), c.CorrectedBy,
 		list(findingReasons), list(findingNotes), string(c.Verdict),
+		c.Team, Time(c.EscalatedAt), list(lenders), c.StandingID(), comments(c),
 	}
+}
+
+var lineBreak = regexp.MustCompile(`\r\n|[\n\r\v\f\x{85}\x{2028}\x{2029}]`)
+
+// comments starts a line for each. Its further lines are indented, so that none passes for someone else's comment.
+func comments(c approval.Call) string {
+	lines := make([]string, len(c.Comments))
+	for i, comment := range c.Comments {
+		lines[i] = Time(comment.At) + " " + comment.By + ": " + lineBreak.ReplaceAllString(comment.Text, "\n  ")
+	}
+	return strings.Join(lines, "\n")
 }
 
 // result says so where the log holds only the start of a result.
