@@ -56,7 +56,7 @@ func awkwardRoles(t *rapid.T) string {
 			rapid.SampledFrom([]string{"*", "pay_a", "pay_*", "pay*", "*_?", "Pay_b"}).Draw(t, "tool"),
 			rapid.SampledFrom([]string{"*", "bil_ing", "bill*"}).Draw(t, "agent"),
 			rapid.SampledFrom([]string{"", ", up_to: 0.3", ", up_to: 2000", ", up_to: 9007199254740992", ", up_to: {EUR: 2000}", ", up_to: {eur: 0.3, JPY: 10000}"}).Draw(t, "limit"),
-			evenly([]string{"", "", `, teams: ["*"]`, `, teams: [E_U]`, `, teams: ["e_*", "Ü?"]`, `, teams: ["e%*"]`, `, teams: ["?s", e-u]`, `, teams: ["e?u"]`}).Draw(t, "teams"))
+			evenly([]string{"", "", `, teams: ["*"]`, `, teams: [E_U]`, `, teams: ["e_*", "Ü?"]`, `, teams: ["e%*"]`, `, teams: ["?s", e-u]`, `, teams: ["e?u"]`, `, teams: [a, b, c, e_u, üs]`}).Draw(t, "teams"))
 	})
 	grants := func() string { return strings.Join(rapid.SliceOfN(grant, 1, 2).Draw(t, "grants"), ", ") }
 	return fmt.Sprintf(`roles: {r_1: {approve: [%s], delegate_to: [r-1]}, r-1: {approve: [%s], delegate_to: [r_1, r3]}, r2: {inherits: [r_1]}, r3: {approve: [%s]}}`,

@@ -2,23 +2,40 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"countersign/internal/approval"
 )
 
+// grantGroup is grants that differ only in their team.
+type grantGroup struct {
+	approval.Grant
+	teams []approval.Glob
+}
+
+func alike(grants []approval.Grant) (groups []grantGroup) {
+	place := map[approval.Grant]int{}
+	for _, g := range grants {
+		team := g.Team
+		g.Team = ""
+		if _, known := place[g]; !known {
+			place[g], groups = len(groups), append(groups, grantGroup{Grant: g})
+		}
+		groups[place[g]].teams = append(groups[place[g]].teams, team)
+	}
+	return groups
+}
+
 // granted and amongReviewers say in SQL what authz.Check says of a review.
-func granted(grants []approval.Grant, toolColumn string, args *params) string {
+func granted(groups []grantGroup, l lead, args *params) string {
 	value := func(text string) string { return args.add(text) }
-	if len(grants) > 1 {
+	if len(groups) > 1 {
 		value = args.spell
 	}
-	covers := make([]string, len(grants))
-	for i, g := range grants {
-		covers[i] = fits(toolColumn, g.Tool, value) + " AND " + fits("agent", g.Agent, value)
-		if g.Team != "" {
-			covers[i] += " AND team <> '' AND " + fits("team", g.Team, value)
-		}
+	covers := make([]string, len(groups))
+	for i, g := range groups {
+		covers[i] = fits(l.column(byTool), g.Tool, value) + " AND " + fits("agent", g.Agent, value) + " AND " + inTeams(g.teams, args)
 		if limit := countable(g.UpTo); limit != nil {
 			covers[i] += " AND countable <= " + value(*limit)
 		} else if g.UpTo != "" {
@@ -33,6 +50,25 @@ func granted(grants []approval.Grant, toolColumn string, args *params) string {
 	return "(" + strings.Join(covers, " OR ") + ")"
 }
 
+func inTeams(teams []approval.Glob, args *params) string {
+	if slices.Contains(teams, "") {
+		return "TRUE"
+	}
+	column := opaque("team")
+	var names, tests []string
+	for _, team := range teams {
+		if isName(team) {
+			names = append(names, args.spell(string(team)))
+		} else {
+			tests = append(tests, fits(column, team, args.spell))
+		}
+	}
+	if names != nil {
+		tests = append(tests, column+" IN ("+strings.Join(names, ", ")+")")
+	}
+	return column + " <> '' AND (" + strings.Join(tests, " OR ") + ")"
+}
+
 func (q Queries) amongReviewers(roles []string, args *params) string {
 	held := "SELECT value FROM " + q.textsOf(opaque(args.add(asJSON{roles})))
 	oneOf := func(list string) string {
@@ -45,11 +81,13 @@ func (q Queries) amongReviewers(roles []string, args *params) string {
 // textsOf returns a table with the items of a JSON array in its column value.
 func (q Queries) textsOf(array string) string { return fmt.Sprintf(q.dialect.jsonItems, array) }
 
+func isName(g approval.Glob) bool { return !strings.ContainsAny(string(g), "*?") }
+
 func fits(column string, g approval.Glob, value func(string) string) string {
 	if g == "*" {
 		return "TRUE"
 	}
-	if !strings.ContainsAny(string(g), "*?") {
+	if isName(g) {
 		return column + " = " + value(string(g))
 	}
 	like := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`, `*`, `%`, `?`, `_`).Replace(string(g))

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -97,10 +96,8 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 			narrow += " AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
 		}
 	}
-	for _, eq := range [][2]string{{"team", f.Team}, {"standing", f.Standing}} {
-		if eq[1] != "" {
-			narrow += " AND " + eq[0] + " <> '' AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
-		}
+	if f.Standing != "" {
+		narrow += " AND standing <> '' AND standing = " + args.add(approval.Clean(f.Standing))
 	}
 	if !f.EndedAfter.IsZero() {
 		narrow += " AND finished_at > " + args.add(at(f.EndedAfter))
@@ -115,7 +112,7 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 		}
 		narrow += " AND " + after
 	}
-	searches := q.searches(r, f, args)
+	searches := callSearch{q, r, f, args}.ways()
 	if len(searches) == 0 {
 		return "", nil
 	}
@@ -123,91 +120,4 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 		searches[i] = fmt.Sprintf("SELECT id FROM (SELECT id FROM %s%s%s LIMIT %d) g", search, narrow, order.by(), limit)
 	}
 	return strings.Join(searches, " UNION "), nil
-}
-
-// toolColumn keeps a search that has a short index of its own from the tool's long one.
-func toolColumn(f approval.CallFilter) string {
-	if f.View == approval.ViewUnknown || f.View == approval.ViewAccepted || f.Requester != "" {
-		return opaque("tool")
-	}
-	return "tool"
-}
-
-// grantSearches is about how many searches a reader's grants are spread over.
-const grantSearches = 16
-
-// searches returns "tables WHERE condition" for each way that a call gets into the view.
-func (q Queries) searches(r approval.Reader, f approval.CallFilter, args *params) []string {
-	tool := toolColumn(f)
-	ofTool := func(column string) string {
-		if f.Tool == "" {
-			return ""
-		}
-		return " AND " + column + " = " + args.add(approval.Clean(f.Tool))
-	}
-	if f.View == approval.ViewAll && r.All {
-		return []string{"calls WHERE TRUE" + ofTool(tool)}
-	}
-	me := opaque(args.add(r.Email))
-	own := func(state string) []string {
-		state += ofTool(opaque("tool")) // one person has fewer calls than one tool
-		return []string{
-			"calls WHERE " + state + " AND requester = " + me,
-			"calls WHERE " + state + " AND via <> '' AND via = " + me,
-		}
-	}
-	others := func(state string) (searches []string) {
-		for _, authority := range append([]approval.Authority{r.Authority}, r.Lent...) {
-			if authority.Grants = relevant(authority.Grants, f); len(authority.Grants) > 0 {
-				searches = append(searches, q.searchesBy(authority, me, state+ofTool(tool), f, args)...)
-			}
-		}
-		return searches
-	}
-	const decided = "decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn')"
-	const notCarriedOut = "decision IN ('allowed', 'approved', 'edited') AND outcome IN ('failed', 'not_run')"
-	switch f.View {
-	case approval.ViewWaiting:
-		return append(own("decision = 'pending' AND verdict = 'confirm'"), others("decision = 'pending' AND verdict = 'review'")...)
-	case approval.ViewUnknown:
-		return others("outcome = 'unknown'")
-	case approval.ViewAccepted:
-		return others("outcome = 'accepted'")
-	case approval.ViewFailed:
-		return append(own(notCarriedOut), others(notCarriedOut)...)
-	case approval.ViewDecided:
-		return append(own(decided+" AND verdict = 'confirm'"), others(decided+" AND verdict = 'review'")...)
-	}
-	searches := append(own("TRUE"), others("TRUE")...)
-	if r.Reviews {
-		searches = append(searches, "call_reviewers JOIN calls USING (requested_at, id) WHERE reviewer = "+me+ofTool(opaque("tool")))
-	}
-	return searches
-}
-
-// relevant returns the grants that can cover a call of the filter.
-func relevant(grants []approval.Grant, f approval.CallFilter) []approval.Grant {
-	return slices.DeleteFunc(slices.Clone(grants), func(g approval.Grant) bool {
-		return f.Tool != "" && !g.Tool.Match(f.Tool) || f.Team != "" && g.Team != "" && !g.Team.Match(f.Team)
-	})
-}
-
-// searchesBy returns the searches for other people's calls that one authority covers.
-func (q Queries) searchesBy(a approval.Authority, me, state string, f approval.CallFilter, args *params) (searches []string) {
-	people := []string{me}
-	if a.For != "" {
-		people = append(people, opaque(args.add(a.For)))
-	}
-	for _, person := range people {
-		state += " AND requester <> " + person + " AND via <> " + person
-		if f.View == approval.ViewWaiting {
-			state += ` AND NOT EXISTS (SELECT 1 FROM call_reviewers r
-				WHERE r.reviewer = ` + person + ` AND r.requested_at = calls.requested_at AND r.id = calls.id AND r.reviewed = calls.revision)`
-		}
-	}
-	state += " AND " + q.amongReviewers(a.Roles, args)
-	for grants := range slices.Chunk(a.Grants, 1+len(a.Grants)/grantSearches) {
-		searches = append(searches, "calls WHERE "+state+" AND "+granted(grants, toolColumn(f), args))
-	}
-	return searches
 }

@@ -71,7 +71,7 @@ func (q Queries) givenOrGivable(r approval.Reader, args *params) string {
 		return "giver = " + me
 	}
 	return "giver = " + me + " OR requester <> " + me + " AND via <> " + me +
-		" AND " + q.amongReviewers(r.Authority.Roles, args) + " AND " + granted(r.Authority.Grants, "tool", args)
+		" AND " + q.amongReviewers(r.Authority.Roles, args) + " AND " + granted(alike(r.Authority.Grants), noLead, args)
 }
 
 // InsertStanding adds a standing approval.

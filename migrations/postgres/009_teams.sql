@@ -10,10 +10,15 @@ ALTER TABLE calls ADD COLUMN stranded BOOLEAN NOT NULL DEFAULT FALSE; -- no enab
 ALTER TABLE calls ADD COLUMN standing TEXT COLLATE "C" NOT NULL DEFAULT ''; -- the approval that let it through
 ALTER TABLE calls ADD COLUMN by_loan BOOLEAN NOT NULL DEFAULT FALSE;
 
-CREATE INDEX calls_of_team ON calls (team, tool, requested_at, id) WHERE team <> '';
-CREATE INDEX calls_pending_of_team ON calls (team, tool, due_at, id) WHERE decision = 'pending' AND team <> '';
-CREATE INDEX calls_decided_of_team ON calls (team, tool, decided_at, id)
+-- The columns after id let a search pass over calls without reading their rows.
+CREATE INDEX calls_of_team ON calls (team, requested_at, id, tool) WHERE team <> '';
+CREATE INDEX calls_pending_of_team ON calls (team, due_at, id, agent, tool, countable) WHERE decision = 'pending' AND team <> '';
+CREATE INDEX calls_decided_of_team ON calls (team, decided_at, id, tool)
     WHERE decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn') AND team <> '';
+CREATE INDEX calls_failed_of_team ON calls (team, finished_at, id, agent, tool, countable)
+    WHERE decision IN ('allowed', 'approved', 'edited') AND outcome IN ('failed', 'not_run') AND team <> '';
+CREATE INDEX calls_unknown_of_team ON calls (team, requested_at, id) WHERE outcome = 'unknown' AND team <> '';
+CREATE INDEX calls_accepted_of_team ON calls (team, requested_at, id) WHERE outcome = 'accepted' AND team <> '';
 CREATE INDEX calls_stranded ON calls (requested_at, id) WHERE stranded AND decision = 'pending';
 CREATE INDEX calls_under_standing ON calls (requested_at, id) WHERE standing <> '';
 CREATE INDEX calls_of_standing ON calls (standing, requested_at, id) WHERE standing <> '';
