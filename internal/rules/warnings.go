@@ -1,10 +1,12 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
@@ -34,6 +36,10 @@ func Warnings(cfg *config.Config, known []string) config.Problems {
 			c.reachable(path, r, set.rules[:i])
 			c.readable(path, r)
 			c.mindsCurrency(path, r)
+			c.escalatesInTime(path, r)
+			if r.Standing != nil && r.Approvals > 1 {
+				c.warn(path+".standing", "rule %q needs %d approvals, so it can have no standing approval; remove one of the two", r.Name, r.Approvals)
+			}
 		}
 	}
 	return c.warnings.Sorted()
@@ -107,13 +113,13 @@ func (c *checker) readable(path string, r rule) {
 	none := func(has func(config.Tool) bool) bool {
 		return !slices.ContainsFunc(tools, func(name string) bool { return has(c.cfg.Tools[name]) })
 	}
-	if (r.when.Uses("facts") || r.per.Uses("facts")) && none(func(t config.Tool) bool { return t.Facts != nil }) {
+	if (r.when.Uses("facts") || r.per.Uses("facts") || r.standingPer.Uses("facts")) && none(func(t config.Tool) bool { return t.Facts != nil }) {
 		c.warn(path, "rule %q reads facts, but none of its tools has any; set facts on the tool", r.Name)
 	}
 	if r.when.Uses("total") && none(func(t config.Tool) bool { return t.Amount != nil }) {
 		c.warn(path, "rule %q reads total, but none of its tools has an amount; set amount on the tool, or use count", r.Name)
 	}
-	if r.when.Uses("amount") && none(func(t config.Tool) bool { return t.Amount != nil }) {
+	if (r.when.Uses("amount") || r.standingPer.Uses("amount")) && none(func(t config.Tool) bool { return t.Amount != nil }) {
 		c.warn(path, "rule %q reads amount, but none of its tools has one; set amount on the tool", r.Name)
 	}
 	for _, name := range r.arguments() {
@@ -142,6 +148,35 @@ func (c *checker) mindsCurrency(path string, r rule) {
 	}
 }
 
+// escalatesInTime warns if every call of the rule has expired by the time that it would escalate.
+func (c *checker) escalatesInTime(path string, r rule) {
+	var longest time.Duration
+	for _, agent := range c.agents {
+		mayCall := func(tool string) bool { return r.covers(agent, tool) && c.mayHave(agent, tool) }
+		if slices.ContainsFunc(slices.Concat(c.tools.Names, r.Tools), mayCall) {
+			longest = max(longest, cmp.Or(r.TTL, c.cfg.Agents[agent].Approvals.TTL))
+		}
+	}
+	if r.Escalate != nil && longest > 0 && r.Escalate.After >= longest {
+		c.warn(path+".escalate.after", "rule %q escalates after %s, but its calls expire after %s; shorten after, or raise ttl",
+			r.Name, config.SpellDuration(r.Escalate.After), config.SpellDuration(longest))
+	}
+}
+
+// OnlyAbove reports whether the rule surely matches no call of the tool whose amount is within the limit.
+func OnlyAbove(r config.Rule, amount config.Amount, limit approval.Amount) bool {
+	env, err := NewEnv()
+	if err != nil {
+		return false
+	}
+	when, err := env.Compile(r.When, r.When)
+	return err == nil && slices.ContainsFunc([]string{"amount", "args." + amount.Argument}, func(name string) bool {
+		text := name + " > " + string(limit)
+		above, err := env.Compile(text, text)
+		return err == nil && when.Implies(above)
+	})
+}
+
 // constant returns the value of a condition that no call can change.
 func (r rule) constant() (value, ok bool) {
 	if r.when == nil {
@@ -164,7 +199,7 @@ func (r rule) precludes(later rule) bool {
 
 // arguments returns the names of the arguments that the rule reads.
 func (r rule) arguments() []string {
-	names := slices.Concat(r.when.Fields("args"), r.per.Fields("args"))
+	names := slices.Concat(r.when.Fields("args"), r.per.Fields("args"), r.standingPer.Fields("args"))
 	slices.Sort(names)
 	return slices.Compact(names)
 }

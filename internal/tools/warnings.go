@@ -4,7 +4,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
+	"countersign/internal/approval"
 	"countersign/internal/config"
 )
 
@@ -37,7 +39,27 @@ func (c *Catalog) Warnings() config.Problems {
 			}
 		}
 	}
-	return warnings
+	return append(warnings, c.teamsWithoutFacts()...)
+}
+
+// teamsWithoutFacts finds the tools whose calls get no team, because their agent's is read from facts.
+func (c *Catalog) teamsWithoutFacts() (warnings config.Problems) {
+	for agent, t := range c.teams {
+		if t == nil || t.template == nil || !t.template.expression.Uses("facts") {
+			continue
+		}
+		var names []string
+		for _, tool := range c.ForAgent(agent) {
+			if entry := c.cfg.Tools[tool.Name]; entry.Facts == nil && entry.Team == "" && c.TeamOf(approval.Call{Agent: agent, Tool: tool.Name, Arguments: "{}"}) == "" {
+				names = append(names, tool.Name)
+			}
+		}
+		if names != nil {
+			warnings = append(warnings, c.cfg.Problem("agents."+agent+".team",
+				"reads facts, but there are none for %s, so those calls have no team; set facts or team on the tool", strings.Join(names, ", ")))
+		}
+	}
+	return warnings.Sorted()
 }
 
 func headersWithTemplates(entry config.Tool) (keys []string) {
