@@ -69,6 +69,9 @@ func differences(k config.Case, c approval.Call) (found []string) {
 	if k.Rule != nil && *k.Rule != c.Rule {
 		found = append(found, fmt.Sprintf("the rule is %s, not %s", cmp.Or(c.Rule, "none"), cmp.Or(*k.Rule, "none")))
 	}
+	if k.Team != nil && *k.Team != c.Team {
+		found = append(found, fmt.Sprintf("the team is %s, not %s", cmp.Or(c.Team, "none"), cmp.Or(*k.Team, "none")))
+	}
 	if k.Approvals != nil && *k.Approvals != c.ApprovalsNeeded {
 		found = append(found, fmt.Sprintf("it needs %s, not %d", plural(c.ApprovalsNeeded, "approval"), *k.Approvals))
 	}

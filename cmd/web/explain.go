@@ -6,12 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"countersign/internal/approval"
+	"countersign/internal/config"
 	"countersign/internal/engine"
 	"countersign/internal/money"
+	"countersign/internal/policy"
 	"countersign/internal/server"
 )
 
@@ -55,16 +58,20 @@ func (c *explainCommand) Run(ctx context.Context, in *invocation) error {
 		if call.Decision == approval.Invalid {
 			return fmt.Errorf("the call would be invalid: %s", call.Reason)
 		}
-		return in.table(explanation(call, p.Roles.RolesFor(call)))
+		return in.table(explanation(p, call))
 	})
 }
 
-func explanation(c approval.Call, roles []string) [][]string {
+func explanation(p *policy.Snapshot, e engine.Explanation) [][]string {
+	c := e.Call
 	rows := [][]string{{"Verdict:", string(c.Verdict)}, {"Rule:", cmp.Or(c.Rule, "none")}}
 	if c.Reason != "" {
 		rows = append(rows, []string{"Reason:", c.Reason})
 	}
 	rows = append(rows, []string{"Agent:", c.Agent})
+	if p.Config.HasTeams() {
+		rows = append(rows, []string{"Team:", cmp.Or(c.Team, "none")})
+	}
 	if t := c.Total; t != nil {
 		rows = append(rows, []string{"Total:", fmt.Sprintf("%s in %s with %s = %s", money.Of(c).Format(t.Amount), plural(t.Count, "call"), t.Per, t.Value)})
 	}
@@ -74,7 +81,8 @@ func explanation(c approval.Call, roles []string) [][]string {
 	case approval.VerdictReview:
 		rows = append(rows,
 			[]string{"Approvals:", strconv.Itoa(c.ApprovalsNeeded)},
-			[]string{"Decided by:", cmp.Or(strings.Join(roles, ", "), noSingleRole(c))})
+			[]string{"Decided by:", deciders(p, c)})
+		rows = slices.Concat(rows, escalation(p, c), standingApproval(p, e))
 	}
 	if c.Amount != "" {
 		rows = append(rows, []string{"Amount:", money.Of(c).Format(c.Amount)})
@@ -85,7 +93,36 @@ func explanation(c approval.Call, roles []string) [][]string {
 	return rows
 }
 
-func noSingleRole(c approval.Call) string {
+func escalation(p *policy.Snapshot, c approval.Call) [][]string {
+	rule := p.Rules.Escalation(c.Rule)
+	if rule == nil {
+		return nil
+	}
+	return [][]string{
+		{"Escalates:", fmt.Sprintf("to %s after %s, or at once if no enabled person can approve it", strings.Join(rule.To, " and "), config.SpellDuration(rule.After))},
+		{"Then decided by:", deciders(p, c.Requiring(c.Requirement().Admitting(rule.To)))},
+	}
+}
+
+// standingApproval says nothing where no rule has standing.
+func standingApproval(p *policy.Snapshot, e engine.Explanation) [][]string {
+	if !slices.ContainsFunc(p.Config.Rules, func(r config.Rule) bool { return r.Standing != nil }) {
+		return nil
+	}
+	s, longest, err := p.Rules.Standing(e.Call)
+	text := fmt.Sprintf("permitted where %s = %s, for at most %s", s.Per, s.Value, config.SpellDuration(longest))
+	if err != nil {
+		text = "not permitted. " + err.Error()
+	} else if e.RuleFailed {
+		text = "not permitted. This call is held because a rule failed."
+	}
+	return [][]string{{"Standing approval:", text}}
+}
+
+func deciders(p *policy.Snapshot, c approval.Call) string {
+	if roles := p.Roles.RolesFor(c); len(roles) > 0 {
+		return strings.Join(roles, ", ")
+	}
 	if needed := c.Requirement(); len(needed.Reviewers) > 1 {
 		return "no one role; it takes a person who is " + needed.ReviewersInWords()
 	}

@@ -22,20 +22,30 @@ func (c *replayCommand) Run(ctx context.Context, in *invocation) error {
 		return usageError{err}
 	}
 	return in.withCore(ctx, func(core *server.Core) error {
-		total := 0
+		var total, judged, moved int
 		var changed [][]string
 		err := core.Engine.Replay(ctx, period.From, func(recorded, replayed approval.Call) {
 			total++
-			if recorded.Verdict != replayed.Verdict || !sameReview(recorded, replayed) {
-				changed = append(changed, []string{
-					recorded.ID, recorded.RequestedAt.Format(time.DateTime), recorded.Tool, verdictOf(recorded), verdictOf(replayed),
-				})
+			was, would := verdictOf(recorded), verdictOf(replayed)
+			otherVerdict, otherTeam := recorded.Verdict != replayed.Verdict || !sameReview(recorded, replayed), recorded.Team != replayed.Team
+			if otherVerdict {
+				judged++
+			}
+			if otherTeam {
+				moved++
+				was, would = was+teamOf(recorded), would+teamOf(replayed)
+			}
+			if otherVerdict || otherTeam {
+				changed = append(changed, []string{recorded.ID, recorded.RequestedAt.Format(time.DateTime), recorded.Tool, was, would})
 			}
 		})
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(in.stdout, "%d of %s would get another verdict.\n", len(changed), plural(total, "call"))
+		fmt.Fprintf(in.stdout, "%d of %s would get another verdict.\n", judged, plural(total, "call"))
+		if moved > 0 {
+			fmt.Fprintf(in.stdout, "%s would belong to another team.\n", plural(moved, "call"))
+		}
 		if len(changed) == 0 {
 			return nil
 		}
@@ -45,6 +55,13 @@ func (c *replayCommand) Run(ctx context.Context, in *invocation) error {
 
 func sameReview(a, b approval.Call) bool {
 	return a.ApprovalsNeeded == b.ApprovalsNeeded && a.Requirement().ReviewersInWords() == b.Requirement().ReviewersInWords()
+}
+
+func teamOf(c approval.Call) string {
+	if c.Team == "" {
+		return ", no team"
+	}
+	return fmt.Sprintf(", team %q", c.Team) // facts may have named it
 }
 
 func verdictOf(c approval.Call) string {

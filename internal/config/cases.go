@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v4"
+
+	"countersign/internal/approval"
 )
 
 // Case is one call in a file for the command test, and what the rules should say of it.
@@ -20,6 +22,7 @@ type Case struct {
 	// What is expected; a nil or empty one is not compared.
 	Verdict   string
 	Rule      *string // points to "" if no rule should match
+	Team      *string // points to "" if it should have none
 	Approvals *int
 }
 
@@ -50,6 +53,9 @@ func (c *Config) readCase(v value) Case {
 	k.Verdict = expect.get("verdict").filled("to accept any").choice("", "allow", "confirm", "review", "block", "invalid")
 	if rule := expect.get("rule"); rule.present {
 		k.Rule = new(rule.text())
+	}
+	if team := expect.get("team"); team.present {
+		k.Team = new(approval.TeamName(team.text()))
 	}
 	k.Approvals = optional(expect.get("approvals").filled("to accept any"), func(v value) int { return v.integer(0, 0) })
 	return k

@@ -23,7 +23,7 @@ func TestACorrectionChangesTheRecordAndSendsNothing(t *testing.T) {
 		verdictOf := func(amount string) approval.Call {
 			c, err := s.Engine.Explain(t.Context(), trial("support", amount))
 			require.NoError(t, err)
-			return c
+			return c.Call
 		}
 		assert.Equal(t, approval.VerdictReview, verdictOf("600").Verdict)
 

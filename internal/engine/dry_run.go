@@ -20,8 +20,14 @@ func (t Trial) call() approval.Call {
 	return approval.Call{ID: approval.NewID("call"), Agent: t.Agent, Tool: t.Tool, Requester: approval.PersonID(t.Requester), Facts: t.Facts}
 }
 
-// Explain returns the call as the gate would judge it now, with today's totals and stops.
-func (e *Engine) Explain(ctx context.Context, t Trial) (approval.Call, error) {
+// Explanation is a call as the gate would judge it.
+type Explanation struct {
+	approval.Call
+	RuleFailed bool // it is held or blocked because a rule could not be evaluated
+}
+
+// Explain judges the call as of now, with today's totals and stops. It uses no standing approval.
+func (e *Engine) Explain(ctx context.Context, t Trial) (Explanation, error) {
 	p := e.policy.Snapshot()
 	calls := make([]approval.Call, 1)
 	if t.Facts != nil {
@@ -29,11 +35,13 @@ func (e *Engine) Explain(ctx context.Context, t Trial) (approval.Call, error) {
 	} else {
 		calls[0] = Draft(ctx, p, t.call(), t.Arguments, "")
 	}
+	var failed bool
 	err := e.Tx(ctx, p, func(tx *Tx) error {
-		_, err := tx.judge(ctx, calls)
+		needs, err := tx.judge(ctx, calls)
+		failed = err == nil && needs[0].failed
 		return err
 	})
-	return calls[0], err
+	return Explanation{calls[0], failed}, err
 }
 
 // Given is what Test takes on trust, in place of the database.

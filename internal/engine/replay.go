@@ -45,9 +45,9 @@ func judgedByRules(c approval.Call) bool {
 	return c.Rule != "" || c.Verdict == approval.VerdictReview && reason != ""
 }
 
-// asProposed returns a call as the log first saw it, since a review judges it anew.
+// asProposed returns a call as the log first saw it, since a review judges it anew and an escalation adds reviewers.
 func (e *Engine) asProposed(ctx context.Context, c approval.Call) (approval.Call, error) {
-	if len(c.Reviews) == 0 {
+	if len(c.Reviews) == 0 && c.EscalatedAt.IsZero() {
 		return c, nil
 	}
 	event, err := e.db.Proposal(ctx, c.ID)
