@@ -288,3 +288,34 @@ func TestLoansAndAlarmsNeedNoChannel(t *testing.T) {
 	assert.Len(t, column[int64](f, `SELECT id FROM river_job WHERE kind IN ('loan', 'stranded') AND state = 'completed'`), 3)
 	assert.Empty(t, column[string](f, `SELECT letter FROM notices`))
 }
+
+func TestErasureTakesTheNoticesOfItsCallsAndLeavesALoans(t *testing.T) {
+	t.Parallel()
+	f := startTeams(t, dbtest.SQLite(t), noEscalation)
+	f.smtp.refusing.Store("customer")
+	c := f.refundOn("EU-1", "5000")
+	f.Comment("eu", c.ID, "Which parcel?")
+	f.settle()
+	f.Decide("eu", c.ID, apptest.Reject(""))
+	f.SetRoles("customer2", "deputy")
+	f.Lend("eu", "customer2", time.Hour)
+	f.settle()
+	const kinds = `SELECT DISTINCT kind FROM notices ORDER BY kind`
+	require.Equal(t, []string{"comment", "decided", "loan"}, column[string](f.fixture, kinds))
+
+	_, err := f.Audit.Erase(t.Context(), apptest.Email("customer"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"loan"}, column[string](f.fixture, kinds))
+}
+
+func TestBothSidesHearThatARestoreEndedTheirLoan(t *testing.T) {
+	t.Parallel()
+	f := startTeams(t, dbtest.SQLite(t))
+	f.Lend("eu", "us", time.Hour)
+	f.delivered()
+	_, err := f.Restored(t.Context())
+	require.NoError(t, err)
+	got := f.delivered()
+	require.Equal(t, "eu us", got.names())
+	assert.Contains(t, got["us"].Text, "The database was restored from a backup.")
+}

@@ -36,7 +36,7 @@ func TestAwayOffersOnlyWhatCanBeLentToThoseWhoQualify(t *testing.T) {
 	assert.NotContains(t, page, "decides for", "an administrator's own page has only their own loans")
 
 	page = pagetest.SignedIn(t, s, "deputy").Get("/account").Text()
-	assert.Contains(t, page, "You decide for us@example.com")
+	assert.Regexp(t, `You decide for us@example.com As us-manager In force From \d.* UTC until \d`, page)
 	assert.NotContains(t, page, "Choose a colleague", "a loan cannot be lent on")
 	assert.NotRegexp(t, `(?i)\baway\b|loan`, pagetest.SignedIn(t, s, "customer").Get("/account").Text())
 }
