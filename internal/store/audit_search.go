@@ -156,8 +156,6 @@ func (s Search) index(args *params) (table, condition string) {
 		return "calls", `requester = ` + args.add(s.Requester)
 	case s.Reviewer != "":
 		return "call_reviewers", `reviewer = ` + args.add(s.Reviewer)
-	case s.Tool != "" && s.Team != "":
-		return "calls", `team <> '' AND team = ` + args.add(s.Team) + ` AND tool = ` + args.add(s.Tool)
 	case s.Tool != "":
 		return "calls", `tool = ` + args.add(s.Tool)
 	}
