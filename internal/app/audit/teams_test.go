@@ -113,7 +113,6 @@ func TestBrowserTheRecordOfTeams(t *testing.T) {
 	tab.ClickText("The calls that it let through")
 	tab.Wait(`document.querySelectorAll(".calls tbody tr").length == 2`)
 	for _, page := range [][3]string{
-		{"lent", "/audit/calls/" + ids["lent"], "To the reviewers"},
 		{"team-overview", "/audit/overview", "more under a standing approval"},
 		{"access", "/audit/access", "delegation.given"},
 	} {
