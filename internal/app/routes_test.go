@@ -103,6 +103,12 @@ func routeRules() map[string]routeRule {
 		"POST /calls/:id/withdraw": {theOwner, onRecord(heldCall, "")},
 		"POST /calls/:id/answer":   {theOwner, onRecord(heldCall, "text=Yes")},
 
+		"POST /calls/:id/ask":                       {theOwner + " " + deciders, onRecord(heldCall, "text=Why")},
+		"GET /calls/:id/standing-terms":             {deciders, onRecord(heldCall, "uses=3")},
+		"GET /inbox/standing-approvals":             {deciders + " " + auditors, nil},
+		"GET /inbox/standing-approvals/:id":         {deciders + " " + auditors, onRecord(routeWorld.standing, "")},
+		"POST /inbox/standing-approvals/:id/revoke": {deciders, onRecord(routeWorld.standing, "")},
+
 		"GET /stops":       {stoppers, nil},
 		"POST /stops":      {stoppers, func(w routeWorld) attempt { return w.emailTool(false) }},
 		"POST /stops/lift": {stoppers, func(w routeWorld) attempt { return w.emailTool(true) }},
@@ -141,10 +147,12 @@ func otherAnswers() (entitled, refused map[string]int) {
 		map[string]int{"POST /inbox/reject": http.StatusSeeOther} // with each call's refusal in a message
 }
 
+const standingRules = `rules: [{name: large, tools: [issue_refund], then: review, standing: {per: args.order, max: 7d}}]`
+
 func TestEveryRouteAsEveryRole(t *testing.T) {
 	t.Parallel()
 	_, oidc := pagetest.IdentityProvider(t)
-	s := apptest.NewWorld(t, dbtest.SQLite(t), config.OpenAICompatible).Start(server.Options{Demo: pagetest.SampleAccounts()}, oidc,
+	s := apptest.NewWorld(t, dbtest.SQLite(t), config.OpenAICompatible).Start(server.Options{Demo: pagetest.SampleAccounts()}, oidc, standingRules,
 		`roles: {manager: {delegate_to: [director]}}`)
 	site, err := s.Doors(server.Options{Demo: pagetest.SampleAccounts()})
 	require.NoError(t, err)
@@ -261,6 +269,14 @@ func (w routeWorld) heldCall() string {
 
 func (w routeWorld) succeededCall() string {
 	return w.Finished(w.Decide("manager", w.heldCall(), apptest.Approve()).ID).ID
+}
+
+// standing is for an order of its own, so that it lets no other call through.
+func (w routeWorld) standing() string {
+	c := w.Propose("customer", "issue_refund", apptest.RefundOn(fmt.Sprint("S", w.count(`calls`)), "5000"))
+	s, err := w.DB.StandingGivenWith(w.T.Context(), w.Finished(w.Decide("manager", c.ID, apptest.ApproveStanding("", 1)).ID))
+	require.NoError(w.T, err)
+	return s.ID
 }
 
 func (w routeWorld) unknownCall() string {

@@ -49,6 +49,36 @@ func (r *Roles) ToolsInCharge(a approval.Actor, tools []string) []string {
 	return matching(globs, tools)
 }
 
+// NamedTeams returns the teams that the actor's grants spell out, and whether they cover no others.
+func (r *Roles) NamedTeams(a approval.Actor) (teams []string, all bool) {
+	all = true
+	for _, grant := range r.Authority(r.withLent(a)).Grants {
+		if grant.Team == noTeams || strings.ContainsAny(string(grant.Team), "*?") {
+			all = false
+		} else {
+			teams = append(teams, string(grant.Team))
+		}
+	}
+	return teams, all
+}
+
+// TeamsInCharge returns the teams of the pairs on which the actor has a grant, of their own or by a loan.
+func (r *Roles) TeamsInCharge(a approval.Actor, pairs []approval.TeamTool) (teams []string) {
+	if len(pairs) == 0 {
+		return nil
+	}
+	grants := r.Authority(r.withLent(a)).Grants
+	for _, pair := range pairs {
+		covers := func(g approval.Grant) bool {
+			return g.Tool.Match(pair.Tool) && (g.Team == noTeams || g.Team.Match(pair.Team))
+		}
+		if !slices.Contains(teams, pair.Team) && slices.ContainsFunc(grants, covers) {
+			teams = append(teams, pair.Team)
+		}
+	}
+	return teams
+}
+
 // UsableAgents returns those of the agents for which MayUse is true.
 func (r *Roles) UsableAgents(roles, agents []string) []string {
 	var globs []approval.Glob

@@ -2,8 +2,10 @@ package inbox
 
 import (
 	"context"
+	"errors"
 
 	"countersign/internal/approval"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -31,8 +33,30 @@ func (b *Inbox) StandingApprovals(ctx context.Context, a approval.Actor, after s
 // Standing returns a standing approval that the actor may revoke or audit, also one that is over.
 func (b *Inbox) Standing(ctx context.Context, a approval.Actor, id string) (approval.Standing, error) {
 	s, err := b.db.Standing(ctx, approval.Name(id))
-	if roles := b.policy.Snapshot().Roles; err == nil && !roles.MayRevoke(a, s) && !roles.Audits(a) {
+	if err == nil && !mayOpen(b.policy.Snapshot(), a, s) {
 		return approval.Standing{}, approval.ErrNoSuch("standing approval")
 	}
 	return s, store.Missing(err, "standing approval")
+}
+
+func mayOpen(p *policy.Snapshot, a approval.Actor, s approval.Standing) bool {
+	return p.Roles.MayRevoke(a, s) || p.Roles.Audits(a)
+}
+
+// standingOf returns the standing approval that let a call through or was given with it, or nil unless the actor may open it.
+func (b *Inbox) standingOf(ctx context.Context, p *policy.Snapshot, a approval.Actor, c approval.Call) (*approval.Standing, error) {
+	var s approval.Standing
+	var err error
+	switch {
+	case c.Verdict != approval.VerdictReview || !c.Decision.Permits():
+		return nil, nil
+	case c.StandingID() != "":
+		s, err = b.db.Standing(ctx, c.StandingID())
+	default:
+		s, err = b.db.StandingGivenWith(ctx, c)
+	}
+	if errors.Is(err, store.ErrNotFound) || err == nil && !mayOpen(p, a, s) {
+		return nil, nil
+	}
+	return &s, err
 }

@@ -4,6 +4,7 @@ package inbox
 
 import (
 	"context"
+	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/policy"
@@ -19,10 +20,13 @@ type Inbox struct {
 // New returns the reads of a database.
 func New(current *policy.Current, db *store.DB) *Inbox { return &Inbox{current, db} }
 
+// Now is the gate's time, by which what it returns begins and ends.
+func (b *Inbox) Now() time.Time { return b.db.Now() }
+
 // Stops returns the stops in force. Only staff are told of them.
 func (b *Inbox) Stops(ctx context.Context, a approval.Actor) ([]approval.Stop, error) {
 	roles := b.policy.Snapshot().Roles
-	if !roles.MayStopAny(a.Roles) && !roles.Audits(a) {
+	if !roles.MayStopAny(a.Roles) && !roles.Reviews(a) && !roles.Audits(a) {
 		return nil, nil
 	}
 	return b.db.Stops(ctx)

@@ -23,11 +23,13 @@ type Inspection struct {
 	CanSettle  bool
 	CanCorrect bool
 	CanComment bool
-	For        string          // the lender, if they review it by a loan
-	Offer      *Offer          // if they may approve it with a standing approval
-	Siblings   []approval.Call // the other calls of its step
-	InTotal    []approval.Call // the latest other calls of its total that the reader may see
-	Recent     []approval.Call // the requester's other recent calls that the reader may see
+	For        string             // the lender, if they review it by a loan
+	Offer      *Offer             // if they may approve it with a standing approval
+	Standing   *approval.Standing // that let it through or was given with it, if they may open that
+	Siblings   []approval.Call    // the other calls of its step
+	HiddenWait bool               // a call of its step that is not among those is pending
+	InTotal    []approval.Call    // the latest other calls of its total that the reader may see
+	Recent     []approval.Call    // the requester's other recent calls that the reader may see
 }
 
 // Offer is a standing approval that could be given with a call, up to that call's amount.
@@ -48,6 +50,9 @@ func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspe
 		return Inspection{}, err
 	}
 	c := in.Call
+	if in.Standing, err = b.standingOf(ctx, p, a, c); err != nil {
+		return Inspection{}, err
+	}
 	isThis := func(other approval.Call) bool { return other.ID == c.ID }
 	recent, err := b.briefs(ctx, p, a, approval.CallFilter{Requester: c.Requester, Limit: recentCalls + 1})
 	if err != nil {
@@ -62,7 +67,9 @@ func (b *Inbox) Inspect(ctx context.Context, a approval.Actor, id string) (Inspe
 	if err != nil {
 		return Inspection{}, err
 	}
-	in.Siblings, err = b.shown(ctx, p, a, slices.DeleteFunc(step, isThis))
+	step = slices.DeleteFunc(step, isThis)
+	in.Siblings, err = b.shown(ctx, p, a, step)
+	in.HiddenWait = approval.AnyDecided(step, approval.Pending) && !approval.AnyDecided(in.Siblings, approval.Pending)
 	return in, err
 }
 
@@ -83,18 +90,19 @@ func (b *Inbox) inspection(ctx context.Context, p *policy.Snapshot, a approval.A
 	in.CanComment = (reviews || c.BelongsTo(a.Email)) && !c.Overdue(b.db.Now())
 	switch in.CanDecide, in.Obstacle = b.obstacle(ctx, p, a, c); {
 	case in.Obstacle == nil:
-		in.Offer = offer(p, a, c)
+		in.Offer = offer(p, a, c, b.db.Now())
 	case approval.CodeOf(in.Obstacle) == "":
 		return Inspection{}, in.Obstacle
 	}
 	return in, nil
 }
 
-func offer(p *policy.Snapshot, a approval.Actor, c approval.Call) *Offer {
+func offer(p *policy.Snapshot, a approval.Actor, c approval.Call, now time.Time) *Offer {
 	s, longest, err := p.Rules.Standing(c)
 	if err != nil || !p.Roles.MayGive(a, s) || p.Rules.Evaluate(c, nil).Failed {
 		return nil
 	}
+	s.By, s.GivenAt = a.Email, now
 	return &Offer{s, longest}
 }
 

@@ -26,6 +26,11 @@ func (q Queries) Standing(ctx context.Context, id string) (approval.Standing, er
 	return one(ctx, q, standingFields, `SELECT `+standingColumns+` FROM standing_approvals WHERE id = $1`, id)
 }
 
+// StandingGivenWith returns the standing approval that was given with a call.
+func (q Queries) StandingGivenWith(ctx context.Context, c approval.Call) (approval.Standing, error) {
+	return one(ctx, q, standingFields, `SELECT `+standingColumns+` FROM standing_approvals WHERE requester = $1 AND call_id = $2`, c.Requester, c.ID)
+}
+
 // UsableStanding returns those of a key that have a use left, the first to end first.
 func (q Queries) UsableStanding(ctx context.Context, key string, now time.Time) ([]approval.Standing, error) {
 	return all(ctx, q, standingFields, `

@@ -1,7 +1,7 @@
 // The inbox's keys. None decides: it arms a button, which a second, different key presses.
 // One that cannot act says why and swallows what follows, which was typed for something else.
 "use strict";
-/* global editForm, openInPlace, opening, readableAt, rows, saveDraft, selection, severalReason, takeCall */
+/* global editForm, openInPlace, opening, readableAt, rows, saveDraft, selection, severalReason, takeCall, writeComment */
 
 const help = document.getElementById("shortcuts");
 const keysOn = document.getElementById("shortcuts-on");
@@ -45,6 +45,7 @@ const keys = {
   a: () => arm("#approve", "#approve", shown("#warned") ? "Press Enter to approve despite the warning" : "Press Enter to approve"),
   r: () => (selection.size ? rejectSelected() : arm("#reject", "#reason", "Press Ctrl+Enter to reject")),
   e: () => press(shown("[data-key=e]")),
+  q: () => (writeComment() ? undefined : whyNot()),
   x: select,
   "?": () => help.showModal(),
 };
@@ -106,7 +107,7 @@ function disarm() {
 // sendTyped is Ctrl+Enter in a field. A call's words could be for any of its buttons, unless R came first.
 function sendTyped() {
   const form = document.activeElement.form;
-  const button = armed ?? form?.querySelector("#preview, #reject-selected");
+  const button = armed ?? form?.querySelector("#preview, #reject-selected, #send-comment");
   if (button) return press(button);
   if (form?.id === "decision") return "Nothing was decided. Ctrl+Enter only rejects, and only after R.";
 }

@@ -1,6 +1,6 @@
 // A list that holds still under the pointer, and from one call to the next.
 "use strict";
-/* global announce, lastDecided, restoreDrafts, showPart */
+/* global announce, lastDecided, restoreDrafts, showCommentDraft, showPart */
 
 const rows = document.getElementById("inbox-rows");
 const openRow = () => rows?.querySelector("li:has([aria-current])");
@@ -54,6 +54,7 @@ function takeCall(page) {
   trueList = undefined;
   rows.dispatchEvent(new Event("inbox:opened"));
   restoreDrafts();
+  showCommentDraft();
   scrollTo(0, 0);
   openRow()?.scrollIntoView({ block: "nearest" });
   announce(document.querySelector(".call-head")?.innerText ?? "");

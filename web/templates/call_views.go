@@ -70,10 +70,20 @@ type CallRow struct {
 	Due       time.Time // while it is pending
 	At        time.Time
 	Warned    bool // it is pending, and may have been done already
+	Team      string
+	Marks     Marks
 	Current   bool
 	Kept      bool // the browser has the row already, so only its ID is set
 	Picked    bool
 	Pick      string // its value in the form that rejects several; empty where there is none
+}
+
+// Marks set a call apart for staff.
+type Marks struct {
+	Escalated bool
+	For       string  // the lender, if the reader has it by a loan
+	Standing  bool    // a standing approval let it through
+	Comments  Message // whose turn it is
 }
 
 // Warning says that a pending call may have been done already. The zero Warning is not drawn.
@@ -95,12 +105,15 @@ type CallView struct {
 	Agent         string
 	Context       string
 	Metadata      []Argument
-	Held          bool
+	ReasonHeading string
 	Rule          string
 	Reason        string
 	Reviewers     string
+	Escalation    *EscalationView
+	Stranded      bool
 	Total         *TotalView
 	Facts         []Argument
+	Comments      CommentsView
 	Reviews       []ReviewView
 	Result        string
 	ResultHeading string
@@ -113,6 +126,37 @@ type CallView struct {
 	Correction    *CorrectionView
 	StopURL       string
 	ChatURL       string
+}
+
+// EscalationView says when a call went, or will go, to more roles.
+type EscalationView struct {
+	Done bool
+	At   time.Time
+	To   string
+}
+
+// CommentsView is what reviewers and the requester have written to each other. The zero CommentsView is not drawn.
+type CommentsView struct {
+	List []CommentView
+	Form *CommentForm
+}
+
+// CommentView is a question or an answer.
+type CommentView struct {
+	Who       string
+	Requester bool
+	Text      string
+	At        time.Time
+}
+
+// CommentForm asks the requester, or answers the reviewers.
+type CommentForm struct {
+	URL     string
+	Written int // how many comments the reader had written, which tells a repeat from a new one
+	Open    bool
+	Opener  string
+	Text    Input
+	Send    string
 }
 
 // RequestView is what an HTTP tool is sent.
@@ -136,25 +180,30 @@ type CorrectionView struct {
 
 // TotalView is a rolling total and the other calls in it.
 type TotalView struct {
-	Amount string
-	Count  string
-	Per    string
-	Note   string
-	Since  time.Time
-	Taken  string // at which step of the call, such as "asked for"
-	Calls  []CallRow
-	More   int // those that are not listed
+	Amount  string
+	Count   string
+	Per     string
+	Note    string
+	Since   time.Time
+	Taken   string // at which step of the call, such as "asked for"
+	Calls   []CallRow
+	More    int  // those that are not listed
+	Closed  int  // those of them that the reader may not open
+	Partial bool // the rule also counted calls of teams that the reader does not see
 }
 
 // ReviewView is one person's action.
 type ReviewView struct {
-	Who    string
-	Did    string
-	Tone   Tone
-	Void   bool // a later edit cancelled it
-	Reason string
-	Note   string
-	At     time.Time
+	Who         string
+	For         string // the lender
+	Did         string
+	Standing    string // says that it was given ahead of the call, or also for later ones
+	StandingURL string
+	Tone        Tone
+	Void        bool // a later edit cancelled it
+	Reason      string
+	Note        string
+	At          time.Time
 }
 
 // Said is one message of a transcript.
@@ -189,6 +238,10 @@ type ActionsView struct {
 	Continue    string // the words on the button that accepts that
 	Hint        string
 	Refusal     Message
+	Ask         string // the words on the link to the comments
+	For         string // the lender, if the reader acts by a loan
+	Offered     bool   // a standing approval may be given as things are now
+	Offer       *OfferView
 }
 
 // EditView is the edit form, or the change that it would make.
@@ -205,6 +258,7 @@ type EditView struct {
 	Current     Arguments // set if someone has edited the call meanwhile
 	Previewed   string    // identifies Change; empty while still typing
 	Change      Arguments
+	Moves       string // says to which team the change takes the call
 	Request     *RequestView
 	Approve     string
 	Own         bool // a customer is changing their own request
@@ -271,23 +325,27 @@ type LastView struct {
 
 // ListView is one view of the inbox.
 type ListView struct {
-	View      string
-	Tabs      []Tab
-	Agent     string
-	Tool      string
-	Requester string
-	Agents    []Option
-	Tools     []Option
-	Filtered  bool
-	ClearURL  string
-	RejectURL string
-	Reason    Input
-	Rows      RowsView
+	View        string
+	Tabs        []Tab
+	Agent       string
+	Tool        string
+	Requester   string
+	Team        string
+	Teams       []Option // empty where there are none
+	StandingURL string
+	Agents      []Option
+	Tools       []Option
+	Filtered    bool
+	ClearURL    string
+	RejectURL   string
+	Reason      Input
+	Rows        RowsView
 }
 
 // RowsView is one page of a list.
 type RowsView struct {
 	Rows      []CallRow
+	Loans     []approval.Loan // by which the reader has some of them
 	Hint      string
 	FirstURL  string
 	NextURL   string

@@ -36,12 +36,16 @@ func (r reader) callActions(in inbox.Inspection, saw seen) templates.ActionsView
 		if in.Obstacle == nil {
 			v.Approve = approveLabel(c)
 		}
+		v.For, v.Offered = in.For, in.Offer != nil && v.Changed == ""
+		if in.CanComment && !c.BelongsTo(r.actor.Email) && v.Changed == "" {
+			v.Ask = askLabel(c)
+		}
 		if _, editable := editFormOf(r.policy, c); editable && in.Obstacle == nil {
 			v.EditURL = r.url(path + "/edit")
 		}
 	case in.CanSettle && !tooSudden:
 		v.SettleURL, v.Hint = r.url(path+"/settle"), "Look in the tool’s own system first. Nothing is sent again."
-		v.Succeeded, v.Failed = "It succeeded", "It failed"
+		v.Succeeded, v.Failed, v.For = "It succeeded", "It failed", in.For
 		if c.Outcome == approval.Accepted {
 			v.Succeeded, v.Failed = "It went through", "It did not go through"
 			v.Hint = "Settle it only if the tool’s own system shows how it ended. Nothing is sent again."

@@ -19,6 +19,9 @@ import (
 func (r reader) callRow(c approval.Call) templates.CallRow {
 	row := view.Row(r.policy, c)
 	row.URL = r.url(row.URL)
+	if !r.isCustomerOf(c) {
+		row.Team, row.Marks = c.Team, r.marksOf(c)
+	}
 	if r.View == approval.ViewDecided && !c.DecidedAt.IsZero() {
 		row.At = c.DecidedAt
 	} else if r.View == approval.ViewFailed && c.Failed() {
@@ -60,12 +63,13 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 	v := templates.CallView{
 		CallRow: r.callRow(c), Heading: callHeading(c), Arguments: view.Arguments(r.policy, c), Exact: string(c.Arguments),
 		Agent: r.policy.AgentTitle(c.Agent), Context: c.Context, Metadata: view.Metadata(c),
-		Staff: in.Staff, Warning: view.Warning(c, in.Staff), Held: c.Held(), Reason: view.Reason(c), Reviewers: approvalsInWords(in),
+		Staff: in.Staff, Warning: view.Warning(c, in.Staff), ReasonHeading: reasonHeading(c), Reason: view.Reason(c), Reviewers: approvalsInWords(in),
 		Facts: view.Fields(approval.Arguments(c.Facts)), Total: r.totalView(in), Reviews: append(reviewsOf(in), findingsOf(c)...),
 		Siblings: r.callRows(in.Siblings), Recent: r.callRows(in.Recent), Request: view.Request(c), Correction: r.correctionOf(in),
+		Comments: r.commentsOf(in),
 	}
 	if in.Staff {
-		v.Rule = c.Rule
+		v.Rule, v.Escalation, v.Stranded = c.Rule, r.escalationOf(c), c.Stranded && c.Decision == approval.Pending
 		if c.Decision != approval.Pending {
 			v.Reason = c.Reason // with any warning that it was decided under
 		}
@@ -80,7 +84,7 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 	v.Recent = slices.DeleteFunc(v.Recent, func(row templates.CallRow) bool { return slices.Contains(v.Siblings, row) })
 	if c.Decision != approval.Pending {
 		v.Status = view.Status(c, true)
-		v.Status.Text = strings.TrimSpace(v.Status.Text + " " + view.WaitsFor(r.policy, c, in.Siblings))
+		v.Status.Text = strings.TrimSpace(v.Status.Text + " " + r.waitsFor(in))
 	}
 	if c.Decision.Permits() || c.Decision == approval.Invalid {
 		v.Result = c.ToolResult()
@@ -96,6 +100,24 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 		v.ChatURL = view.ChatPath(c.ConversationID)
 	}
 	return v
+}
+
+func (r reader) waitsFor(in inbox.Inspection) string {
+	why := view.WaitsFor(r.policy, in.Call, in.Siblings)
+	if why != "" && in.HiddenWait {
+		return "It waits for a decision that is not yours to make."
+	}
+	return why
+}
+
+func reasonHeading(c approval.Call) string {
+	switch {
+	case c.Held():
+		return "Why it was held"
+	case c.StandingID() != "":
+		return "Why it needed approval"
+	}
+	return "Why"
 }
 
 func callHeading(c approval.Call) string {
@@ -141,6 +163,7 @@ func (r reader) totalView(in inbox.Inspection) *templates.TotalView {
 	v := &templates.TotalView{
 		Amount: money.Of(in.Call).Format(total.Amount), Count: countedInWords(total.Count), Per: total.Value, Since: total.Since,
 		Calls: r.callRows(in.InTotal), More: total.Count - 1 - len(in.InTotal), Taken: "asked for",
+		Closed: len(total.Calls) - len(in.InTotal), Partial: total.Partial,
 	}
 	if in.Call.Revision > 1 {
 		v.Taken = "last edited"
@@ -163,7 +186,7 @@ func reviewsOf(in inbox.Inspection) []templates.ReviewView {
 	c := in.Call
 	views := make([]templates.ReviewView, len(c.Reviews))
 	for i, r := range c.Reviews {
-		v := templates.ReviewView{Who: r.Reviewer, Reason: r.Reason, Note: r.Note, At: r.At, Void: r.Revision < c.Revision}
+		v := templates.ReviewView{Who: r.Reviewer, For: r.For, Reason: r.Reason, Note: r.Note, At: r.At, Void: r.Revision < c.Revision}
 		switch {
 		case r.Action == approval.Reject:
 			v.Did, v.Tone = "rejected it", templates.Bad
@@ -177,6 +200,14 @@ func reviewsOf(in inbox.Inspection) []templates.ReviewView {
 		if r.Role != "" && in.Staff {
 			v.Did += ", as " + r.Role
 		}
+		if r.Standing != "" {
+			v.Standing = "Under a standing approval, without reading this call"
+		} else if in.Standing != nil && i == len(c.Reviews)-1 {
+			v.Standing = "With a standing approval for later calls"
+		}
+		if v.Standing != "" && in.Standing != nil {
+			v.StandingURL = view.StandingPath(in.Standing.ID)
+		}
 		views[i] = v
 	}
 	return views
@@ -185,7 +216,7 @@ func reviewsOf(in inbox.Inspection) []templates.ReviewView {
 func findingsOf(c approval.Call) []templates.ReviewView {
 	views := make([]templates.ReviewView, len(c.Findings))
 	for i, f := range c.Findings {
-		views[i] = templates.ReviewView{Who: f.Reviewer, Did: findingInWords(f), Tone: templates.Info, Reason: f.Reason, Note: f.Note, At: f.At}
+		views[i] = templates.ReviewView{Who: f.Reviewer, For: f.For, Did: findingInWords(f), Tone: templates.Info, Reason: f.Reason, Note: f.Note, At: f.At}
 	}
 	return views
 }

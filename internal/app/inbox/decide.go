@@ -21,8 +21,11 @@ func postedFinding(c *app.Context) engine.NewFinding {
 
 func (h Pages) decideCall(c *app.Context) error {
 	action := c.Posted("action")
-	if action == "reread" {
+	switch action {
+	case "reread", checkStanding:
 		return h.showCall(c, http.StatusOK, nil)
+	case approveStanding:
+		return h.approveStanding(c)
 	}
 	return h.changeCall(c, h.showCall, func() (approval.Call, error) {
 		return h.decide(c, postedDecision(c, approval.Action(action)))

@@ -17,7 +17,7 @@ import (
 
 // streamURL names what the page shows, and what its reader has seen of the call.
 func (r reader) streamURL(v templates.InboxView) string {
-	more := r.messagesParam()
+	more := append(r.messagesParam(), "reviews", r.reviews())
 	if v.List == nil {
 		more = append(more, "list", "no")
 	}
@@ -36,8 +36,14 @@ func (r reader) streamURL(v templates.InboxView) string {
 	return r.url("/inbox/events", more...)
 }
 
+// reviews changes when a loan gives the reader an inbox, or takes it away.
+func (r reader) reviews() string { return strconv.FormatBool(r.policy.Roles.Reviews(r.actor)) }
+
 func (h Pages) events(c *app.Context) error {
 	r, open := readerOf(c), c.QueryParam("call")
+	if was := c.QueryParam("reviews"); was != "" && was != r.reviews() {
+		return c.Reload() // for the navigation and the filters
+	}
 	stopsChanged := make(chan struct{}, 1)
 	feeds := []app.Feed{h.countsFeed(r, stopsChanged)}
 	if c.QueryParam("list") != "no" {
@@ -90,7 +96,7 @@ func (h Pages) rowsFeed(r reader, open string) app.Feed {
 			rows, stamps = append(rows, row), append(stamps, stamp)
 		}
 		sent = &approval.StampPage{Stamps: stamps, Next: page.Next}
-		return []templ.Component{templates.InboxRows(rowsView(r.place, rows, page.Next))}, nil
+		return []templ.Component{templates.InboxRows(r.rowsView(rows, page.Next))}, nil
 	}}
 }
 

@@ -1,4 +1,4 @@
-// Package inbox is the pages on which calls are read and decided, and tools are stopped.
+// Package inbox is the pages on which calls are read and decided, standing approvals are revoked, and tools are stopped.
 package inbox
 
 import (
@@ -13,7 +13,7 @@ import (
 	"countersign/web/templates"
 )
 
-// Pages serves the inbox, a call's page and the stops.
+// Pages serves the inbox, a call's page, the standing approvals and the stops.
 type Pages struct {
 	Inbox     *inbox.Inbox
 	Engine    *engine.Engine
@@ -33,8 +33,13 @@ func (h Pages) Register(site *app.Site) {
 	user.GET("/inbox", h.inboxPage)
 	user.GET("/inbox/events", h.events)
 	user.POST("/inbox/reject", h.rejectSeveral)
+	user.GET("/inbox/standing-approvals", h.standingList)
+	user.GET("/inbox/standing-approvals/:id", h.standingPage)
+	user.POST("/inbox/standing-approvals/:id/revoke", h.revokeStanding)
 	user.Guarded(h.Requester.AsRequester).GET("/calls/:id", h.callPage)
 	user.Guarded(h.Requester.AsRequester).POST("/calls/:id/decision", h.decideCall)
+	user.GET("/calls/:id/standing-terms", h.standingTerms)
+	user.POST("/calls/:id/ask", h.comment)
 	user.GET("/calls/:id/edit", h.editPage)
 	user.POST("/calls/:id/edit", h.editCall)
 	user.POST("/calls/:id/settle", h.settleCall)
@@ -68,7 +73,7 @@ func (h Pages) showInbox(c *app.Context, status int, refusal *approval.Error) er
 			return err
 		}
 		rows[0].Current, v.Call, v.Actions = true, &call, r.callActions(in, seenOf(in.Call))
-		v.Actions.Words = r.wordsFor(in, nil, nil)
+		v.Actions.Words, v.Actions.Offer = r.wordsFor(in, nil, nil), r.offerView(in, nil, nil)
 	}
 	return h.render(c, status, "Inbox", v)
 }
@@ -85,7 +90,10 @@ func (h Pages) showCall(c *app.Context, status int, refusal *approval.Error) err
 		return h.Requester.ShowRequest(c, status, refusal)
 	}
 	v.Actions.Words = readerOf(c).wordsFor(in, c.Request().PostForm, refusal)
-	v.Actions.Refusal = templates.Message{Tone: templates.Bad, Text: errorElsewhere(refusal)}
+	v.Actions.Offer = readerOf(c).offerView(in, c.Request().PostForm, refusal)
+	if v.Actions.Offer == nil || !isOfTerms(refusal) {
+		v.Actions.Refusal = templates.Message{Tone: templates.Bad, Text: errorElsewhere(refusal)}
+	}
 	if done := alreadyDone(c, in.Call); done != "" && status == http.StatusConflict {
 		v.Actions.Refusal = templates.Message{Tone: templates.Info, Text: done}
 	}
@@ -133,6 +141,6 @@ func (h Pages) render(c *app.Context, status int, title string, v templates.Inbo
 	return c.Page(status, templates.Page{
 		Title: title, Section: templates.SectionInbox, Panes: true,
 		Styles:  []string{"panes.css", "inbox.css"},
-		Scripts: []string{"live.js", "hold.js", "in-place.js", "inbox.js", "inbox-list.js", "inbox-selection.js", "inbox-keys.js"},
+		Scripts: []string{"live.js", "hold.js", "in-place.js", "inbox.js", "inbox-list.js", "inbox-selection.js", "inbox-offer.js", "inbox-keys.js"},
 	}, templates.Inbox(v))
 }

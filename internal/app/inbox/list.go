@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"countersign/internal/app"
+	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/web/templates"
 )
@@ -17,14 +18,24 @@ func (h Pages) listView(ctx context.Context, r reader, current string) (*templat
 	if err != nil {
 		return nil, err
 	}
+	teams, err := h.Inbox.Teams(ctx, r.actor)
+	if err != nil {
+		return nil, err
+	}
 	tabs, err := h.tabs(ctx, r)
 	v := &templates.ListView{
 		View: string(r.View), Tabs: tabs, Rows: rows,
-		Agent: r.Agent, Tool: r.Tool, Requester: r.Requester, Filtered: r.filtered(),
+		Agent: r.Agent, Tool: r.Tool, Requester: r.Requester, Team: r.Team, Filtered: r.filtered(),
 		Agents:   filterOptions("All agents", slices.Collect(maps.Keys(r.policy.Config.Agents)), r.Agent, r.policy.AgentTitle),
 		Tools:    filterOptions("All tools", r.tools(), r.Tool, r.policy.ToolTitle),
 		ClearURL: place{}.inView(r.View).url("/inbox"),
 		Reason:   templates.Input{ID: "several-reason", Name: "reason", Label: "Reason, which each requester sees", Draft: "several-reason"},
+	}
+	if len(teams) > 0 || r.Team != "" {
+		v.Teams = filterOptions("All teams", teams, r.Team, func(team string) string { return team })
+	}
+	if r.hasStandingApprovals() {
+		v.StandingURL = view.StandingPath("")
 	}
 	if r.View == approval.ViewWaiting {
 		v.RejectURL = r.url("/inbox/reject")
@@ -66,7 +77,7 @@ func (h Pages) rows(ctx context.Context, r reader, current string) (templates.Ro
 	for i, call := range page.Calls {
 		rows[i] = r.listRow(call, current)
 	}
-	return rowsView(r.place, rows, page.Next), err
+	return r.rowsView(rows, page.Next), err
 }
 
 func (r reader) listRow(call approval.Call, current string) templates.CallRow {
@@ -78,8 +89,9 @@ func (r reader) listRow(call approval.Call, current string) templates.CallRow {
 	return row
 }
 
-func rowsView(p place, rows []templates.CallRow, next string) templates.RowsView {
-	v := templates.RowsView{Rows: rows, EmptyHead: p.list().emptyHead, EmptyText: p.list().emptyText}
+func (r reader) rowsView(rows []templates.CallRow, next string) templates.RowsView {
+	p := r.place
+	v := templates.RowsView{Rows: rows, Loans: r.actor.Loans, EmptyHead: p.list().emptyHead, EmptyText: p.list().emptyText}
 	if p.View == approval.ViewFailed {
 		v.Hint = "Latest failure first. The count is of the last 7 days."
 	}

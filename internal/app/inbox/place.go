@@ -43,7 +43,7 @@ func placeOf(c *app.Context) place {
 	param := func(name string) string { return strings.TrimSpace(c.QueryParam(name)) }
 	p := place{approval.CallFilter{
 		View: approval.View(strings.ToLower(param("view"))), Limit: pageSize,
-		Agent: param("agent"), Tool: param("tool"), Requester: param("requester"), After: param("after"),
+		Agent: param("agent"), Tool: param("tool"), Requester: param("requester"), Team: approval.TeamName(param("team")), After: param("after"),
 	}}
 	p.View = p.list().view
 	return p
@@ -86,7 +86,9 @@ func (p place) list() inboxView {
 	return views[max(0, slices.IndexFunc(views, func(v inboxView) bool { return v.view == p.View }))]
 }
 
-func (p place) filtered() bool { return p.Agent != "" || p.Tool != "" || p.Requester != "" }
+func (p place) filtered() bool {
+	return p.Agent != "" || p.Tool != "" || p.Requester != "" || p.Team != ""
+}
 
 func (p place) inView(view approval.View) place {
 	p.View, p.After = view, ""
@@ -103,6 +105,6 @@ func (p place) url(path string, more ...string) string {
 	if p.View == approval.ViewWaiting {
 		p.View = ""
 	}
-	pairs := []string{"view", string(p.View), "agent", p.Agent, "tool", p.Tool, "requester", p.Requester, "after", p.After}
+	pairs := []string{"view", string(p.View), "agent", p.Agent, "tool", p.Tool, "requester", p.Requester, "team", p.Team, "after", p.After}
 	return view.Link(path, append(pairs, more...)...)
 }

@@ -30,11 +30,14 @@ func (h Pages) preview(c *app.Context, e editing, args approval.Arguments) (appr
 	return h.Inbox.PreviewEdit(c.Ctx(), c.Actor, e.Call.ID, args)
 }
 
-// previewMark stands for what a preview showed. Facts can change its currency and request.
+// previewMark stands for what a preview showed. Facts can change its currency, request and team.
 func previewMark(edited approval.Call) string {
 	shown := []string{string(edited.Arguments), edited.Currency}
 	if r := edited.Request; r != nil {
 		shown = append(shown, r.Method, r.Path, r.Body)
+	}
+	if edited.Team != "" {
+		shown = append(shown, edited.Team)
 	}
 	return approval.Hash(shown...)
 }

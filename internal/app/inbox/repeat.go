@@ -15,6 +15,8 @@ func alreadyDone(c *app.Context, call approval.Call) string {
 	switch {
 	case action == approval.Approve && call.HasReview(me, approval.Approve, revision):
 		did = "approved it"
+	case action == approveStanding && call.HasReview(me, approval.Approve, revision):
+		return "You have already approved it. Nothing was done twice, and Reviews shows whether a standing approval was given with it."
 	case action == approval.Reject && rejectedBy(call, me):
 		did = "rejected it"
 	case c.Posted("step") == "approve" && call.HasReview(me, approval.Edit, revision+1) && c.Posted("previewed") == previewMark(call):

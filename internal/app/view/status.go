@@ -37,12 +37,15 @@ func decisionInWords(c approval.Call, named bool) templates.Message {
 	case approval.Pending:
 		return say(templates.Warn, waitingInWords(c))
 	case approval.Approved:
+		if named && c.StandingID() != "" {
+			approved += " under a standing approval"
+		}
 		return say(templates.Good, approved+by(Approvers(c)))
 	case approval.Edited:
 		return say(templates.Good, approved+" with a change"+by(Approvers(c)))
 	case approval.Rejected:
 		review, _ := c.LastReview(approval.Reject)
-		return say(templates.Bad, rejected+by(review.Reviewer)+" Nothing was done.")
+		return say(templates.Bad, rejected+by(Person(review.Reviewer, review.For))+" Nothing was done.")
 	case approval.Expired:
 		return say(templates.Neutral, "Nobody decided in time. Nothing was done.")
 	case approval.Withdrawn:
@@ -98,7 +101,15 @@ func outcomeInWords(c approval.Call) templates.Message {
 func Approvers(c approval.Call) string {
 	var emails []string
 	for _, r := range c.Approvals() {
-		emails = append(emails, r.Reviewer)
+		emails = append(emails, Person(r.Reviewer, r.For))
 	}
 	return strings.Join(emails, " and ")
+}
+
+// Person names a reviewer, and the lender if they acted by a loan.
+func Person(reviewer, lender string) string {
+	if lender == "" {
+		return reviewer
+	}
+	return reviewer + " for " + lender
 }

@@ -1,0 +1,74 @@
+package inbox
+
+import (
+	"strconv"
+
+	"countersign/internal/app"
+	"countersign/internal/app/view"
+	"countersign/internal/approval"
+	"countersign/internal/inbox"
+	"countersign/web/templates"
+)
+
+// comment stays on the call, which is still to be decided.
+func (h Pages) comment(c *app.Context) error {
+	id, text := c.Param("id"), c.Posted("text")
+	call, err := h.Engine.Comment(c.Ctx(), c.Actor, id, text, approval.Hash(id, c.Posted("written"), text))
+	if refusal, status := app.RefusalOf(err); refusal != nil {
+		return h.refuseComment(c, status, refusal)
+	} else if err != nil {
+		return err
+	}
+	return c.GoTo(placeOf(c).url(view.CallPath(call.ID)) + "#comments")
+}
+
+// refuseComment shows the form again, open and with what was typed.
+func (h Pages) refuseComment(c *app.Context, status int, refusal *approval.Error) error {
+	r := readerOf(c)
+	v, in, err := h.openCall(c)
+	if err != nil {
+		return err
+	}
+	form := v.Call.Comments.Form
+	if form == nil || r.isCustomerOf(in.Call) {
+		return h.showCall(c, status, approval.Errorf(refusal.Code, "What you wrote was not sent. %s", refusal.Message))
+	}
+	form.Open, form.Text.Autofocus = true, true
+	form.Text.Value, form.Text.Error = c.Posted("text"), refusal.Message
+	v.Actions.Words, v.Actions.Offer = r.wordsFor(in, nil, nil), r.offerView(in, nil, nil)
+	return h.renderBesideList(c, status, v.Call.CallRow, v)
+}
+
+func (r reader) commentsOf(in inbox.Inspection) (v templates.CommentsView) {
+	c, written := in.Call, 0
+	for _, comment := range c.Comments {
+		v.List = append(v.List, templates.CommentView{Who: comment.By, Requester: c.BelongsTo(comment.By), Text: comment.Text, At: comment.At})
+		if comment.By == r.actor.Email {
+			written++
+		}
+	}
+	own := c.BelongsTo(r.actor.Email)
+	if !in.CanComment || own && len(c.Comments) == 0 {
+		return v
+	}
+	v.Form = &templates.CommentForm{
+		URL: r.url(view.CallPath(c.ID) + "/ask"), Written: written, Opener: "Ask the requester", Send: "Send question",
+		Text: templates.Input{
+			ID: "comment-text", Name: "text", Label: "Your question to " + c.Requester, Required: true,
+			Hint:  "The requester sees it, with your email address. The AI model does not. It decides nothing and moves no deadline.",
+			Draft: c.ID + " comment " + strconv.Itoa(written), // so that it lasts until it is sent
+		},
+	}
+	if own {
+		v.Form.Open, v.Form.Opener, v.Form.Send = c.AwaitsAnswer(), "Answer", "Send answer"
+		v.Form.Text.Label, v.Form.Text.Hint = "Your answer", "The reviewers see it. The AI model does not. Your request keeps waiting."
+	}
+	return v
+}
+
+func askLabel(c approval.Call) string {
+	if c.HasAnswer() {
+		return "Read the answer"
+	}
+	return "Ask"
+}
