@@ -73,8 +73,8 @@ func TestStoredDatabasesOpenWhole(t *testing.T) {
 				in.tokens = was.Tokens
 				server := in.serve("")
 				now := in.describe(server, was.Conversation.ID)
-				assert.Equal(t, was.Calls, now.Calls)
-				assert.Equal(t, was.Conversation, now.Conversation)
+				assertSameJSON(t, was.Calls, now.Calls)
+				assertSameJSON(t, was.Conversation, now.Conversation)
 				carryOn(t, in, server, was)
 
 				checkpoint := filepath.Join(t.TempDir(), "checkpoint")
@@ -84,6 +84,16 @@ func TestStoredDatabasesOpenWhole(t *testing.T) {
 			})
 		})
 	}
+}
+
+// assertSameJSON takes a list that an earlier release did not have for an empty one.
+func assertSameJSON(t *testing.T, was, now any) {
+	t.Helper()
+	want, err := json.MarshalIndent(was, "", " ")
+	require.NoError(t, err)
+	got, err := json.MarshalIndent(now, "", " ")
+	require.NoError(t, err)
+	assert.Equal(t, string(want), string(got))
 }
 
 // carryOn uses each thing that the stored database should remember.
