@@ -1,6 +1,6 @@
 // Keeps the words of a standing approval's offer in step with its fields. The server reads the amounts, here as when it is given.
 "use strict";
-/* global showPart */
+/* global hold, showPart */
 
 let wording; // an AbortController, while the words are on their way
 
@@ -22,8 +22,9 @@ document.addEventListener("input", ({ target }) => {
   wordTerms(offer);
 });
 
-// The fields may hold a draft.
 document.addEventListener("click", ({ target }) => {
   const offer = target.closest("#standing-offer:not([open])");
-  if (offer) wordTerms(offer);
+  if (!offer) return;
+  hold("#give-standing"); // it opens where the click was
+  wordTerms(offer); // the fields may hold a draft
 });

@@ -59,6 +59,9 @@ func (h Pages) callView(ctx context.Context, r reader, in inbox.Inspection) (tem
 }
 
 func (r reader) describe(in inbox.Inspection) templates.CallView {
+	if r.isCustomerOf(in.Call) {
+		in.Call = withoutHandingOn(in.Call)
+	}
 	c := in.Call
 	v := templates.CallView{
 		CallRow: r.callRow(c), Heading: callHeading(c), Arguments: view.Arguments(r.policy, c), Exact: string(c.Arguments),

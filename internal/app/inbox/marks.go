@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"slices"
 	"strings"
 
 	"countersign/internal/approval"
@@ -49,4 +50,16 @@ func movesTeam(before, after approval.Call) string {
 		return "This change moves the call to the team “" + after.Team + "”."
 	}
 	return "This change moves the call from the team “" + before.Team + "” to “" + after.Team + "”."
+}
+
+// withoutHandingOn leaves out loans and standing approvals, of which a customer is not told.
+func withoutHandingOn(c approval.Call) approval.Call {
+	c.Reviews, c.Findings = slices.Clone(c.Reviews), slices.Clone(c.Findings)
+	for i := range c.Reviews {
+		c.Reviews[i].For, c.Reviews[i].Standing = "", ""
+	}
+	for i := range c.Findings {
+		c.Findings[i].For = ""
+	}
+	return c
 }

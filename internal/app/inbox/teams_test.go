@@ -183,3 +183,29 @@ func TestABorrowersInboxComesAndGoesWithTheLoan(t *testing.T) {
 	tab.WaitText("Nothing is waiting for you")
 	tab.Wait("!" + inboxLink)
 }
+
+func TestACustomersInboxTellsOfNoTeamLoanOrStandingApproval(t *testing.T) {
+	t.Parallel()
+	s := apptest.NewTeams(t, dbtest.SQLite(t))
+	s.Shop.Handle("issue_refund", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) })
+	customer := pagetest.SignedIn(t, s, "customer")
+	check := func(c approval.Call, approver string) {
+		s.Finished(c.ID)
+		page := customer.Get("/inbox?view=failed").Text()
+		assert.Contains(t, page, "Approved by "+apptest.Email(approver)+". It failed.")
+		assert.NotRegexp(t, `(?i)team|standing|for eu@`, page)
+	}
+	s.Lend("eu", "deputy", time.Hour)
+	check(s.Decide("deputy", refundOn(s, "EU-1", "3000").ID, apptest.Approve()), "deputy")
+	check(s.Decide("eu", refundOn(s, "EU-2", "3000").ID, apptest.ApproveStanding("", 1)), "eu")
+	check(refundOn(s, "EU-2", "2500"), "eu")
+}
+
+func TestATotalSaysThatItHasCallsBeyondItsReader(t *testing.T) {
+	t.Parallel()
+	s := apptest.NewTeams(t, dbtest.SQLite(t))
+	beyond, call := refundOn(s, "EU-1", "20001"), refundOn(s, "EU-2", "3000")
+	page := pagetest.SignedIn(t, s, "eu").Get(pagetest.PageOfCall(call))
+	assert.NotContains(t, page.Body, beyond.ID)
+	assert.Contains(t, page.Text(), "1 more not listed (you may not open 1 of the calls that the rule counted)")
+}
