@@ -37,8 +37,8 @@ func checked(t *testing.T, text string) *rules.Set {
 	return set
 }
 
-func TestTheReferenceExamplePassesCheck(t *testing.T) {
-	for _, block := range yamlBlocks(t, "configuration.md") {
+func TestTheReferenceExamplesPassCheck(t *testing.T) {
+	for _, block := range append(yamlBlocks(t, "configuration.md"), yamlBlocks(t, "teams.md")...) {
 		checked(t, block)
 	}
 }
