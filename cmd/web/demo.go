@@ -66,6 +66,13 @@ const demoWelcome = `The Countersign demo is at %[1]s
   2. As the sample manager, open it in the inbox, change 5000 to 1800 and approve.
   3. See what the customer was told, then export the log as the sample auditor.
 
+For teams, cover and standing approvals, say: Refund 2100 on order 1001
+
+  1. The sample US manager sees it only after the sample EU manager lends their role (account page, Away).
+  2. As the EU manager, open it and press Ask. The customer answers in the chat, on its card.
+  3. Open "and the same for this order" and approve there. The next such refund runs at once.
+  4. Say: Deliver order 1004 to 9 Example Road. After 30 seconds the sample duty lead gets it too.
+
 To put your own agent behind the gate, as the sample customer, give its MCP client:
 
   URL     %[1]s/mcp/%[2]s

@@ -27,7 +27,7 @@ func oneClickAccounts() []app.DemoAccount {
 		{Email: "auditor@example.com", Name: "Sample auditor", Role: "auditor", Hint: "Read and export the record of every decision."},
 		{Email: "admin@example.com", Name: "Sample administrator", Role: "admin", Hint: "Manage users and tokens, but decide nothing."},
 		{Email: euManager, Name: "Sample EU manager", Role: "eu-manager", Hint: "Ask a question about a refund of 2100, then approve more like it in advance."},
-		{Email: usManager, Name: "Sample US manager", Role: "us-manager", Hint: "See only US orders, until your EU colleague picks you under Account, Away."},
+		{Email: usManager, Name: "Sample US manager", Role: "us-manager", Hint: "See only US orders, until your EU colleague picks you under Away on their account page."},
 		{Email: dutyLead, Name: "Sample duty lead", Role: "duty-lead", Hint: "Watch a new delivery address arrive once it has waited 30 seconds."},
 	}
 }

@@ -77,6 +77,7 @@ func TestDemo(t *testing.T) {
 	t.Run("history", func(t *testing.T) { history(t, visit{d, t}) })
 	t.Run("history of the teams", func(t *testing.T) { teamsHistory(t, visit{d, t}) })
 	t.Run("story in the browser", func(t *testing.T) { story(t, visit{d, t}) })
+	t.Run("tour of the teams in the browser", func(t *testing.T) { teamsTour(t, visit{d, t}) })
 	for name, test := range map[string]func(*testing.T, visit){
 		"only their own orders, and no more than was paid": limits,
 		"a split refund is held":                           splitRefund,
@@ -118,7 +119,7 @@ func history(t *testing.T, v visit) {
 	assert.GreaterOrEqual(t, len(days), 28)
 
 	auditor := approval.Actor{Email: "auditor@example.com", Roles: []string{"auditor"}, Scopes: approval.Scopes()}
-	for _, kind := range []audit.Exception{audit.OutcomeUnknown, audit.FailedAfterApproval, audit.EditedUp, audit.Hasty, audit.JustUnder} {
+	for _, kind := range []audit.Exception{audit.OutcomeUnknown, audit.FailedAfterApproval, audit.EditedUp, audit.Hasty, audit.JustUnder, audit.ByLoan, audit.ByStanding} {
 		found, err := v.Audit.Exceptions(t.Context(), auditor, kind, audit.Query{})
 		require.NoError(t, err)
 		assert.NotEmpty(t, found.Calls, kind)

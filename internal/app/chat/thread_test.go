@@ -138,7 +138,7 @@ func TestTheListMarksAQuestionUntilItIsAnswered(t *testing.T) {
 		stream := customer.Events("/chat/events")
 		stream.Until(">Question<")
 		s.Comment("customer", run.Calls[1].ID, "So did that.")
-		assert.NotContains(t, stream.Until(`id="chat-list"`), ">Question<")
+		assert.NotContains(t, stream.Until(`id="chat-`+run.ConversationID), ">Question<")
 	})
 }
 
