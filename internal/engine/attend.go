@@ -69,6 +69,12 @@ func (tx *Tx) attend(ctx context.Context, c *approval.Call) error {
 	if c.Decision != approval.Pending || c.Verdict != approval.VerdictReview || c.Overdue(tx.Now) {
 		return nil
 	}
+	if old, err := outdated(ctx, tx.Queries, tx.Policy); err != nil {
+		return err
+	} else if old { // the configuration in force may have been through the pending calls already
+		tx.Enqueue(escalationJob{c.ID, tx.Now}, time.Time{})
+		return nil
+	}
 	staff, err := readRoster(ctx, tx.Queries, tx.Policy)
 	if err != nil {
 		return err

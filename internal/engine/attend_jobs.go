@@ -11,7 +11,7 @@ import (
 	"countersign/internal/store"
 )
 
-// escalationJob attends to a call when its rule's time is up.
+// escalationJob attends to a call when its rule's time is up, or for a replica that is behind.
 type escalationJob struct {
 	CallID string    `json:"call"`
 	At     time.Time `json:"at"`
@@ -48,7 +48,7 @@ func (e *Engine) Attend(ctx context.Context, callID string) error {
 		if err != nil {
 			return err
 		}
-		if err := tx.requireCurrent(ctx); err != nil {
+		if err := refuseBehind(outdated(ctx, tx.Queries, tx.Policy)); err != nil {
 			return err
 		}
 		return tx.attend(ctx, c)
@@ -61,7 +61,7 @@ func (e *Engine) attendAll(ctx context.Context, job reviewersJob) error {
 		return err
 	}
 	p := e.policy.Snapshot()
-	if err := e.Replica.RequireCurrent(ctx, p); err != nil {
+	if err := refuseBehind(outdated(ctx, e.db.Queries, p)); err != nil {
 		return err
 	}
 	staff, err := readRoster(ctx, e.db.Queries, p)

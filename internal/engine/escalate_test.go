@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -110,4 +111,24 @@ rules:
 	s.Reload(largeRule(`reviewers: [eu-manager]`))
 	refused(t, approval.Forbidden, decide(s, "director", large.ID, apptest.Approve()))
 	require.Empty(t, s.Shop.Ledger())
+}
+
+func TestTheConfigurationInForceAttendsToWhatAReplicaBehindDid(t *testing.T) {
+	old := apptest.NewTeams(t, dbtest.Postgres(t), largeRule(`reviewers: [eu-manager], escalate: {after: 1h, to: [us-manager]}`))
+	current := old.Replica(largeRule(`reviewers: [eu-manager], escalate: {after: 1h, to: [deputy]}`), `roles: {deputy: {approve: [{tools: ["*"]}]}}`)
+	c := askRefund(old, "APAC-1", "3000")
+	apptest.Eventually(t, "it is escalated", func() bool { return !current.Call(c.ID).EscalatedAt.IsZero() })
+	require.Equal(t, []string{"deputy"}, current.Call(c.ID).EscalatedTo)
+	old.Disable("deputy") // who reviews nothing by its own roles
+	awaitStranded(current, 1)
+}
+
+func TestACallThatAReloadOvertakesEscalatesByTheNewRules(t *testing.T) {
+	s := apptest.NewTeams(t, dbtest.SQLite(t), largeRule(`reviewers: [eu-manager]`))
+	s.Shop.Handle("facts", func(w http.ResponseWriter, _ *http.Request) {
+		s.Reload(largeRule(`reviewers: [eu-manager], escalate: {after: 1ms, to: [director]}`))
+		http.Error(w, `{"region":"eu"}`, http.StatusOK)
+	})
+	c := askRefund(s, "EU-1", "3000")
+	apptest.Eventually(t, "it is escalated", func() bool { return !s.Call(c.ID).EscalatedAt.IsZero() })
 }

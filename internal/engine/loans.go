@@ -25,7 +25,10 @@ func WithLoans(ctx context.Context, q store.Queries, p *policy.Snapshot, a appro
 // UserChanged is the gate's part of a transaction that has added a user, changed their roles,
 // or disabled or enabled them. Roles are all that they had before and have now.
 func UserChanged(ctx context.Context, tx *store.Tx, p *policy.Snapshot, email string, roles []string) error {
-	if err := endLapsedLoans(ctx, tx, p, email); err != nil || !p.Roles.MayApproveAny(roles) {
+	if err := endLapsedLoans(ctx, tx, p, email); err != nil {
+		return err
+	}
+	if old, err := outdated(ctx, tx.Queries, p); err != nil || !old && !p.Roles.MayApproveAny(roles) {
 		return err
 	}
 	return reviewersChanged(ctx, tx)

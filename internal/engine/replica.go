@@ -110,6 +110,13 @@ func (r *Replica) isBehind(ctx context.Context, q store.Queries, p *policy.Snaps
 	return inForce != "" && inForce != p.Fingerprint && inForce != r.known().successor, err
 }
 
+// outdated is isBehind, but also for an operation that this replica's own reload has
+// overtaken. It is for work that no last check would put right.
+func outdated(ctx context.Context, q store.Queries, p *policy.Snapshot) (bool, error) {
+	inForce, err := q.Setting(ctx, fingerprintSetting)
+	return inForce != "" && inForce != p.Fingerprint, err
+}
+
 // RequireCurrent refuses work that only the configuration in force can judge, if this replica is behind.
 func (r *Replica) RequireCurrent(ctx context.Context, p *policy.Snapshot) error {
 	return refuseBehind(r.isBehind(ctx, r.db.Queries, p))

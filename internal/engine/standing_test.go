@@ -294,3 +294,11 @@ func TestARestoreEndsLoansAndStandingApprovals(t *testing.T) {
 		require.Equal(t, approval.Pending, askRefund(s, "EU-1", "2500").Decision)
 	})
 }
+
+func TestAReplicaThatIsBehindUsesNoStandingApproval(t *testing.T) {
+	old := apptest.NewTeams(t, dbtest.Postgres(t), largeRule(standingOnly))
+	give(old, "EU-1", 5)
+	old.Replica(strings.Replace(largeRule(standingOnly), "[", "[{name: suspect, tools: [issue_refund], when: args.amount == 2500, then: review}, ", 1))
+	require.Equal(t, approval.Pending, askRefund(old, "EU-1", "2500").Decision)
+	require.Equal(t, 5, standingOf(old, "eu")[0].UsesLeft)
+}

@@ -20,6 +20,12 @@ func (tx *Tx) useStanding(ctx context.Context, calls []approval.Call, needs []ne
 			keys[i], locks = like.Key, append(locks, like.Key)
 		}
 	}
+	if len(locks) == 0 {
+		return used, nil
+	}
+	if old, err := outdated(ctx, tx.Queries, tx.Policy); err != nil || old { // by now another rule may hold the call
+		return used, err
+	}
 	if err := tx.Lock(ctx, locks...); err != nil {
 		return nil, err
 	}
