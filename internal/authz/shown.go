@@ -3,8 +3,11 @@ package authz
 import "countersign/internal/approval"
 
 // Shown returns a call that the actor may see, without what is only for staff unless
-// they oversee it, and without what other teams add to its total.
+// they oversee it, and without what other teams add to its total. Its comments are for its two sides.
 func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
+	if len(c.Comments) > 0 && !r.May(a, See, c) { // it is only in a run that they may read
+		c.Comments = nil
+	}
 	if c.HasStaffOnly() && !r.oversees(a, c) {
 		return c.ForRequester()
 	}
@@ -20,15 +23,15 @@ func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
 func (r *Roles) AllShown(a approval.Actor, calls []approval.Call) []approval.Call {
 	shown := make([]approval.Call, 0, len(calls))
 	for _, c := range calls {
-		if c.BelongsTo(a.Email) || !r.ofAnotherTeam(a, c) || r.oversees(a, c) {
+		if c.BelongsTo(a.Email) || !r.OfAnotherTeam(a, c) || r.oversees(a, c) {
 			shown = append(shown, r.Shown(a, c))
 		}
 	}
 	return shown
 }
 
-// ofAnotherTeam goes by the actor's grants on the call's tool or, if they have none, by all their grants.
-func (r *Roles) ofAnotherTeam(a approval.Actor, c approval.Call) bool {
+// OfAnotherTeam goes by the actor's grants on the call's tool or, if they have none, by all their grants.
+func (r *Roles) OfAnotherTeam(a approval.Actor, c approval.Call) bool {
 	roles := r.withLent(a)
 	if r.MayApproveTool(roles, c.Tool) {
 		return !r.allows(roles, request{action: serve, tool: c.Tool, team: c.Team})

@@ -17,7 +17,8 @@ func (e *Engine) Comment(ctx context.Context, a approval.Actor, callID, text, id
 		return approval.Call{}, err
 	}
 	scope, act := approval.ScopeDecide, authz.Review
-	if seen.BelongsTo(a.Email) {
+	onlyAsks := !a.Has(approval.ScopeDecide) && !e.policy.Snapshot().Roles.Reviews(a) // so a wrong id is not blamed on the scope
+	if seen.BelongsTo(a.Email) || onlyAsks {
 		scope, act = approval.ScopeUse, authz.Own
 	}
 	return e.changeCall(ctx, a, scope, act, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {

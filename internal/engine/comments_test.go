@@ -62,3 +62,16 @@ func TestWhoMayComment(t *testing.T) {
 	s.Advance(24 * time.Hour)
 	refused(t, approval.TooLate, comment(s, "eu", c.ID, "Still there?"))
 }
+
+func TestACustomerIsToldOfAWrongIDAndAReviewerOfAMissingScope(t *testing.T) {
+	s := apptest.NewTeams(t, dbtest.SQLite(t))
+	c := askRefund(s, "EU-1", "3000")
+	for name, code := range map[string]approval.Code{"customer2": approval.NotFound, "eu": approval.Forbidden} {
+		a := s.Actor(name)
+		a.Scopes = []approval.Scope{approval.ScopeUse}
+		for _, id := range []string{c.ID, "call_none"} {
+			_, err := s.Engine.Comment(t.Context(), a, id, "Why?", "")
+			refused(t, code, err)
+		}
+	}
+}

@@ -89,12 +89,16 @@ func (tx *Tx) edit(ctx context.Context, a approval.Actor, c, edited approval.Cal
 	}
 	c.Revision, c.ConfigSHA256, c.Team = c.Revision+1, tx.Policy.Version, tx.Policy.Tools.TeamOf(c)
 	r.Revision = c.Revision
+	byRequester := c.BelongsTo(a.Email)
+	// Before the rules, whose answer would tell of that team's facts and totals.
+	if c.Team != team && !byRequester && tx.Policy.Roles.OfAnotherTeam(a, c) {
+		return c, approval.ErrAnotherTeam()
+	}
 
 	today, err := tx.need(ctx, c, tx.upToNow())
 	if err != nil {
 		return c, err
 	}
-	byRequester := c.BelongsTo(a.Email)
 	switch {
 	case today.Verdict == approval.VerdictBlock:
 		return c, approval.Errorf(approval.IsBlocked, "%s", withReason("The rules block these arguments.", today.reason))
@@ -109,9 +113,7 @@ func (tx *Tx) edit(ctx context.Context, a approval.Actor, c, edited approval.Cal
 	}
 	if !byRequester {
 		grant, err := tx.Policy.Roles.Check(a, authz.Review, c)
-		if err != nil && c.Team != team {
-			return c, approval.ErrAnotherTeam()
-		} else if err != nil {
+		if err != nil {
 			return c, errBeyondAuthority(tool)
 		}
 		r.Role, r.For = grant.Role, grant.For

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func (e *Engine) resume(ctx context.Context, a approval.Actor, runID string, giv
 		return after, approval.Errorf(approval.InvalidDecisions, "decisions is empty.")
 	}
 	err = e.decide(ctx, p, a, pause, given, func(s *step, a approval.Actor, r reviews) error {
-		if err := s.stillPaused(ctx, run.ID); err != nil {
+		if err := s.stillPaused(ctx, a, run.ID); err != nil {
 			return err
 		}
 		if err := s.coverPause(a, r.given); err != nil {
@@ -56,12 +57,12 @@ func (e *Engine) resume(ctx context.Context, a approval.Actor, runID string, giv
 	return after, err
 }
 
-func (s *step) stillPaused(ctx context.Context, runID string) error {
+func (s *step) stillPaused(ctx context.Context, a approval.Actor, runID string) error {
 	run, err := s.conversation.Run(ctx, runID)
 	if err != nil || run.Status == approval.RunPaused {
 		return err
 	}
-	for _, c := range s.calls {
+	for _, c := range s.tx.Policy.Roles.AllShown(a, s.calls) {
 		if run.Status == approval.RunResumed && c.Held() || run.Status == approval.RunExpired && c.Decision == approval.Expired {
 			return approval.ErrDecided(c)
 		}
@@ -89,7 +90,7 @@ func (s *step) coverPause(a approval.Actor, given map[string]NewReview) error {
 		}
 	}
 	if !complete || covered != len(given) {
-		return errMismatch(s.tx.Policy.Roles.AllShown(a, pending))
+		return s.errMismatch(a, pending)
 	}
 	if covered == 0 {
 		return approval.ErrApprovedTwice(a.Email)
@@ -97,13 +98,18 @@ func (s *step) coverPause(a approval.Actor, given map[string]NewReview) error {
 	return nil
 }
 
-func errMismatch(pending []approval.Call) error {
-	ids := make([]string, len(pending))
-	for i, c := range pending {
+func (s *step) errMismatch(a approval.Actor, pending []approval.Call) error {
+	shown := s.tx.Policy.Roles.AllShown(a, pending)
+	ids := make([]string, len(shown))
+	for i, c := range shown {
 		ids[i] = c.ID
 	}
-	mismatch := approval.Errorf(approval.Mismatch, `The decisions must cover the undecided calls, by id or with "*", and no others: %s.`, strings.Join(ids, ", "))
-	mismatch.Pending = pending
+	advice := `The decisions must cover the undecided calls, by id or with "*", and no others`
+	if len(shown) < len(pending) {
+		advice = "This run also waits for someone else, so decide your calls one by one"
+	}
+	mismatch := approval.Errorf(approval.Mismatch, "%s: %s.", advice, cmp.Or(strings.Join(ids, ", "), "none is left"))
+	mismatch.Pending = shown
 	return mismatch
 }
 

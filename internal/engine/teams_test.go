@@ -11,6 +11,7 @@ import (
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/engine"
+	"countersign/internal/llm/llmtest"
 )
 
 func listed(s *apptest.Stack, name string, f approval.CallFilter) []string {
@@ -108,9 +109,38 @@ func TestARunShowsAReviewerNoCallOfAnotherTeam(t *testing.T) {
 
 	err = resume(s, "us", run.ID, decisions{want[1]: apptest.Approve()})
 	refused(t, approval.Mismatch, err)
+	require.ErrorContains(t, err, "one by one")
 	require.NotContains(t, err.Error(), run.Calls[1].ID)
 	refused(t, approval.NotFound, resume(s, "us", run.ID, decisions{engine.Rest: apptest.Approve()}))
 	require.Empty(t, s.Call(want[1]).Reviews)
+
+	s.Model.Script(llmtest.Step{Text: "Done."})
+	s.Decide("eu", run.Calls[1].ID, apptest.Reject("No."))
+	s.Decide("us", want[1], apptest.Approve())
+	require.ErrorContains(t, resume(s, "us", run.ID, decisions{engine.Rest: apptest.Approve()}), "approved by us@")
+	s.Continuation(run.ID)
+}
+
+func TestARunShowsCommentsOnlyToTheTwoSidesOfTheirCall(t *testing.T) {
+	s := apptest.NewTeams(t, dbtest.SQLite(t))
+	run := s.Ask(refundOn("EU-1", "3000"), refundOn("EU-2", "15000"))
+	s.Comment("eu", run.Calls[0].ID, "Why?")
+	for name, want := range map[string]int{"customer": 1, "eu2": 1, "auditor": 1, "director": 0} {
+		seen, err := s.Inbox.Run(t.Context(), s.Actor(name), run.ID)
+		require.NoError(t, err)
+		require.Len(t, seen.Calls[0].Comments, want, name)
+	}
+}
+
+func TestARefusedEditTellsNothingOfAnotherTeamsFacts(t *testing.T) {
+	s := apptest.NewTeams(t, dbtest.SQLite(t), `
+rules:
+  - {name: over, tools: [issue_refund], when: "facts.region == 'EU' && args.amount > 500", then: block}
+  - {name: own, tools: [issue_refund], when: "facts.region == 'EU' && args.amount > 50", then: confirm}`)
+	c := askRefund(s, "US-1", "3000")
+	for _, amount := range []string{"1000", "100", "10"} {
+		require.EqualError(t, decide(s, "us", c.ID, apptest.Edit(apptest.RefundOn("EU-1", amount))), approval.ErrAnotherTeam().Error())
+	}
 }
 
 func TestACallWhoseTeamChangesWhileItWaitsDoesNotRun(t *testing.T) {
