@@ -20,12 +20,17 @@ func signIn(tab *browser.Tab, sample, landing string) *browser.Tab {
 	return tab
 }
 
+// suggest presses a suggestion, and not an earlier chat of the same title in the list.
+func suggest(customer *browser.Tab, text string) {
+	customer.Leave(func() { customer.Click(`.suggestions [value="` + text + `"]`) })
+}
+
 // story does what the demo tells a new user to do.
 func story(t *testing.T, v visit) {
 	customer := browser.New(t, v.URL)
 	signIn(customer, "Sample customer", "/chat")
 	customer.WaitText("a script, not a language model")
-	customer.ClickText("Refund 5000 on order 1001")
+	suggest(customer, "Refund 5000 on order 1001")
 	customer.WaitText("Refunds over 2,000 EUR need a manager's approval.")
 	assert.Equal(t, json.Number("0"), v.order("1001").Refunded)
 
@@ -58,7 +63,7 @@ func story(t *testing.T, v visit) {
 // watchedFailure sees a refund's card change with nothing more said or reloaded.
 func watchedFailure(t *testing.T, v visit) {
 	customer := signIn(browser.New(t, v.URL), "Sample customer", "/chat")
-	customer.ClickText("Refund 40 on order 1006")
+	suggest(customer, "Refund 40 on order 1006")
 	customer.WaitText("was accepted, but it isn't finished")
 	customer.Wait(`document.querySelector(".status-card").innerText.includes("Failed")`)
 }

@@ -52,7 +52,7 @@ func teamsTour(t *testing.T, v visit) {
 	customer := signIn(browser.New(t, v.URL), "Sample customer", "/chat")
 	say := func(suggestion, answer string) (callID string) {
 		customer.Open("/chat")
-		customer.ClickText(suggestion)
+		suggest(customer, suggestion)
 		customer.WaitText(answer)
 		return strings.TrimPrefix(browser.Eval[string](customer, `document.querySelector(".status-card").id`), "status-")
 	}
@@ -80,9 +80,11 @@ func teamsTour(t *testing.T, v visit) {
 	eu.Click("#standing-offer summary")
 	eu.Leave(func() { eu.ClickText("Approve this and later calls") })
 	customer.WaitText("I've refunded 2,100.00 EUR on order 1001.")
-	say("Refund 2100 on order 1001", "Approved. It succeeded.")
+	again, err := v.DB.Call(t.Context(), say("Refund 2100 on order 1001", "Approved. It succeeded."))
+	require.NoError(t, err)
+	assert.NotEmpty(t, again.StandingID())
 	eu.ClickText("Standing approvals")
-	eu.WaitText("1001")
+	eu.WaitText("Issue refund for order 1001")
 
 	address, err := v.DB.Call(t.Context(), say("Deliver order 1004 to 9 Example Road", "Waiting for review."))
 	require.NoError(t, err)
