@@ -406,7 +406,7 @@ func (m *machine) roles(t *rapid.T) {
 func (m *machine) escalate(t *rapid.T) {
 	for _, c := range m.calls {
 		if stored := attend(m.Stack, c.id); stored.Decision == approval.Pending {
-			m.model.attend(c)
+			m.attend(c)
 			c.escalated = c.escalated || m.DB.Now().Sub(stored.RequestedAt) >= 4*time.Hour
 			require.Equal(t, c.escalated, !stored.EscalatedAt.IsZero())
 		}
