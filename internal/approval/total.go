@@ -18,6 +18,7 @@ type Total struct {
 
 	OtherTeams []TeamShare `json:"other_teams,omitempty"` // what teams other than the call's own add to it
 	Partial    bool        `json:"partial,omitempty"`     // the rule saw more, of teams that the reader does not
+	Closed     int         `json:"-"`                     // how many of Calls were left out, because the reader may not open them
 }
 
 // TeamShare is one team's part of a total.
@@ -39,6 +40,19 @@ func (t Total) Without(hidden func(team string) bool) *Total {
 		}
 		t.Amount, t.Count, t.Partial = Amount(t.Amount.counted().Sub(share.Amount.counted()).String()), t.Count-share.Count, true
 		t.Calls = slices.DeleteFunc(t.Calls, func(id string) bool { return slices.Contains(share.Calls, id) })
+	}
+	return &t
+}
+
+// Naming returns the total with only those of its calls named that are open to the reader.
+func (t Total) Naming(open map[string]bool) *Total {
+	only := func(ids []string) []string {
+		return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !open[id] })
+	}
+	named := only(t.Calls)
+	t.Calls, t.Closed, t.OtherTeams = named, len(t.Calls)-len(named), slices.Clone(t.OtherTeams)
+	for i, share := range t.OtherTeams {
+		t.OtherTeams[i].Calls = only(share.Calls)
 	}
 	return &t
 }

@@ -51,7 +51,8 @@ func (r roster) attention(ctx context.Context, c approval.Call, now time.Time) (
 
 // stranded need not look at loans: whoever lends a role is enabled, and can still use it.
 func (r roster) stranded(ctx context.Context, c approval.Call) (bool, error) {
-	const askers = 3 // the requester in two spellings, and their application
+	const askers = 3                                                  // the requester in two spellings, and their application
+	c = c.Requiring(c.Requirement().And(r.policy.Rules.Reviewers(c))) // an approver must satisfy today's list too
 	for _, roles := range r.sets {
 		if !r.policy.Roles.Entitle(roles, c) {
 			continue

@@ -28,12 +28,13 @@ type reviewersJob struct {
 func (reviewersJob) Kind() string                 { return "reviewers" }
 func (reviewersJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueDeadlines) }
 
-// reviewersSetting names the latest such change. Only its job goes through the calls.
+// reviewersSetting names the latest such change. Only its jobs go through the calls.
 const reviewersSetting = "reviewers_change"
 
 func reviewersChanged(ctx context.Context, tx *store.Tx) error {
 	change := approval.NewID("change")
 	tx.Enqueue(reviewersJob{change}, time.Time{})
+	tx.Enqueue(reviewersJob{change}, tx.Now.Add(longestOperation)) // for the calls that were being proposed meanwhile
 	return tx.SetSetting(ctx, reviewersSetting, change)
 }
 

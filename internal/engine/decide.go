@@ -20,8 +20,8 @@ func (e *Engine) Decide(ctx context.Context, a approval.Actor, callID string, r 
 		if err := s.review(ctx, a, r); err != nil {
 			return err
 		}
-		c = p.Roles.Shown(a, s.calls[c.Position])
-		return nil
+		c, err = s.tx.shownOne(ctx, a, s.calls[c.Position])
+		return err
 	})
 	if err != nil {
 		return approval.Call{}, e.logRefusal(ctx, a, callID, err)

@@ -95,6 +95,16 @@ func TestACallIsStrandedOnceAllWhoMayHaveApproved(t *testing.T) {
 	require.Equal(t, approval.Succeeded, s.Finished(s.Decide("director", c.ID, apptest.Approve()).ID).Outcome)
 }
 
+func TestACallIsStrandedBetweenItsOldReviewersAndItsNew(t *testing.T) {
+	s := apptest.NewTeams(t, dbtest.SQLite(t), largeRule(`reviewers: [eu-manager]`))
+	c := askRefund(s, "EU-1", "3000")
+	s.Reload(largeRule(`reviewers: [us-manager]`))
+	awaitStranded(s, 1)
+	s.Reload(largeRule(`reviewers: [us-manager], escalate: {after: 4h, to: [director]}`))
+	awaitStranded(s, 0)
+	require.Equal(t, approval.Succeeded, s.Finished(s.Decide("director", c.ID, apptest.Approve()).ID).Outcome)
+}
+
 func TestAnEscalationStandsInOnlyForItsOwnRulesReviewers(t *testing.T) {
 	s := apptest.NewTeams(t, dbtest.SQLite(t), `
 rules:

@@ -44,31 +44,31 @@ func endLapsedLoans(ctx context.Context, tx *store.Tx, p *policy.Snapshot, email
 		return err
 	}
 	for _, l := range loans {
-		why, err := whyLapsed(ctx, tx, p, l)
-		if err == nil && why != "" {
-			err = endLoan(ctx, tx, &l, "", why)
-		}
-		if err != nil {
+		if err := followRoles(ctx, tx, p, l); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func whyLapsed(ctx context.Context, tx *store.Tx, p *policy.Snapshot, l approval.Loan) (string, error) {
+// followRoles takes from a loan the roles that can no longer be lent, and ends it with the last.
+func followRoles(ctx context.Context, tx *store.Tx, p *policy.Snapshot, l approval.Loan) error {
 	lender, err := tx.User(ctx, l.By)
 	if err != nil {
-		return "", err
+		return err
 	}
-	switch borrower, err := tx.User(ctx, l.To); {
+	borrower, err := tx.User(ctx, l.To)
+	switch left := p.Roles.Lent(l.HeldOf(lender.Roles), borrower.Roles); {
 	case err != nil:
-		return "", err
+		return err
 	case lender.Disabled || borrower.Disabled:
-		return "One of the two accounts was disabled.", nil
-	case len(p.Roles.Lent(l.HeldOf(lender.Roles), borrower.Roles)) == 0:
-		return "Their roles no longer permit it.", nil
+		return endLoan(ctx, tx, &l, "", "One of the two accounts was disabled.")
+	case len(left) == 0:
+		return endLoan(ctx, tx, &l, "", "Their roles no longer permit it.")
+	case len(left) < len(l.Roles):
+		return tx.NarrowLoan(ctx, l.ID, left)
 	}
-	return "", nil
+	return nil
 }
 
 func endLoan(ctx context.Context, tx *store.Tx, l *approval.Loan, actor, why string) error {

@@ -149,6 +149,16 @@ func TestALoanEndsForGood(t *testing.T) {
 	})
 }
 
+func TestALoanOfTwoRolesLosesOneForGood(t *testing.T) {
+	s := apptest.NewTeams(t, dbtest.SQLite(t))
+	s.SetRoles("eu", "eu-manager", "us-manager")
+	s.Lend("eu", "deputy", time.Hour)
+	s.SetRoles("eu", "eu-manager")
+	s.SetRoles("eu", "eu-manager", "us-manager")
+	refused(t, approval.NotFound, decide(s, "deputy", askRefund(s, "US-1", "3000").ID, apptest.Approve()))
+	s.Decide("deputy", askRefund(s, "EU-1", "3000").ID, apptest.Approve())
+}
+
 func TestAnApprovalOutlivesItsLoanButNotTheLendersAuthority(t *testing.T) {
 	for want, meanwhile := range map[approval.Outcome]func(*apptest.Stack){
 		approval.Succeeded: func(s *apptest.Stack) { s.SetRoles("deputy", "customer") },

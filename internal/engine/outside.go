@@ -155,8 +155,8 @@ func (e *Engine) changeCall(ctx context.Context, a approval.Actor, scope approva
 		if err := change(tx, a, c); err != nil {
 			return err
 		}
-		changed = tx.Policy.Roles.Shown(a, *c)
-		return nil
+		changed, err = tx.shownOne(ctx, a, *c)
+		return err
 	})
 	if err != nil {
 		return approval.Call{}, err

@@ -45,13 +45,16 @@ func (e *Engine) resume(ctx context.Context, a approval.Actor, runID string, giv
 		if err := s.stillPaused(ctx, a, run.ID); err != nil {
 			return err
 		}
-		if err := s.coverPause(a, r.given); err != nil {
+		if err := s.coverPause(ctx, a, r.given); err != nil {
 			return err
 		}
 		if err := s.review(ctx, a, r); err != nil {
 			return err
 		}
-		after, err = s.afterPause(ctx, run, p.Roles.AllShown(a, s.calls))
+		shown, err := s.tx.shown(ctx, a, s.calls...)
+		if err == nil {
+			after, err = s.afterPause(ctx, run, shown)
+		}
 		return err
 	})
 	return after, err
@@ -72,7 +75,7 @@ func (s *step) stillPaused(ctx context.Context, a approval.Actor, runID string) 
 
 // coverPause spreads the review for Rest, and checks that the reviews then
 // answer exactly the step's undecided calls.
-func (s *step) coverPause(a approval.Actor, given map[string]NewReview) error {
+func (s *step) coverPause(ctx context.Context, a approval.Actor, given map[string]NewReview) error {
 	rest, hasRest := given[Rest]
 	delete(given, Rest)
 	pending := slices.DeleteFunc(slices.Clone(s.calls), func(c approval.Call) bool { return c.Decision != approval.Pending })
@@ -90,7 +93,7 @@ func (s *step) coverPause(a approval.Actor, given map[string]NewReview) error {
 		}
 	}
 	if !complete || covered != len(given) {
-		return s.errMismatch(a, pending)
+		return s.errMismatch(ctx, a, pending)
 	}
 	if covered == 0 {
 		return approval.ErrApprovedTwice(a.Email)
@@ -98,8 +101,11 @@ func (s *step) coverPause(a approval.Actor, given map[string]NewReview) error {
 	return nil
 }
 
-func (s *step) errMismatch(a approval.Actor, pending []approval.Call) error {
-	shown := s.tx.Policy.Roles.AllShown(a, pending)
+func (s *step) errMismatch(ctx context.Context, a approval.Actor, pending []approval.Call) error {
+	shown, err := s.tx.shown(ctx, a, pending...)
+	if err != nil {
+		return err
+	}
 	ids := make([]string, len(shown))
 	for i, c := range shown {
 		ids[i] = c.ID

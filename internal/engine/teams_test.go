@@ -89,11 +89,12 @@ func TestATotalCountsEveryTeamAndShowsOnlyTheReaders(t *testing.T) {
 				continue
 			}
 			require.Equal(t, []any{approval.Amount("33007"), 3, true}, []any{total.Amount, total.Count, total.Partial})
-			require.Equal(t, []string{small.ID, beyond.ID}, total.Calls)
+			require.Equal(t, []string{small.ID}, total.Calls, "the one beyond their limit counts, and is not named")
 			require.Empty(t, total.OtherTeams)
 			require.Equal(t, []string{small.ID}, idsOf(in.InTotal))
 			require.Equal(t, []string{small.ID}, idsOf(in.Recent))
 		}
+		require.Equal(t, []string{small.ID}, s.Decide("us", c.ID, apptest.Approve()).Total.Calls)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"countersign/internal/approval"
+	"countersign/internal/inbox"
 	"countersign/internal/policy"
 	"countersign/internal/store"
 )
@@ -91,6 +92,17 @@ func (tx *Tx) person(ctx context.Context, email string) (store.User, bool, error
 		return user, false, nil
 	}
 	return user, err == nil && !user.Disabled, err
+}
+
+// shown returns calls as the actor may see them.
+func (tx *Tx) shown(ctx context.Context, a approval.Actor, calls ...approval.Call) ([]approval.Call, error) {
+	return inbox.Shown(ctx, tx.Queries, tx.Policy, a, calls)
+}
+
+// shownOne is shown for a call that the actor has just acted on.
+func (tx *Tx) shownOne(ctx context.Context, a approval.Actor, c approval.Call) (approval.Call, error) {
+	shown, err := tx.shown(ctx, a, c)
+	return shown[0], err
 }
 
 // requesterRoles returns the roles that the rules see. Someone whom an

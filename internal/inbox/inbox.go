@@ -31,25 +31,3 @@ func (b *Inbox) Stops(ctx context.Context, a approval.Actor) ([]approval.Stop, e
 	}
 	return b.db.Stops(ctx)
 }
-
-// shown returns the calls as the actor may see them. A pending one warns of any
-// identical call that has come into doubt since it was proposed.
-func (b *Inbox) shown(ctx context.Context, p *policy.Snapshot, a approval.Actor, calls []approval.Call) ([]approval.Call, error) {
-	calls = p.Roles.AllShown(a, calls)
-	var pending []string
-	for _, c := range calls {
-		if c.Decision == approval.Pending {
-			pending = append(pending, c.ID)
-		}
-	}
-	if len(pending) == 0 {
-		return calls, nil
-	}
-	twins, err := b.db.TwinsInDoubt(ctx, pending, b.db.Now())
-	for i, c := range calls {
-		if twin := twins[c.ID]; twin.ID != "" {
-			calls[i].Reason = approval.WithWarning(c.Reason, twin.Warning())
-		}
-	}
-	return calls, err
-}

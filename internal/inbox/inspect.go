@@ -148,7 +148,7 @@ func (b *Inbox) callsOfTotal(ctx context.Context, p *policy.Snapshot, a approval
 	var calls []approval.Call
 	for _, id := range total.Calls {
 		switch c, err := b.db.Brief(ctx, id); {
-		case err == nil && p.Roles.May(a, authz.See, c):
+		case err == nil && p.Roles.May(a, authz.See, c): // it may have just been edited
 			calls = append(calls, p.Roles.Shown(a, c))
 		case err != nil && !errors.Is(err, store.ErrNotFound):
 			return nil, err

@@ -35,7 +35,7 @@ func (n *notifier) commentItem(p person, c approval.Call) *item {
 // questionItem is for the requester.
 func (n *notifier) questionItem(c approval.Call) item {
 	it := n.itemOf(c, "A question about your request", "Answer")
-	for _, m := range lastWords(c, false) {
+	for _, m := range lastQuestions(c) {
 		it.add("Question", m.Text)
 		it.add("Asked by", m.By)
 	}
@@ -43,23 +43,21 @@ func (n *notifier) questionItem(c approval.Call) item {
 	return it
 }
 
+// answerItem leaves out what the requester wrote, as other mail does their arguments: a mail client would make links of it.
 func (n *notifier) answerItem(c approval.Call) item {
 	it := n.itemOf(c, "The requester answered", "Open the call")
-	if len(lastWords(c, false)) == 0 {
+	if len(lastQuestions(c)) == 0 {
 		it.Status = "The requester commented"
 	}
 	it.add("For", c.Requester)
-	for _, m := range lastWords(c, true) {
-		it.add("They wrote", m.Text)
-	}
 	it.add("Expires", n.expiry(c))
 	return it
 }
 
-// lastWords returns the latest unbroken run of the requester's comments, or of the reviewers'.
-func lastWords(c approval.Call, ofRequester bool) (run []approval.Comment) {
+// lastQuestions returns the latest unbroken run of the reviewers' comments.
+func lastQuestions(c approval.Call) (run []approval.Comment) {
 	for _, m := range slices.Backward(c.Comments) {
-		if c.BelongsTo(m.By) == ofRequester {
+		if !c.BelongsTo(m.By) {
 			run = append(run, m)
 		} else if len(run) > 0 {
 			break

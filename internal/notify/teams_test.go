@@ -190,8 +190,8 @@ func TestEachSideHearsOfTheOthersComments(t *testing.T) {
 	got = f.delivered()
 	require.Equal(t, "eu", got.names())
 	assert.Equal(t, "The requester answered: Issue refund, 5,000.00 EUR", got["eu"].Subject)
-	assert.Contains(t, got["eu"].Text, "They wrote: No.")
-	assert.NotContains(t, got["eu"].Text, "urgent")
+	assert.Contains(t, got["eu"].Text, "/calls/"+c.ID)
+	assert.NotContains(t, got["eu"].whole(), "No.", "a requester's words are read on the page")
 
 	f.smtp.refusing.Store("eu@")
 	f.Comment("customer", c.ID, "Or rather yes.")

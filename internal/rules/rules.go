@@ -84,6 +84,11 @@ func (s *Set) Evaluate(in approval.Call, others []Total) Result {
 // Escalation returns how the rule of that name escalates, or nil.
 func (s *Set) Escalation(name string) *config.Escalate { return s.named(name).Escalate }
 
+// Reviewers returns the reviewers that the rule which holds the call names today.
+func (s *Set) Reviewers(c approval.Call) approval.Requirement {
+	return approval.Requirement{Reviewers: s.named(c.Rule).requirement(c).Reviewers}
+}
+
 // named returns the zero rule if there is none of that name.
 func (s *Set) named(name string) rule {
 	if i := slices.IndexFunc(s.rules, func(r rule) bool { return r.Name == name }); i >= 0 {

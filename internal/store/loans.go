@@ -57,6 +57,11 @@ func (tx *Tx) InsertLoan(ctx context.Context, l approval.Loan) error {
 	return tx.exec(ctx, `INSERT INTO loans (id, lender, borrower, starts_at, ends_at, roles, ended_at) VALUES (`+placeholders(1, 7)+`)`, loanFields(&l)...)
 }
 
+// NarrowLoan leaves a loan only some of its roles.
+func (tx *Tx) NarrowLoan(ctx context.Context, id string, roles []string) error {
+	return tx.execOne(ctx, `UPDATE loans SET roles = $2 WHERE id = $1`, id, asJSON{roles})
+}
+
 // EndLoan ends a loan as of now.
 func (tx *Tx) EndLoan(ctx context.Context, id string) error {
 	tx.Publish(live.Users)

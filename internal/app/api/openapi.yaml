@@ -562,7 +562,7 @@ components:
             since: {type: string, format: date-time}
             amount: {type: [number, "null"], description: Of the calls in this call's currency.}
             count: {type: integer, description: Of the calls in any currency.}
-            calls: {type: [array, "null"], items: {type: string}, description: The ids of the latest other calls in it.}
+            calls: {type: [array, "null"], items: {type: string}, description: The ids of the latest other calls in it that you may see.}
             other_teams:
               type: array
               description: What teams other than the call's own add to it.

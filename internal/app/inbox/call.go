@@ -166,7 +166,7 @@ func (r reader) totalView(in inbox.Inspection) *templates.TotalView {
 	v := &templates.TotalView{
 		Amount: money.Of(in.Call).Format(total.Amount), Count: countedInWords(total.Count), Per: total.Value, Since: total.Since,
 		Calls: r.callRows(in.InTotal), More: total.Count - 1 - len(in.InTotal), Taken: "asked for",
-		Closed: len(total.Calls) - len(in.InTotal), Partial: total.Partial,
+		Closed: total.Closed, Partial: total.Partial,
 	}
 	if in.Call.Revision > 1 {
 		v.Taken = "last edited"
