@@ -11,6 +11,8 @@ import (
 	"countersign/internal/store"
 )
 
+// These jobs go by the rules, so they are on the queue that a replica which is behind leaves alone.
+
 // escalationJob attends to a call when its rule's time is up, or for a replica that is behind.
 type escalationJob struct {
 	CallID string    `json:"call"`
@@ -18,7 +20,7 @@ type escalationJob struct {
 }
 
 func (escalationJob) Kind() string                 { return "escalation" }
-func (escalationJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueDeadlines) }
+func (escalationJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueWork) }
 
 // reviewersJob attends to every pending call, after a change of who can review.
 type reviewersJob struct {
@@ -26,7 +28,7 @@ type reviewersJob struct {
 }
 
 func (reviewersJob) Kind() string                 { return "reviewers" }
-func (reviewersJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueDeadlines) }
+func (reviewersJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueWork) }
 
 // reviewersSetting names the latest such change. Only its jobs go through the calls.
 const reviewersSetting = "reviewers_change"

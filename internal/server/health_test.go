@@ -90,7 +90,7 @@ func TestTroubleIsReportedUntilItEnds(t *testing.T) {
 				CREATE FUNCTION trouble() RETURNS trigger AS $$BEGIN ` + c.failure + `; RETURN NULL; END$$ LANGUAGE plpgsql;
 				CREATE TRIGGER trouble BEFORE ` + c.trigger + ` EXECUTE FUNCTION trouble()`)
 			require.NoError(t, err)
-			m.SetRoles("customer2", "manager") // something to seal
+			m.SetRoles("customer2", "auditor") // something to seal
 
 			m.awaitLog(`msg="not ready" check=` + c.check + ` cause="` + c.cause) // though nobody has asked
 			m.awaitReadyz(http.StatusServiceUnavailable, "not ready: "+c.cause)

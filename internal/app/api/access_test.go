@@ -56,7 +56,7 @@ func TestEveryRouteAsEveryRoleAndScope(t *testing.T) {
 		"POST /calls/{id}/withdraw":            {requester, "", ""},
 		"POST /calls/{id}/claim":               {requester, "", ""},
 		"POST /calls/{id}/outcome":             {requester, "", `{"outcome":"failed"}`},
-		"POST /calls/{id}/comments":            {"409 403 403 | 403 404 403 | 403 404 403 | 403 409 403 | 403 404 403 | 403 404 403", "", `{"text":"Why?"}`},
+		"POST /calls/{id}/comments":            {"409 403 403 | 404 404 403 | 404 404 403 | 403 409 403 | 404 404 403 | 404 404 403", "", `{"text":"Why?"}`},
 		"GET /delegations":                     {"403 200 403 | 403 200 403 | 403 200 403 | 403 200 403 | 403 200 200 | 403 200 403", "", ""},
 		"POST /delegations":                    {nobody, "", `{"to":"director@example.com","until":"` + time.Now().AddDate(0, 0, 2).Format(time.DateOnly) + `"}`},
 		"POST /delegations/{id}/end":           {missing, "", ""},
