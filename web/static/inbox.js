@@ -1,4 +1,4 @@
-// Holds the buttons of a call that nobody can have read yet, and helps with the edit form and with comments.
+// Holds the buttons of a call that nobody can have read yet, and helps with the edit form.
 "use strict";
 /* global forgetDraft, hold, underLeadingClick */
 
@@ -24,23 +24,3 @@ document.addEventListener("DOMContentLoaded", () => {
   document.querySelector(".number:focus")?.select();
 });
 document.getElementById("cancel-edit")?.addEventListener("click", () => editForm.querySelectorAll("[name^='arg.']").forEach(forgetDraft));
-
-// writeComment opens the form for a question or an answer, and reports whether there is one.
-function writeComment() {
-  const ask = document.getElementById("ask");
-  if (!ask?.checkVisibility()) return false;
-  ask.open = true;
-  ask.querySelector("textarea").focus({ preventScroll: true });
-  ask.scrollIntoView({ block: "center" });
-  return true;
-}
-
-document.addEventListener("click", (event) => {
-  if (event.target.closest("#to-comments, #ask:not([open]) summary") && writeComment()) event.preventDefault();
-});
-
-// A question that was typed and not sent stays in sight.
-function showCommentDraft() {
-  if (document.getElementById("comment-text")?.value) document.getElementById("ask").open = true;
-}
-document.addEventListener("DOMContentLoaded", showCommentDraft);

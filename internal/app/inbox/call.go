@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/authz"
 	"countersign/internal/inbox"
-	"countersign/internal/money"
 	"countersign/web/templates"
 )
 
@@ -141,87 +139,6 @@ func resultHeading(c approval.Call) string {
 		return "The answer so far"
 	}
 	return "Result"
-}
-
-// approvalsInWords is empty where any one reviewer will do. Only staff are told of roles.
-func approvalsInWords(in inbox.Inspection) string {
-	c, roles := in.Call, ""
-	if in.Staff {
-		roles = view.Reviewers(c)
-	}
-	switch given := len(c.Approvals()); {
-	case c.Decision != approval.Pending || c.ApprovalsNeeded < 2 && roles == "":
-		return ""
-	case given > 0:
-		return fmt.Sprintf("Approved by %s. Needs %d more%s.", view.Approvers(c), c.ApprovalsNeeded-given, roles)
-	}
-	return fmt.Sprintf("Needs %d%s.", c.ApprovalsNeeded, roles)
-}
-
-func (r reader) totalView(in inbox.Inspection) *templates.TotalView {
-	total := in.Call.Total
-	if total == nil {
-		return nil
-	}
-	v := &templates.TotalView{
-		Amount: money.Of(in.Call).Format(total.Amount), Count: countedInWords(total.Count), Per: total.Value, Since: total.Since,
-		Calls: r.callRows(in.InTotal), More: total.Count - 1 - len(in.InTotal), Taken: "asked for",
-		Closed: total.Closed, Partial: total.Partial,
-	}
-	if in.Call.Revision > 1 {
-		v.Taken = "last edited"
-	}
-	otherCurrency := func(c approval.Call) bool { return c.Currency != "" && c.Currency != in.Call.Currency }
-	if total.Count > 1 && in.Call.Currency != "" && (in.Call.CurrencyVaries || slices.ContainsFunc(in.InTotal, otherCurrency)) {
-		v.Note = "The sum is of the calls in " + in.Call.Currency + ". The count is of all, in any currency."
-	}
-	return v
-}
-
-func countedInWords(calls int) string {
-	if calls == 1 {
-		return "only this call"
-	}
-	return "this call and " + view.Count(calls-1, "other")
-}
-
-func reviewsOf(in inbox.Inspection) []templates.ReviewView {
-	c := in.Call
-	views := make([]templates.ReviewView, len(c.Reviews))
-	for i, r := range c.Reviews {
-		v := templates.ReviewView{Who: r.Reviewer, For: r.For, Reason: r.Reason, Note: r.Note, At: r.At, Void: r.Revision < c.Revision}
-		switch {
-		case r.Action == approval.Reject:
-			v.Did, v.Tone = "rejected it", templates.Bad
-		case r.Action == approval.Edit:
-			v.Did, v.Tone = fmt.Sprintf("edited it to revision %d", r.Revision), templates.Info
-		case c.BelongsTo(r.Reviewer):
-			v.Did, v.Tone = "confirmed it", templates.Good
-		default:
-			v.Did, v.Tone = "approved it", templates.Good
-		}
-		if r.Role != "" && in.Staff {
-			v.Did += ", as " + r.Role
-		}
-		if r.Standing != "" {
-			v.Standing = "Under a standing approval, without reading this call"
-		} else if in.Standing != nil && i == len(c.Reviews)-1 {
-			v.Standing = "With a standing approval for later calls"
-		}
-		if v.Standing != "" && in.Standing != nil {
-			v.StandingURL = view.StandingPath(in.Standing.ID)
-		}
-		views[i] = v
-	}
-	return views
-}
-
-func findingsOf(c approval.Call) []templates.ReviewView {
-	views := make([]templates.ReviewView, len(c.Findings))
-	for i, f := range c.Findings {
-		views[i] = templates.ReviewView{Who: f.Reviewer, For: f.For, Did: findingInWords(f), Tone: templates.Info, Reason: f.Reason, Note: f.Note, At: f.At}
-	}
-	return views
 }
 
 func requesterName(in inbox.Inspection) string {

@@ -140,7 +140,9 @@ func (h Pages) render(c *app.Context, status int, title string, v templates.Inbo
 	v.Live.Stream = r.streamURL(v)
 	return c.Page(status, templates.Page{
 		Title: title, Section: templates.SectionInbox, Panes: true,
-		Styles:  []string{"panes.css", "inbox.css"},
-		Scripts: []string{"live.js", "hold.js", "in-place.js", "inbox.js", "inbox-list.js", "inbox-selection.js", "inbox-offer.js", "inbox-keys.js"},
+		Styles: []string{"panes.css", "inbox.css"},
+		Scripts: []string{
+			"live.js", "hold.js", "in-place.js", "inbox.js", "inbox-comments.js", "inbox-list.js", "inbox-selection.js", "inbox-offer.js", "inbox-keys.js",
+		},
 	}, templates.Inbox(v))
 }

@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"slices"
 	"strings"
 
 	"countersign/internal/approval"
@@ -37,29 +36,4 @@ func (r reader) escalationOf(c approval.Call) *templates.EscalationView {
 		return nil
 	}
 	return &templates.EscalationView{At: c.EscalatesAt, To: strings.Join(rule.To, " or ")}
-}
-
-// movesTeam says where an edit takes a call, or nothing if that stays in its team.
-func movesTeam(before, after approval.Call) string {
-	switch {
-	case before.Team == after.Team:
-		return ""
-	case after.Team == "":
-		return "This change takes the call out of the team “" + before.Team + "”, and into none."
-	case before.Team == "":
-		return "This change moves the call to the team “" + after.Team + "”."
-	}
-	return "This change moves the call from the team “" + before.Team + "” to “" + after.Team + "”."
-}
-
-// withoutHandingOn leaves out loans and standing approvals, of which a customer is not told.
-func withoutHandingOn(c approval.Call) approval.Call {
-	c.Reviews, c.Findings = slices.Clone(c.Reviews), slices.Clone(c.Findings)
-	for i := range c.Reviews {
-		c.Reviews[i].For, c.Reviews[i].Standing = "", ""
-	}
-	for i := range c.Findings {
-		c.Findings[i].For = ""
-	}
-	return c
 }

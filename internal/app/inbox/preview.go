@@ -41,3 +41,16 @@ func previewMark(edited approval.Call) string {
 	}
 	return approval.Hash(shown...)
 }
+
+// movesTeam says where an edit takes a call, or nothing if that stays in its team.
+func movesTeam(before, after approval.Call) string {
+	switch {
+	case before.Team == after.Team:
+		return ""
+	case after.Team == "":
+		return "This change takes the call out of the team “" + before.Team + "”, and into none."
+	case before.Team == "":
+		return "This change moves the call to the team “" + after.Team + "”."
+	}
+	return "This change moves the call from the team “" + before.Team + "” to “" + after.Team + "”."
+}
