@@ -40,7 +40,6 @@ type AuditLogView struct {
 // AuditRow is a call in a list of the log.
 type AuditRow struct {
 	CallRow
-	Team    string
 	Remark  string   // under the summary
 	Answers []string // who reviewed, confirmed or declined it
 }
@@ -109,7 +108,6 @@ type RefusalRow struct {
 type TimelineView struct {
 	CallRow
 	Agent    string
-	Team     string
 	Config   string
 	Notice   Message
 	Steps    []TimelineStep

@@ -193,7 +193,7 @@ func Call(v CallView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = callComments(v.Comments).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = callComments(v.Comments, v.CommentForm).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

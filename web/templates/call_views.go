@@ -64,7 +64,8 @@ type CallView struct {
 	Stranded      bool
 	Total         *TotalView
 	Facts         []Argument
-	Comments      CommentsView
+	Comments      []Comment
+	CommentForm   *CommentForm
 	Reviews       []ReviewView
 	Result        string
 	ResultHeading string
@@ -86,18 +87,13 @@ type EscalationView struct {
 	To   string
 }
 
-// CommentsView is what reviewers and the requester have written to each other. The zero CommentsView is not drawn.
-type CommentsView struct {
-	List []CommentView
-	Form *CommentForm
-}
-
-// CommentView is a question or an answer.
-type CommentView struct {
-	Who       string
-	Requester bool
-	Text      string
-	At        time.Time
+// Comment is a question or an answer.
+type Comment struct {
+	By    string
+	Asked bool   // a reviewer wrote it
+	Mark  string // says who that is, to a reader on the other side
+	Text  string
+	At    time.Time
 }
 
 // CommentForm asks the requester, or answers the reviewers.

@@ -116,20 +116,12 @@ type CardView struct {
 // Thread is the questions that people asked about a request, and the requester's answers.
 type Thread struct {
 	ID        string // of its element
-	Comments  []ThreadComment
+	Comments  []Comment
 	News      string // for screen readers: the question that waits
 	URL       string // takes an answer
 	Questions int    // how many there were when the form was drawn
 	Answer    Input
 	Closed    bool // the request is decided, so its form only keeps what was not sent
-}
-
-// ThreadComment is a question or an answer.
-type ThreadComment struct {
-	By    string
-	Asked bool // a reviewer wrote it
-	Text  string
-	At    time.Time
 }
 
 // Remark is what a person said to the requester.

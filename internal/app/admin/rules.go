@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"countersign/internal/account"
 	"countersign/internal/app"
@@ -58,7 +57,7 @@ func describeRule(p *policy.Snapshot, r config.Rule) templates.RuleView {
 		When: p.Config.Written(r.When), Reason: p.Config.Written(r.Reason),
 	}
 	if r.Total != nil {
-		v.Per, v.Within = p.Config.Written(r.Total.Per), spanInWords(r.Total.Within)
+		v.Per, v.Within = p.Config.Written(r.Total.Per), view.Span(r.Total.Within)
 	}
 	if r.Approvals > 1 {
 		v.Terms = append(v.Terms, fmt.Sprintf("%d approvals", r.Approvals))
@@ -69,28 +68,15 @@ func describeRule(p *policy.Snapshot, r config.Rule) templates.RuleView {
 	if r.TTL == config.Never {
 		v.Terms = append(v.Terms, "never expires")
 	} else if r.TTL > 0 {
-		v.Terms = append(v.Terms, "expires after "+spanInWords(r.TTL))
+		v.Terms = append(v.Terms, "expires after "+view.Span(r.TTL))
 	}
 	if r.Escalate != nil {
-		v.EscalateTo, v.EscalateAfter = strings.Join(r.Escalate.To, " and "), spanInWords(r.Escalate.After)
+		v.EscalateTo, v.EscalateAfter = strings.Join(r.Escalate.To, " and "), view.Span(r.Escalate.After)
 	}
 	if r.Standing != nil {
-		v.StandingPer, v.StandingMax = p.Config.Written(r.Standing.Per), spanInWords(r.Standing.Max)
+		v.StandingPer, v.StandingMax = p.Config.Written(r.Standing.Per), view.Span(r.Standing.Max)
 	}
 	return v
-}
-
-func spanInWords(d time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case d > day && d%day == 0:
-		return fmt.Sprintf("%d days", d/day)
-	case d%time.Hour == 0:
-		return fmt.Sprintf("%d h", d/time.Hour)
-	case d%time.Minute == 0:
-		return fmt.Sprintf("%d min", d/time.Minute)
-	}
-	return d.String()
 }
 
 // describeRole asks the policy, so that what a role inherits is included.

@@ -52,7 +52,7 @@ roles:
   lead: {approve: [{tools: [issue_refund], teams: ["eu-*"]}, {tools: [issue_refund], up_to: 100}]}`)
 	page := pagetest.SignedIn(t, s, "admin").Get("/admin/rules").Text()
 	for _, want := range []string{
-		"Escalates to director after 4 h, or at once if nobody can decide.", "Permits a standing approval for the same args.order", "for up to 7 days",
+		"Escalates to director after 4 hours, or at once if nobody can decide.", "Permits a standing approval for the same args.order", "for up to 7 days",
 		"The tool issue_refund {{ facts.region }}", "The agent billing finance",
 		"Approve issue_refund in team eu up to 20,000.00 EUR", "Lend this role to a colleague who is eu-manager or us-manager or deputy",
 		"Approve issue_refund in teams matching eu-* Approve issue_refund up to 100.00 EUR", // no limit in some teams hides no other grant

@@ -86,9 +86,9 @@ func resultsView(path string, f filterForm, found audit.Found, detail describer)
 	}
 	for i, c := range found.Calls {
 		p := found.Versions.Of(c)
-		v.Rows = append(v.Rows, templates.AuditRow{Remark: remarkOn(found, i), Team: c.Team, Answers: answersTo(c), CallRow: templates.CallRow{
+		v.Rows = append(v.Rows, templates.AuditRow{Remark: remarkOn(found, i), Answers: answersTo(c), CallRow: templates.CallRow{
 			URL: timelinePath(c.ID), Title: p.ToolTitle(c.Tool), Summary: detail(p, c), Amount: money.Of(c).Format(c.Amount),
-			Requester: c.Requester, Decision: c.Decision, Outcome: c.Outcome, At: c.RequestedAt,
+			Requester: c.Requester, Team: c.Team, Decision: c.Decision, Outcome: c.Outcome, At: c.RequestedAt,
 		}})
 	}
 	return v
@@ -107,12 +107,10 @@ func remarkOn(found audit.Found, row int) string {
 // answersTo says who answered a call. What its own requester does is no review.
 func answersTo(c approval.Call) (lines []string) {
 	for _, r := range c.Reviews {
-		line := "Reviewed by " + r.Reviewer
+		line := "Reviewed by " + view.Person(r.Reviewer, r.For)
 		switch {
 		case r.Standing != "":
 			line = "Under a standing approval by " + r.Reviewer
-		case r.For != "":
-			line += " for " + r.For
 		case r.Reviewer == c.Requester:
 			line = ownAnswer(r.Action) + " by the requester"
 		case c.BelongsTo(r.Reviewer):
@@ -124,7 +122,7 @@ func answersTo(c approval.Call) (lines []string) {
 	}
 	for _, f := range c.Findings {
 		if f.For != "" {
-			lines = append(lines, "Outcome recorded by "+f.Reviewer+" for "+f.For)
+			lines = append(lines, "Outcome recorded by "+view.Person(f.Reviewer, f.For))
 		}
 	}
 	return lines

@@ -20,14 +20,11 @@ func (r reader) thread(c approval.Call, query string) templates.Thread {
 		return templates.Thread{}
 	}
 	v := templates.Thread{ID: threadID(c), URL: view.CallPath(c.ID) + "/answer" + query, Closed: c.Decision != approval.Pending}
-	for _, m := range c.Comments {
-		comment := templates.ThreadComment{By: m.By, Asked: !c.BelongsTo(m.By), Text: m.Text, At: m.At}
+	v.Comments = view.Comments(c, r.actor.Email)
+	for _, comment := range v.Comments {
 		if comment.Asked {
 			v.Questions++
-		} else if m.By == r.actor.Email {
-			comment.By = "You"
 		}
-		v.Comments = append(v.Comments, comment)
 	}
 	// Each answer has a draft of its own, so one that has arrived does not come back into the field.
 	draft := fmt.Sprint("answer ", c.ID, " ", len(c.Comments)-v.Questions)

@@ -67,7 +67,10 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 		Staff: in.Staff, Warning: view.Warning(c, in.Staff), ReasonHeading: reasonHeading(c), Reason: view.Reason(c), Reviewers: approvalsInWords(in),
 		Facts: view.Fields(approval.Arguments(c.Facts)), Total: r.totalView(in), Reviews: append(reviewsOf(in), findingsOf(c)...),
 		Siblings: r.callRows(in.Siblings), Recent: r.callRows(in.Recent), Request: view.Request(c), Correction: r.correctionOf(in),
-		Comments: r.commentsOf(in),
+		Comments: view.Comments(c, r.actor.Email),
+	}
+	if in.CanComment && (len(c.Comments) > 0 || !c.BelongsTo(r.actor.Email)) { // a requester only answers
+		v.CommentForm = r.commentForm(c)
 	}
 	if in.Staff {
 		v.Rule, v.Escalation, v.Stranded = c.Rule, r.escalationOf(c), c.Stranded && c.Decision == approval.Pending

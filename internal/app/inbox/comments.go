@@ -6,7 +6,6 @@ import (
 	"countersign/internal/app"
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
-	"countersign/internal/inbox"
 	"countersign/web/templates"
 )
 
@@ -29,7 +28,7 @@ func (h Pages) refuseComment(c *app.Context, status int, refusal *approval.Error
 	if err != nil {
 		return err
 	}
-	form := v.Call.Comments.Form
+	form := v.Call.CommentForm
 	if form == nil || r.isCustomerOf(in.Call) {
 		return h.showCall(c, status, approval.Errorf(refusal.Code, "What you wrote was not sent. %s", refusal.Message))
 	}
@@ -39,19 +38,14 @@ func (h Pages) refuseComment(c *app.Context, status int, refusal *approval.Error
 	return h.renderBesideList(c, status, v.Call.CallRow, v)
 }
 
-func (r reader) commentsOf(in inbox.Inspection) (v templates.CommentsView) {
-	c, written := in.Call, 0
+func (r reader) commentForm(c approval.Call) *templates.CommentForm {
+	written := 0
 	for _, comment := range c.Comments {
-		v.List = append(v.List, templates.CommentView{Who: comment.By, Requester: c.BelongsTo(comment.By), Text: comment.Text, At: comment.At})
 		if comment.By == r.actor.Email {
 			written++
 		}
 	}
-	own := c.BelongsTo(r.actor.Email)
-	if !in.CanComment || own && len(c.Comments) == 0 {
-		return v
-	}
-	v.Form = &templates.CommentForm{
+	v := &templates.CommentForm{
 		URL: r.url(view.CallPath(c.ID) + "/ask"), Written: written, Opener: "Ask the requester", Send: "Send question",
 		Text: templates.Input{
 			ID: "comment-text", Name: "text", Label: "Your question to " + c.Requester, Required: true,
@@ -59,9 +53,9 @@ func (r reader) commentsOf(in inbox.Inspection) (v templates.CommentsView) {
 			Draft: c.ID + " comment " + strconv.Itoa(written), // so that it lasts until it is sent
 		},
 	}
-	if own {
-		v.Form.Open, v.Form.Opener, v.Form.Send = c.AwaitsAnswer(), "Answer", "Send answer"
-		v.Form.Text.Label, v.Form.Text.Hint = "Your answer", "The reviewers see it. The AI model does not. Your request keeps waiting."
+	if c.BelongsTo(r.actor.Email) {
+		v.Open, v.Opener, v.Send = c.AwaitsAnswer(), "Answer", "Send answer"
+		v.Text.Label, v.Text.Hint = "Your answer", "The reviewers see it. The AI model does not. Your request keeps waiting."
 	}
 	return v
 }

@@ -70,7 +70,7 @@ func (r reader) offerTerms(typed typedTerms, o inbox.Offer) (templates.OfferTerm
 	}
 	s, refusal := r.readTerms(typed, o)
 	if refusal == nil {
-		v.Terms, v.Lasts, v.Shown = r.termsInWords(s), spanInWords(lengthOf(s)), termsMark(s)
+		v.Terms, v.Lasts, v.Shown = r.termsInWords(s), view.Span(lengthOf(s)), termsMark(s)
 	}
 	return v, refusal
 }

@@ -68,7 +68,7 @@ func (r reader) readTerms(t typedTerms, o inbox.Offer) (approval.Standing, *appr
 	}
 	lasts, err := config.ParseDuration(t.lasts)
 	if err != nil || lasts == 0 || lasts > o.Longest {
-		return refuse(lastsField, "Choose a time of at most %s.", spanInWords(o.Longest))
+		return refuse(lastsField, "Choose a time of at most %s.", view.Span(o.Longest))
 	}
 	s.Until = s.GivenAt.Add(lasts)
 	return s, nil
@@ -111,19 +111,7 @@ func (r reader) termsInWords(s approval.Standing) templates.Terms {
 func spanOptions(longest time.Duration) (options []templates.Option) {
 	usual := []time.Duration{15 * time.Minute, time.Hour, 4 * time.Hour, 8 * time.Hour, day, 3 * day, 7 * day, 30 * day}
 	for _, span := range append(slices.DeleteFunc(usual, func(d time.Duration) bool { return d >= longest }), longest) {
-		options = append(options, templates.Option{Value: config.SpellDuration(span), Label: spanInWords(span)})
+		options = append(options, templates.Option{Value: config.SpellDuration(span), Label: view.Span(span)})
 	}
 	return options
-}
-
-func spanInWords(d time.Duration) string {
-	switch {
-	case d > day && d%day == 0:
-		return view.Count(int(d/day), "day")
-	case d%time.Hour == 0:
-		return view.Count(int(d/time.Hour), "hour")
-	case d%time.Minute == 0:
-		return view.Count(int(d/time.Minute), "minute")
-	}
-	return d.String()
 }
