@@ -20,3 +20,13 @@ function showCommentDraft() {
   if (document.getElementById("comment-text")?.value) document.getElementById("ask").open = true;
 }
 document.addEventListener("DOMContentLoaded", showCommentDraft);
+
+// It also stays when a colleague decides first, and the call is drawn again without the form.
+document.addEventListener("live:part", ({ target, detail: { part } }) => {
+  const text = target.querySelector("#comment-text");
+  const inUse = text && (text.value || text === document.activeElement);
+  if (!inUse || part.querySelector("#ask")) return;
+  const comments = part.querySelector("#comments");
+  comments.hidden = false;
+  comments.append(text.closest("#ask").cloneNode(true));
+});

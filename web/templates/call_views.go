@@ -103,7 +103,7 @@ type CommentForm struct {
 	Open    bool
 	Opener  string
 	Text    Input
-	Send    string
+	Send    string // empty if the form only keeps what was not sent
 }
 
 // RequestView is what an HTTP tool is sent.

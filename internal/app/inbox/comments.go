@@ -21,19 +21,24 @@ func (h Pages) comment(c *app.Context) error {
 	return c.GoTo(placeOf(c).url(view.CallPath(call.ID)) + "#comments")
 }
 
-// refuseComment shows the form again, open and with what was typed.
+// refuseComment shows the form again with what was typed, even if the call takes no more comments.
 func (h Pages) refuseComment(c *app.Context, status int, refusal *approval.Error) error {
 	r := readerOf(c)
 	v, in, err := h.openCall(c)
 	if err != nil {
 		return err
 	}
-	form := v.Call.CommentForm
-	if form == nil || r.isCustomerOf(in.Call) {
-		return h.showCall(c, status, approval.Errorf(refusal.Code, "What you wrote was not sent. %s", refusal.Message))
+	notSent := approval.Errorf(refusal.Code, "What you wrote was not sent. %s", refusal.Message)
+	if r.isCustomerOf(in.Call) {
+		return h.Requester.ShowRequest(c, status, notSent)
 	}
+	form := r.commentForm(in.Call)
 	form.Open, form.Text.Autofocus = true, true
-	form.Text.Value, form.Text.Error = c.Posted("text"), refusal.Message
+	form.Text.Value, form.Text.Error = c.Posted("text"), notSent.Message
+	if !in.CanComment {
+		form.Send, form.Text.Hint = "", "You can still copy it."
+	}
+	v.Call.CommentForm = form
 	v.Actions.Words, v.Actions.Offer = r.wordsFor(in, nil, nil), r.offerView(in, nil, nil)
 	return h.renderBesideList(c, status, v.Call.CallRow, v)
 }

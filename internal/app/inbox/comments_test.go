@@ -49,7 +49,8 @@ func TestAskingAndAnsweringWithoutJavaScript(t *testing.T) {
 	s.Decide("eu2", call.ID, apptest.Reject(""))
 	late := ask(eu, "2", "Too late")
 	assert.Equal(t, http.StatusConflict, late.Status)
-	assert.Regexp(t, `What you wrote was not sent\. [^.]*eu2@example`, late.Text())
+	assert.Regexp(t, `Too late What you wrote was not sent\. [^.]*eu2@example`, late.Text())
+	assert.NotContains(t, late.Text(), "Send question")
 }
 
 func TestAnAnswerArrivesWhileTheReviewerTypes(t *testing.T) {
@@ -85,4 +86,14 @@ func TestAnAnswerArrivesWhileTheReviewerTypes(t *testing.T) {
 	decided := s.Finished(call.ID)
 	assert.Equal(t, "Fine by me", decided.Reviews[0].Reason)
 	assert.Len(t, decided.Comments, 3)
+
+	waitForCall(tab, other)
+	tab.Click("#to-comments")
+	tab.Press("Of the b")
+	s.Decide("eu2", other.ID, apptest.Reject(""))
+	tab.WaitText("Rejected by eu2@example.com")
+	tab.Press("ack?")
+	tab.Leave(func() { tab.Press(kb.Enter, chromedp.ModifierCtrl) })
+	tab.WaitText("What you wrote was not sent.")
+	assert.Equal(t, "Of the back?", browser.Eval[string](tab, `document.getElementById("comment-text").value`))
 }
