@@ -58,7 +58,7 @@ type StandingView struct {
 // StandingListView is a page of standing approvals.
 type StandingListView struct {
 	List      []StandingView
-	BackURL   string
+	Back      Tab
 	FirstURL  string
 	NextURL   string
 	EmptyHead string

@@ -99,7 +99,7 @@ func (r reader) offerView(in inbox.Inspection, form url.Values, refusal *approva
 		Uses: field(usesField, "Number of uses", typed.uses), Lasts: field(lastsField, "For the next", typed.lasts), Spans: spanOptions(o.Longest),
 	}
 	if o.UpTo != "" {
-		v.UpTo = field(upToField, "Each up to, in "+cmp.Or(o.Currency, "its own unit"), typed.upTo)
+		v.UpTo = field(upToField, "Each up to ("+cmp.Or(o.Currency, "its own unit")+")", typed.upTo)
 	}
 	switch {
 	case action != approveStanding:

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -19,9 +20,21 @@ func (r reader) rulesPermitStanding() bool {
 	return slices.ContainsFunc(r.policy.Config.Rules, func(rule config.Rule) bool { return rule.Standing != nil })
 }
 
+// givesStanding reports whether a rule permits the reader to give a standing approval, by authority of their own.
+func (r reader) givesStanding() bool {
+	roles, own := r.policy.Roles, approval.Actor{Roles: r.actor.Roles}
+	tools := roles.ToolsInCharge(own, r.toolsOf(slices.Collect(maps.Keys(r.policy.Config.Agents))))
+	return slices.ContainsFunc(r.policy.Config.Rules, func(rule config.Rule) bool {
+		if rule.Standing == nil || len(rule.Reviewers) > 0 && !roles.HoldsAny(own.Roles, rule.Reviewers) {
+			return false
+		}
+		return slices.ContainsFunc(tools, func(tool string) bool { return approval.MatchAny(rule.Tools, tool) })
+	})
+}
+
 // hasStandingApprovals reports whether their list could hold anything for the reader.
 func (r reader) hasStandingApprovals() bool {
-	return r.rulesPermitStanding() && (r.policy.Roles.MayApproveAny(r.actor.Roles) || r.policy.Roles.Audits(r.actor))
+	return r.rulesPermitStanding() && (r.policy.Roles.Audits(r.actor) || r.givesStanding())
 }
 
 func (h Pages) standingList(c *app.Context) error {
@@ -41,8 +54,9 @@ func (h Pages) standingList(c *app.Context) error {
 		}
 		v.List = append(v.List, one)
 	}
+	v.Back = templates.Tab{Label: "Decision log", URL: "/audit"}
 	if app.HasInbox(r.policy, r.actor) {
-		v.BackURL = "/inbox"
+		v.Back = templates.Tab{Label: "Inbox", URL: "/inbox"}
 	}
 	if after != "" {
 		v.FirstURL, v.EmptyHead, v.EmptyText = view.StandingPath(""), "This is the end of the list", "Go back to the first page."
@@ -57,12 +71,12 @@ func (r reader) whyNoStanding() string {
 	switch {
 	case !r.rulesPermitStanding():
 		return "No rule permits one. Whoever keeps the rules can add “standing” to those whose calls repeat."
-	case r.policy.Roles.MayApproveAny(r.actor.Roles):
+	case r.givesStanding():
 		return "When you keep approving the same thing, open “and the same for…” under Approve. Where the rule permits it, later calls like that one then need no review."
 	case r.policy.Roles.Audits(r.actor):
 		return "Those that reviewers give are listed here while they last. The log has those that are over."
 	}
-	return "Giving or revoking one takes authority of your own. A loan is not enough."
+	return "No rule permits you to give one. A loan or an escalation is not enough."
 }
 
 func (h Pages) standingPage(c *app.Context) error {

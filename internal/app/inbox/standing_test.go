@@ -179,3 +179,12 @@ func TestOnlyItsOwnButtonGivesAStandingApproval(t *testing.T) {
 	assert.Equal(t, pagetest.PageOfCall(used), tab.Path())
 	assert.Empty(t, openStanding(s))
 }
+
+func TestOnlyThoseWhoCouldGiveOneAreLedToStandingApprovals(t *testing.T) {
+	t.Parallel()
+	s := apptest.NewTeams(t, dbtest.SQLite(t), `roles: {deputy: {approve: [{tools: [send_email]}]}}`)
+	s.Lend("eu", "deputy", time.Hour)
+	for name, led := range map[string]bool{"eu": true, "auditor": true, "deputy": false, "director": false, "customer": false} {
+		assert.Equal(t, led, strings.Contains(pagetest.SignedIn(t, s, name).Get("/inbox").Body, "standing-link"), name)
+	}
+}
