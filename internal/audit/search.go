@@ -19,9 +19,10 @@ var standingID = regexp.MustCompile(`^standing_[0-9a-f]{32}$`)
 // Query chooses a page of the log.
 type Query struct {
 	Filter
-	Text  string
-	Whole bool   // leave out the calls that have the text only within a longer word or number
-	After string // an earlier page's Next
+	Text       string
+	Whole      bool   // leave out the calls that have the text only within a longer word or number
+	NoStanding bool   // leave out the calls that a standing approval let through
+	After      string // an earlier page's Next
 }
 
 // Found is a page of calls, newest first. It may be short, or empty, and still have a Next.
@@ -73,7 +74,7 @@ func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Fou
 
 func (l *Log) search(ctx context.Context, v Versions, q Query) (store.Search, error) {
 	filter, err := l.spelled(ctx, v, q.Filter)
-	return store.Search{LogFilter: filter, Lens: store.LensAll, After: q.After, Limit: pageSize, Window: window}, err
+	return store.Search{LogFilter: filter, Lens: store.LensAll, NoStanding: q.NoStanding, After: q.After, Limit: pageSize, Window: window}, err
 }
 
 // Entry is an event of the log, for showing.

@@ -41,13 +41,14 @@ type Band struct {
 // so its cost does not grow with the log.
 type Search struct {
 	approval.LogFilter
-	Lens      Lens
-	Requester string
-	Standing  string // only with LensAll
-	Series    []Band // only allowed calls in a band, whose requester made another within a day
-	After     string // an earlier Found's Next
-	Limit     int
-	Window    int
+	Lens       Lens
+	Requester  string
+	Standing   string // only with LensAll
+	NoStanding bool   // leave out the calls that a standing approval let through
+	Series     []Band // only allowed calls in a band, whose requester made another within a day
+	After      string // an earlier Found's Next
+	Limit      int
+	Window     int
 }
 
 // Found is a page of a search. It may be short and still have a Next.
@@ -173,6 +174,9 @@ func (s Search) narrow(byReviewer bool, args *params) string {
 		if !byReviewer {
 			where += ` AND EXISTS (SELECT 1 FROM call_reviewers r WHERE r.reviewer = ` + reviewer + ` AND r.requested_at = calls.requested_at AND r.id = calls.id)`
 		}
+	}
+	if s.NoStanding {
+		where += ` AND standing || '' = ''`
 	}
 	if len(s.Series) > 0 {
 		where += ` AND ` + inBand("calls", s.Series, args) + fmt.Sprintf(` AND (

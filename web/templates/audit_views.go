@@ -35,6 +35,8 @@ type AuditLogView struct {
 	AsTextURL string // the same search, within calls
 	Exports   []ExportFormat
 	Results   AuditResultsView
+
+	WithStandingURL string // set if the list leaves out calls under a standing approval
 }
 
 // AuditRow is a call in a list of the log.
@@ -74,6 +76,7 @@ type ListHead struct {
 	List   string
 	Title  string
 	About  string
+	Link   Tab // to a related page
 	Period [2]Input
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/app"
+	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/audit"
 	"countersign/web/templates"
@@ -47,6 +48,9 @@ func (h Pages) accessPage(c *app.Context) error {
 	v := templates.AccessView{Pager: pagerOf(accessPath, f, next), ListHead: templates.ListHead{
 		Path: accessPath, List: list.name, Title: list.label, About: list.about, Period: f.period(),
 	}, Problem: f.problem()}
+	if list.name == "standing" {
+		v.Link = standingInForce()
+	}
 	for _, l := range lists {
 		v.Lists = append(v.Lists, templates.Tab{Label: l.label, URL: withQuery(accessPath, f.values, "list", l.name), Current: l.name == list.name})
 	}
@@ -54,6 +58,10 @@ func (h Pages) accessPage(c *app.Context) error {
 		v.Rows = append(v.Rows, accessRow(e))
 	}
 	return h.render(c, f.status(), "Access log", templates.AuditAccess(v))
+}
+
+func standingInForce() templates.Tab {
+	return templates.Tab{Label: "The standing approvals that are in force", URL: view.StandingPath("")}
 }
 
 func accessRow(e audit.Entry) templates.AccessRow {

@@ -124,6 +124,9 @@ func (h Pages) exceptionsPage(c *app.Context) error {
 	if kind == audit.JustUnder && len(found.Bands) == 0 {
 		v.Results.EmptyText = "No rule compares an amount with a number, so there is no threshold to stay under."
 	}
+	if kind == audit.ByStanding {
+		v.Link = standingInForce()
+	}
 	if c.FromHTMX() {
 		return c.Part(f.status(), templates.AuditResults(v.Results))
 	}

@@ -25,7 +25,7 @@ type filterForm struct {
 // refusal of a field for the form to show.
 func readFilterForm(c *app.Context, load func(audit.Query) error, names ...string) (f filterForm, err error) {
 	f.values = pick(c.QueryParams(), names...)
-	f.query = audit.Query{Text: f.values.Get("q"), Whole: f.values.Has("whole"), After: c.QueryParam("after")}
+	f.query = audit.Query{Text: f.values.Get("q"), Whole: f.values.Has("whole"), NoStanding: f.values.Get("standing") == "no", After: c.QueryParam("after")}
 	if f.query.Filter, err = audit.ParseFilter(f.values); err == nil {
 		err = load(f.query)
 	}

@@ -27,7 +27,7 @@ func (h Pages) logPage(c *app.Context) error {
 	f, err := readFilterForm(c, func(q audit.Query) (err error) {
 		found, err = h.Audit.Search(c.Ctx(), c.Actor, q)
 		return err
-	}, "q", "from", "to", "agent", "tool", "decision", "reviewer", "team", "whole")
+	}, "q", "from", "to", "agent", "tool", "decision", "reviewer", "team", "whole", "standing")
 	if err != nil {
 		return err
 	}
@@ -56,6 +56,9 @@ func (h Pages) logPage(c *app.Context) error {
 	}
 	if found.Versions.HaveTeams() || f.values.Has("team") {
 		v.Team = new(f.input("team", "Team"))
+	}
+	if f.query.NoStanding {
+		v.WithStandingURL = withQuery("/audit", f.values, "standing", "")
 	}
 	v.AsTextURL = withQuery("/audit", f.values, "q", `"`+found.Requester+`"`)
 	return h.render(c, f.status(), "Decision log", templates.AuditLog(v))

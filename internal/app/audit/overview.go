@@ -82,7 +82,7 @@ func statsOf(o audit.Overview) []templates.Stat {
 		{Label: "Median time to decide", Value: median, Hint: figure(t[approval.Expired]) + " expired undecided"},
 	}
 	if n := t[approval.UnderStanding]; n > 0 {
-		stats = append(stats, templates.Stat{Label: "Approved ahead", Value: figure(n), Hint: percent(n, all) + " of calls, under a standing approval"})
+		stats = append(stats, templates.Stat{Label: "Under a standing approval", Value: figure(n), Hint: percent(n, all) + " of calls"})
 	}
 	return stats
 }
@@ -177,11 +177,20 @@ func callsChart(o audit.Overview) templates.ColumnChart {
 		first = first.AddDate(0, 0, step)
 	}
 	for _, part := range partsOf(o.Total, audit.Counted()...) {
-		part.URL = withQuery("/audit", periodOf(o.First, o.Last), "decision", string(part.Decision))
-		if part.Decision == approval.UnderStanding {
-			part.URL = withQuery(exceptionsPath, periodOf(o.First, o.Last), "list", string(audit.ByStanding))
-		}
+		part.URL = listOf(o, part.Decision)
 		chart.Totals = append(chart.Totals, part)
 	}
 	return chart
+}
+
+// listOf returns the address of the very calls that the overview counts under a decision.
+func listOf(o audit.Overview, d approval.Decision) string {
+	period := periodOf(o.First, o.Last)
+	switch {
+	case d == approval.UnderStanding:
+		return withQuery(exceptionsPath, period, "list", string(audit.ByStanding))
+	case d == approval.Approved && o.Total[approval.UnderStanding] > 0:
+		period.Set("standing", "no")
+	}
+	return withQuery("/audit", period, "decision", string(d))
 }

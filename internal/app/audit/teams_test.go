@@ -1,7 +1,9 @@
 package audit_test
 
 import (
+	"html"
 	"net/http"
+	"regexp"
 	"testing"
 	"time"
 
@@ -74,13 +76,19 @@ func TestTheRecordOfTeams(t *testing.T) {
 			"/audit/calls/" + ids["settled"]:   `Settled as failed by deputy@example.com for us@example.com`,
 			"/audit/calls/" + ids["escalated"]: `Escalated to director, because no enabled person could approve it. Needs now 1 approval, from the role .* or director`,
 			"/audit":                           `Team us Outcome recorded by deputy@example.com for us@example.com .* Reviewed by deputy@example.com for us@example.com .* Under a standing approval by eu@example.com`,
-			"/audit/overview": `Calls 6 .* Held for a person 3 50% of calls; 1 pending Approved unchanged 100% of 2 that .* Approved ahead 2 33% of calls, under a standing approval .* ` +
+			"/audit/overview": `Calls 6 .* Held for a person 3 50% of calls; 1 pending Approved unchanged 100% of 2 that .* Under a standing approval 2 33% of calls .* ` +
 				`Under 10 s 1 10 s.–.1.min 1 .* large 100% 2 approved · 2 more under a standing approval`,
 			"/audit/access":               `standing.ended eu2@example.com Revoked .* delegation.ended .* delegation.given us@example.com .* standing.given eu@example.com .* user.added`,
 			"/audit/access?list=loans":    `When delegation.ended us@example.com .* delegation.given us@example.com us@example.com lent us-manager to deputy@example.com`,
 			"/audit/export?format=access": `(?s)standing.given.*delegation.given.*delegation.ended.*standing.ended`,
 		} {
 			assert.Regexp(t, want, auditor.Get(path).Text(), path)
+		}
+		approved := regexp.MustCompile(`href="([^"]+)">Approved <strong>2<`).FindStringSubmatch(auditor.Get("/audit/overview").Body)
+		require.NotNil(t, approved)
+		assert.Equal(t, []string{ids["lent"], ids["given"]}, listed(auditor, html.UnescapeString(approved[1])))
+		for _, path := range []string{"/audit/access?list=standing", "/audit/exceptions?list=standing"} {
+			assert.Contains(t, auditor.Get(auditor.Get(path).Link("related")).Text(), "Decision log Standing approvals")
 		}
 		assert.NotContains(t, auditor.Get("/audit/access?list=loans").Text(), "user.added")
 		assert.Equal(t, http.StatusNotFound, auditor.Get("/audit/access?list=other").Status)
