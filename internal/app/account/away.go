@@ -43,7 +43,7 @@ func (h Pages) awayView(c *app.Context, form templates.LoanForm) (v templates.Aw
 func (h Pages) lend(c *app.Context) error {
 	form := templates.LoanForm{To: c.Posted("to"), From: c.Posted("from"), Until: c.Posted("until"), Zone: c.Posted("zone")}
 	var loan approval.Loan
-	asked, err := readLoan(form)
+	asked, err := readLoan(form, h.Inbox.Now())
 	if err == nil {
 		loan, err = h.Engine.Lend(c.Ctx(), c.Actor, asked)
 	}
@@ -52,12 +52,17 @@ func (h Pages) lend(c *app.Context) error {
 	} else if err != nil {
 		return err
 	}
-	lastDay := asked.Until.AddDate(0, 0, -1)
-	return c.Done("/account", loan.To+" can decide for you until the end of "+lastDay.Format("2 January 2006")+" ("+lastDay.Location().String()+").")
+	return c.Done("/account", loan.To+" can decide for you "+periodInWords(loan, asked.Until.Location())+".")
+}
+
+func periodInWords(l approval.Loan, zone *time.Location) string {
+	const layout = "2 January 2006, 15:04"
+	lastMoment := l.Until.Add(-time.Second)
+	return "from " + l.From.In(zone).Format(layout) + " until " + lastMoment.In(zone).Format(layout) + " (" + zone.String() + ")"
 }
 
 // readLoan turns days into times: from the midnight before the first to the one after the last.
-func readLoan(form templates.LoanForm) (asked engine.NewLoan, err error) {
+func readLoan(form templates.LoanForm, now time.Time) (asked engine.NewLoan, err error) {
 	name := cmp.Or(strings.TrimSpace(form.Zone), "UTC")
 	zone, err := time.LoadLocation(name)
 	if err != nil || zone == time.Local {
@@ -73,8 +78,21 @@ func readLoan(form templates.LoanForm) (asked engine.NewLoan, err error) {
 	if err != nil {
 		return asked, approval.Errorf(approval.BadRequest, "Give the last day, as year-month-day.").At("until")
 	}
-	asked.Until = last.AddDate(0, 0, 1)
+	if asked.From.Before(now) {
+		asked.From = now.In(zone)
+	}
+	asked.Until = withinLimit(asked.From, last.AddDate(0, 0, 1))
 	return asked, nil
+}
+
+// withinLimit ends a loan early by the hour that a change of the clocks would take it over the limit.
+func withinLimit(from, until time.Time) time.Time {
+	limit := from.Add(approval.LongestLoan)
+	limitByCalendar := from.AddDate(0, 0, int(approval.LongestLoan/(24*time.Hour)))
+	if until.After(limit) && !until.After(limitByCalendar) {
+		return limit
+	}
+	return until
 }
 
 func (h Pages) endOwnLoan(c *app.Context) error {

@@ -73,6 +73,22 @@ func TestARefusedLoanComesBackAtItsField(t *testing.T) {
 	assert.Equal(t, until+" 23:59:59", loans[0].Until.Add(-time.Second).UTC().Format(time.DateTime))
 }
 
+func TestALoanOfNinetyDaysAcrossAChangeOfTheClocks(t *testing.T) {
+	t.Parallel()
+	s := apptest.NewTeams(t, dbtest.SQLite(t))
+	first := time.Date(time.Now().Year(), time.September, 1, 0, 0, 0, 0, time.UTC)
+	if time.Until(first) < 24*time.Hour {
+		first = first.AddDate(1, 0, 0)
+		s.Advance(48 * time.Hour) // so that it begins within a year
+	}
+	eu, year := pagetest.SignedIn(t, s, "eu"), first.Format("2006")
+	lend := func(last string) pagetest.Reply {
+		return eu.Post("/account/loans", "to", apptest.Email("us"), "from", year+"-09-01", "until", year+last, "zone", "Europe/Berlin")
+	}
+	assert.Contains(t, lend("-11-30").Text(), "at most 90 days")
+	assert.Contains(t, eu.Follow(lend("-11-29")).Text(), "from 1 September "+year+", 00:00 until 29 November "+year+", 22:59 (Europe/Berlin).")
+}
+
 func TestBrowserLendsForDaysInItsOwnZoneAndEndsIt(t *testing.T) {
 	t.Parallel()
 	s := apptest.NewTeams(t, dbtest.SQLite(t))
@@ -93,6 +109,11 @@ func TestBrowserLendsForDaysInItsOwnZoneAndEndsIt(t *testing.T) {
 	tab.Choose("#until", last)
 	tab.Leave(send)
 	pagetest.Inspect(tab, "away", "deputy@example.com decides for you")
+
+	tab.Back() // to the form as it was sent, which makes no second loan
+	tab.Wait(`document.getElementById("until").value === "` + last + `"`)
+	tab.Leave(send)
+	tab.WaitText("deputy@example.com decides for you")
 
 	loans := openLoans(s)
 	require.Len(t, loans, 2)
