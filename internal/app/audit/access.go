@@ -70,6 +70,9 @@ func accessRow(e audit.Entry) templates.AccessRow {
 		return row
 	}
 	row.Who, row.Subject, row.Detail = e.Event.Actor, e.Event.Subject, e.Event.Detail
+	if row.Subject == row.Who {
+		row.Subject = ""
+	}
 	if e.CallID != "" {
 		row.URL = timelinePath(e.CallID)
 	} else if s, ok := standingOf(*e.Event); ok && s.CallID != "" {
