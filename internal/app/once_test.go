@@ -101,8 +101,8 @@ func TestEveryFormIsSentOnce(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {
-		if name := filepath.Base(file); strings.HasPrefix(name, "chat") || name == "decide.templ" {
-			continue // the database knows a message or a decision when it comes again
+		if name := filepath.Base(file); strings.HasPrefix(name, "chat") || name == "decide.templ" || name == "call_comments.templ" {
+			continue // the database knows a message, a comment or a decision when it comes again
 		}
 		text, err := os.ReadFile(file)
 		require.NoError(t, err)
