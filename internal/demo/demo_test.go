@@ -77,8 +77,8 @@ func TestDemo(t *testing.T) {
 	t.Run("history", func(t *testing.T) { history(t, visit{d, t}) })
 	t.Run("history of the teams", func(t *testing.T) { teamsHistory(t, visit{d, t}) })
 	t.Run("story in the browser", func(t *testing.T) { story(t, visit{d, t}) })
-	t.Run("tour of the teams in the browser", func(t *testing.T) { teamsTour(t, visit{d, t}) })
 	for name, test := range map[string]func(*testing.T, visit){
+		"tour of the teams in the browser":                 teamsTour,
 		"only their own orders, and no more than was paid": limits,
 		"a split refund is held":                           splitRefund,
 		"a very large refund needs two":                    twoApprovals,

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -68,7 +69,7 @@ func (b *Tab) FitsWidth() {
 		"pixels by which %s is too wide", b.Path())
 }
 
-const runAxe = `axe.run({runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"], resultTypes: ["violations"], preload: false})
+const runAxe = `axe.run({runOnly: %s, resultTypes: ["violations"], preload: false})
 	.then(r => r.violations.flatMap(v => v.nodes.map(n => v.id + " at " + n.target + ": " + n.failureSummary)))`
 
 // Axe fails the test for each violation of WCAG 2.2 AA that axe-core finds on
@@ -79,8 +80,10 @@ func (b *Tab) Axe() {
 	require.NoError(b.t, err)
 	b.Wait(`true`)
 	b.Do(chromedp.Evaluate[chromedp.Void](string(source)))
-	for _, scheme := range []Scheme{Dark, Light} {
+	check := func(scheme Scheme, rules string) {
 		b.Scheme(scheme)
-		assert.Empty(b.t, Eval[[]string](b, runAxe), "%s in the %s theme", b.Path(), scheme)
+		assert.Empty(b.t, Eval[[]string](b, fmt.Sprintf(runAxe, rules)), "%s in the %s theme", b.Path(), scheme)
 	}
+	check(Dark, `["color-contrast", "link-in-text-block"]`) // the themes differ only in colour
+	check(Light, `["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]`)
 }
