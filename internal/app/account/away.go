@@ -69,13 +69,12 @@ func readLoan(form templates.LoanForm, now time.Time) (asked engine.NewLoan, err
 		return asked, approval.Errorf(approval.BadRequest, "That is not a time zone’s name. Write it like Europe/Berlin, America/New_York or UTC.").At("zone")
 	}
 	asked.To = form.To
-	if first := strings.TrimSpace(form.From); first != "" {
-		if asked.From, err = time.ParseInLocation(time.DateOnly, first, zone); err != nil {
-			return asked, approval.Errorf(approval.BadRequest, "Give the first day as year-month-day, or leave it empty.").At("from")
-		}
+	var ok bool
+	if asked.From, ok = readDay(form.From, zone); !ok && strings.TrimSpace(form.From) != "" {
+		return asked, approval.Errorf(approval.BadRequest, "Give the first day as year-month-day, or leave it empty.").At("from")
 	}
-	last, err := time.ParseInLocation(time.DateOnly, strings.TrimSpace(form.Until), zone)
-	if err != nil {
+	last, ok := readDay(form.Until, zone)
+	if !ok {
 		return asked, approval.Errorf(approval.BadRequest, "Give the last day, as year-month-day.").At("until")
 	}
 	if asked.From.Before(now) {
@@ -83,6 +82,15 @@ func readLoan(form templates.LoanForm, now time.Time) (asked engine.NewLoan, err
 	}
 	asked.Until = withinLimit(asked.From, last.AddDate(0, 0, 1))
 	return asked, nil
+}
+
+// readDay returns the midnight before a day, in any spelling that is not ambiguous.
+func readDay(typed string, zone *time.Location) (midnight time.Time, ok bool) {
+	first, last, err := approval.ParseSpan("day", strings.TrimSpace(typed))
+	if isDay := last.After(first); err != nil || !isDay {
+		return time.Time{}, false
+	}
+	return time.Date(first.Year(), first.Month(), first.Day(), 0, 0, 0, 0, zone), true
 }
 
 // withinLimit ends a loan early by the hour that a change of the clocks would take it over the limit.

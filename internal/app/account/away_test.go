@@ -83,7 +83,7 @@ func TestALoanOfNinetyDaysAcrossAChangeOfTheClocks(t *testing.T) {
 	}
 	eu, year := pagetest.SignedIn(t, s, "eu"), first.Format("2006")
 	lend := func(last string) pagetest.Reply {
-		return eu.Post("/account/loans", "to", apptest.Email("us"), "from", year+"-09-01", "until", year+last, "zone", "Europe/Berlin")
+		return eu.Post("/account/loans", "to", apptest.Email("us"), "from", " 1 Sep "+year, "until", year+last, "zone", "Europe/Berlin")
 	}
 	assert.Contains(t, lend("-11-30").Text(), "at most 90 days")
 	assert.Contains(t, eu.Follow(lend("-11-29")).Text(), "from 1 September "+year+", 00:00 until 29 November "+year+", 22:59 (Europe/Berlin).")
