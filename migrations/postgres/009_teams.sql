@@ -19,6 +19,7 @@ CREATE INDEX calls_failed_of_team ON calls (team, finished_at, id, agent, tool, 
     WHERE decision IN ('allowed', 'approved', 'edited') AND outcome IN ('failed', 'not_run') AND team <> '';
 CREATE INDEX calls_unknown_of_team ON calls (team, requested_at, id) WHERE outcome = 'unknown' AND team <> '';
 CREATE INDEX calls_accepted_of_team ON calls (team, requested_at, id) WHERE outcome = 'accepted' AND team <> '';
+CREATE INDEX calls_teams_and_tools ON calls (team, tool) WHERE team <> ''; -- for the teams that a filter offers
 CREATE INDEX calls_stranded ON calls (requested_at, id) WHERE stranded AND decision = 'pending';
 CREATE INDEX calls_under_standing ON calls (requested_at, id) WHERE standing <> '';
 CREATE INDEX calls_of_standing ON calls (standing, requested_at, id) WHERE standing <> '';

@@ -28,6 +28,7 @@ DROP INDEX calls_failed_of_tool;
 CREATE INDEX calls_failed_of_tool ON calls (tool, finished_at, id, agent, countable, team)
     WHERE decision IN ('allowed', 'approved', 'edited') AND outcome IN ('failed', 'not_run');
 
+CREATE INDEX calls_teams_and_tools ON calls (team, tool) WHERE team <> ''; -- for the teams that a filter offers
 CREATE INDEX calls_stranded ON calls (requested_at, id) WHERE stranded AND decision = 'pending';
 CREATE INDEX calls_under_standing ON calls (requested_at, id) WHERE standing <> '';
 CREATE INDEX calls_of_standing ON calls (standing, requested_at, id) WHERE standing <> '';
