@@ -40,6 +40,8 @@ func (db *DB) openPostgres(ctx context.Context, rawURL string) error {
 	// connecting, since poolers refuse them as startup parameters.
 	plain.setup = fmt.Sprintf(`SET idle_in_transaction_session_timeout = %[1]d; SET tcp_user_timeout = %[1]d; SET lock_timeout = %[2]d`,
 		(db.patience / 2).Milliseconds(), (db.patience * 9 / 10).Milliseconds())
+	// The planner overrates a list's cost, and would spend a second compiling a search that takes a millisecond.
+	plain.setup += `; SET jit = off`
 	sliced := plain
 	sliced.afterBegin = fmt.Sprintf(`; SET LOCAL lock_timeout = %d`, lockSlice.Milliseconds())
 	quick := sliced

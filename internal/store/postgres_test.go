@@ -105,6 +105,18 @@ func TestAMigrationMayTakeLong(t *testing.T) {
 	require.NoError(t, open(t, d, short).Probe(t.Context()))
 }
 
+func TestNoStatementIsCompiled(t *testing.T) {
+	t.Parallel()
+	d := dbtest.Postgres(t)
+	d.URL += "&options=-c%20jit%3Don"
+	db := open(t, d, short)
+	_, err := d.Raw(t).Exec(`
+		ALTER TABLE settings RENAME TO stored;
+		CREATE VIEW settings AS SELECT * FROM stored UNION ALL SELECT 'jit', current_setting('jit')`)
+	require.NoError(t, err)
+	assert.Equal(t, "off", setting(t, db, "jit"))
+}
+
 func TestURLParametersWorkOrAreNamed(t *testing.T) {
 	t.Parallel()
 	d := dbtest.Postgres(t)
