@@ -66,7 +66,8 @@ func inTeams(teams []approval.Glob, args *params) string {
 	if names != nil {
 		tests = append(tests, column+" IN ("+strings.Join(names, ", ")+")")
 	}
-	return column + " <> '' AND (" + strings.Join(tests, " OR ") + ")"
+	// Without coalesce PostgreSQL expects almost no match, and sorts every call rather than walk an index.
+	return column + " <> '' AND coalesce(" + strings.Join(tests, " OR ") + ", FALSE)"
 }
 
 func (q Queries) amongReviewers(roles []string, args *params) string {
