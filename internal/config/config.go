@@ -119,6 +119,7 @@ type Rule struct {
 	TTL       time.Duration // 0 leaves it to the agent
 	Escalate  *Escalate
 	Standing  *Standing
+	PageOnly  bool // Slack gets only the link
 }
 
 // Escalate lets more roles review a call that has waited too long, or that nobody can decide.
@@ -215,33 +216,6 @@ type Grant struct {
 // Gateway are the settings of the MCP gateway.
 type Gateway struct {
 	Hold time.Duration
-}
-
-// Notify lists the channels that hear of held calls.
-type Notify struct {
-	Email    *Email
-	Slack    *Slack
-	Webhooks []Webhook
-}
-
-// Enabled reports whether any channel is set.
-func (n Notify) Enabled() bool { return n.Email != nil || n.Slack != nil || len(n.Webhooks) > 0 }
-
-// Email is an SMTP server and a sender.
-type Email struct {
-	SMTP string // smtp:// or smtps://
-	From string
-}
-
-// Slack is an incoming webhook.
-type Slack struct {
-	WebhookURL string
-}
-
-// Webhook is a receiver of Standard Webhooks.
-type Webhook struct {
-	URL    string
-	Secret string
 }
 
 // OIDC is the identity provider for single sign-on.

@@ -55,6 +55,7 @@ type rulePolicy struct {
 	TTL       string          `json:"ttl,omitempty"`
 	Escalate  *escalatePolicy `json:"escalate,omitempty"`
 	Standing  *standingPolicy `json:"standing,omitempty"`
+	PageOnly  bool            `json:"page_only,omitempty"`
 }
 
 type escalatePolicy struct {
@@ -119,7 +120,7 @@ type agentPolicy struct {
 func (c *Config) rulePolicy(r Rule) rulePolicy {
 	p := rulePolicy{
 		Name: r.Name, Tools: r.Tools, Agents: r.Agents, When: c.conceal(r.When),
-		Then: r.Then, Reason: c.conceal(r.Reason), Reviewers: r.Reviewers, TTL: SpellDuration(r.TTL),
+		Then: r.Then, Reason: c.conceal(r.Reason), Reviewers: r.Reviewers, TTL: SpellDuration(r.TTL), PageOnly: r.PageOnly,
 	}
 	if r.Then == "review" {
 		p.Approvals = r.Approvals

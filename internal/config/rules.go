@@ -22,6 +22,10 @@ func readRule(v value) Rule {
 	rule.Approvals = approvals.filled("to need one approval").integer(1, 1)
 	rule.TTL = o.get("ttl").lifetime(0)
 	rule.Escalate, rule.Standing = optional(escalate, readEscalate), optional(standing, readStanding)
+	pageOnly := o.get("page_only")
+	if rule.PageOnly = pageOnly.flag(); rule.PageOnly && (rule.Then == "allow" || rule.Then == "block") {
+		pageOnly.fail("does nothing with then: %s; remove it, or write then: review", rule.Then)
+	}
 	return rule
 }
 

@@ -73,40 +73,6 @@ func readGateway(v value) Gateway {
 	return Gateway{Hold: o.get("hold").span(45 * time.Second)}
 }
 
-func readNotify(v value) Notify {
-	o := v.object()
-	defer o.close()
-	return Notify{
-		Email:    optional(o.get("email"), readEmail),
-		Slack:    optional(o.get("slack"), readSlack),
-		Webhooks: list(o.get("webhooks"), readWebhook),
-	}
-}
-
-func readEmail(v value) Email {
-	o := v.object()
-	defer o.close()
-	return Email{
-		SMTP: o.get("smtp").required("the mail server's URL, such as smtp://mail.example.com:587").smtp(),
-		From: o.get("from").required("the sender's address").mailbox(),
-	}
-}
-
-func readSlack(v value) Slack {
-	o := v.object()
-	defer o.close()
-	return Slack{WebhookURL: o.get("webhook_url").required("the URL of an incoming webhook").url()}
-}
-
-func readWebhook(v value) Webhook {
-	o := v.object()
-	defer o.close()
-	return Webhook{
-		URL:    o.get("url").required("where to send events").url(),
-		Secret: o.get("secret").required("the signing key, as whsec_...").webhookSecret(),
-	}
-}
-
 func readLimits(v value) Limits {
 	o := v.object()
 	defer o.close()

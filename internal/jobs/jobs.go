@@ -4,6 +4,7 @@ package jobs
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -57,6 +58,9 @@ func (r retries) NextRetry(job *rivertype.JobRow) time.Time {
 	}
 	return r.db.QueueTime().Add(wait)
 }
+
+// Jitter lengthens a wait by up to a fifth, so that what failed together is not tried again together.
+func Jitter(wait time.Duration) time.Duration { return wait + rand.N(wait/5+1) }
 
 // Snooze is the error of a job that is to be worked again later, and has not failed.
 func Snooze(d time.Duration) error { return river.JobSnooze(d) }

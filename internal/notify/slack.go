@@ -28,7 +28,7 @@ func (slackJob) InsertOpts() river.InsertOpts { return jobs.Delivery(slackQueue)
 // goesToSlack leaves a call that was escalated as soon as it was held to the post about that.
 func (n *notifier) goesToSlack(ctx context.Context, news engine.News, event approval.Event) (bool, error) {
 	switch {
-	case n.policy.Config.Notify.Slack == nil:
+	case n.policy.Config.Notify.Slack == nil || n.policy.Config.Notify.Slack.WebhookURL == "":
 		return false, nil
 	case news != engine.NewsPending:
 		return news == engine.NewsEscalated, nil

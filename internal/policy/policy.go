@@ -64,6 +64,9 @@ func fingerprint(cfg *config.Config, version string) string {
 		}
 	}
 	parts = append(parts, strconv.FormatBool(cfg.Notify.Email != nil), strconv.FormatBool(cfg.Notify.Slack != nil))
+	if cfg.Notify.SlackApp() != nil {
+		parts = append(parts, "slack app")
+	}
 	for _, hook := range cfg.Notify.Webhooks {
 		parts = append(parts, hook.URL)
 	}

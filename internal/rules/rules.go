@@ -31,6 +31,8 @@ type Result struct {
 	Failed bool          // a rule could not be evaluated
 	TTL    time.Duration // 0 leaves it to the agent
 	Total  *Total        // the deciding rule's, or else the first that was evaluated; this call included
+
+	PageOnly bool // Slack gets only the link
 }
 
 // New compiles the rules. Its error is config.Problems.
@@ -89,6 +91,11 @@ func (s *Set) Reviewers(c approval.Call) approval.Requirement {
 	return approval.Requirement{Reviewers: s.named(c.Rule).requirement(c).Reviewers}
 }
 
+// PageOnly reports whether the rule that held the call, or one that would hold it today, gives Slack only the link.
+func (s *Set) PageOnly(c approval.Call) bool {
+	return s.named(c.Rule).PageOnly || s.Evaluate(c, nil).PageOnly
+}
+
 // named returns the zero rule if there is none of that name.
 func (s *Set) named(name string) rule {
 	if i := slices.IndexFunc(s.rules, func(r rule) bool { return r.Name == name }); i >= 0 {
@@ -119,7 +126,7 @@ func (s *Set) largestQuorum(in approval.Call) approval.Requirement {
 func (s *Set) meetingAll(failure Result, answers []Result, agent string) Result {
 	lifetime := func(r Result) time.Duration { return cmp.Or(r.TTL, s.cfg.Agents[agent].Approvals.TTL, config.Never) }
 	for _, answer := range answers {
-		failure.Requirement = failure.And(answer.Requirement)
+		failure.Requirement, failure.PageOnly = failure.And(answer.Requirement), failure.PageOnly || answer.PageOnly
 		if answer.Verdict != approval.VerdictAllow && lifetime(answer) < lifetime(failure) {
 			failure.TTL = answer.TTL
 		}
@@ -163,7 +170,7 @@ func (r rule) result(in approval.Call) Result {
 	case approval.VerdictBlock:
 		reason = "The rule %q does not allow this."
 	}
-	return Result{Requirement: r.requirement(in), Rule: r.Name, Reason: cmp.Or(r.Reason, fmt.Sprintf(reason, r.Name)), TTL: r.TTL}
+	return Result{Requirement: r.requirement(in), Rule: r.Name, Reason: cmp.Or(r.Reason, fmt.Sprintf(reason, r.Name)), TTL: r.TTL, PageOnly: r.PageOnly}
 }
 
 func (r rule) failure(err error) string {

@@ -1,0 +1,50 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+)
+
+// Slack is the incoming webhooks of channels, an app, or both.
+type Slack struct {
+	WebhookURL string
+	App        *SlackApp
+}
+
+// SlackApp sends direct messages, and hears of their buttons by Socket Mode.
+type SlackApp struct {
+	BotToken, AppToken string
+	APIURL             string // ends with a slash
+}
+
+func readSlack(v value) Slack {
+	o := v.object()
+	defer o.close()
+	s, webhook := Slack{App: readSlackApp(o)}, o.get("webhook_url")
+	if s.App == nil {
+		webhook = webhook.required("the URL of an incoming webhook, unless you set bot_token and app_token")
+	}
+	s.WebhookURL = webhook.url()
+	return s
+}
+
+func readSlackApp(o *object) *SlackApp {
+	bot, app, api := o.get("bot_token"), o.get("app_token"), o.get("api_url")
+	if !bot.set() && !app.set() && !api.set() {
+		return nil
+	}
+	return &SlackApp{
+		BotToken: bot.required("the app's bot token, xoxb-...").slackToken("xoxb-", "xapp-"),
+		AppToken: app.required("an app-level token with the scope connections:write, xapp-...").slackToken("xapp-", "xoxb-"),
+		APIURL:   strings.TrimRight(cmp.Or(api.url(), "https://slack.com/api"), "/") + "/",
+	}
+}
+
+// slackToken catches the two tokens in each other's place.
+func (v value) slackToken(prefix, other string) string {
+	token := v.headerValue()
+	if strings.HasPrefix(token, other) {
+		v.fail("starts with %s, and must be the token that starts with %s", other, prefix)
+	}
+	return token
+}
