@@ -16,6 +16,7 @@ type User struct {
 	Roles       []string
 	Disabled    bool
 	EmailOff    bool // wants no notifications by email
+	SlackOff    bool // wants no direct messages in Slack
 	HasPassword bool
 	SSO         bool   // joined to a user of the identity provider
 	Invited     bool   // may still be given a link to set a password
@@ -27,7 +28,7 @@ type User struct {
 
 func userOf(l store.Login) User {
 	return User{
-		Email: l.Email, Name: l.Name, Roles: l.Roles, Disabled: l.Disabled, EmailOff: l.EmailOff,
+		Email: l.Email, Name: l.Name, Roles: l.Roles, Disabled: l.Disabled, EmailOff: l.EmailOff, SlackOff: l.SlackOff,
 		HasPassword: l.PasswordHash != "", SSO: l.Subject != "", Invited: l.Invited, LinkSeenBy: l.LinkSeenBy,
 		CreatedAt: l.CreatedAt, DisabledAt: l.DisabledAt, SignedInAt: l.SignedInAt,
 	}
@@ -203,12 +204,21 @@ func endAccess(ctx context.Context, tx *store.Tx, email string) error {
 
 // SetEmailOff says whether the caller wants no notifications by email.
 func (s *Service) SetEmailOff(ctx context.Context, by approval.Actor, off bool) error {
+	return s.changeSelf(ctx, by, func(u *store.User) { u.EmailOff = off })
+}
+
+// SetSlackOff says whether the caller wants no direct messages in Slack.
+func (s *Service) SetSlackOff(ctx context.Context, by approval.Actor, off bool) error {
+	return s.changeSelf(ctx, by, func(u *store.User) { u.SlackOff = off })
+}
+
+func (s *Service) changeSelf(ctx context.Context, by approval.Actor, set func(*store.User)) error {
 	return s.change(ctx, func(tx *store.Tx) error {
 		l, err := self(ctx, tx.Queries, by)
 		if err != nil {
 			return err
 		}
-		l.EmailOff = off
+		set(&l.User)
 		return tx.UpdateUser(ctx, l.User)
 	})
 }

@@ -17,6 +17,7 @@ type User struct {
 	Roles     []string
 	Disabled  bool
 	EmailOff  bool // wants no notifications by email
+	SlackOff  bool // wants no direct messages in Slack
 	CreatedAt time.Time
 }
 
@@ -25,10 +26,10 @@ func (u User) Actor() approval.Actor {
 	return approval.Actor{Email: u.Email, Name: u.Name, Roles: u.Roles, Scopes: approval.Scopes()}
 }
 
-const userColumns = `email, name, roles, disabled, email_off, created_at`
+const userColumns = `email, name, roles, disabled, email_off, slack_off, created_at`
 
 func userFields(u *User) []any {
-	return []any{&u.Email, &u.Name, asJSON{&u.Roles}, &u.Disabled, &u.EmailOff, micros{&u.CreatedAt}}
+	return []any{&u.Email, &u.Name, asJSON{&u.Roles}, &u.Disabled, &u.EmailOff, &u.SlackOff, micros{&u.CreatedAt}}
 }
 
 // User returns the account with a lower-case email.
@@ -73,14 +74,14 @@ func (q Queries) Holders(ctx context.Context, roles []string, limit int) ([]stri
 // InsertUser adds an account.
 func (tx *Tx) InsertUser(ctx context.Context, u User) error {
 	tx.Publish(live.Users)
-	return tx.exec(ctx, `INSERT INTO users (`+userColumns+`) VALUES ($1, $2, $3, $4, $5, $6)`, userFields(&u)...)
+	return tx.exec(ctx, `INSERT INTO users (`+userColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7)`, userFields(&u)...)
 }
 
 // UpdateUser stores a changed account.
 func (tx *Tx) UpdateUser(ctx context.Context, u User) error {
 	tx.Publish(live.Users)
-	return tx.execOne(ctx, `UPDATE users SET name = $2, roles = $3, disabled = $4, email_off = $5 WHERE email = $1`,
-		u.Email, u.Name, asJSON{u.Roles}, u.Disabled, u.EmailOff)
+	return tx.execOne(ctx, `UPDATE users SET name = $2, roles = $3, disabled = $4, email_off = $5, slack_off = $6 WHERE email = $1`,
+		u.Email, u.Name, asJSON{u.Roles}, u.Disabled, u.EmailOff, u.SlackOff)
 }
 
 // SetUserDisabled disables an account as of now, or enables it.
