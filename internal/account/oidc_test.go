@@ -111,7 +111,7 @@ func TestClaimsMissingFromTheIDTokenAreFetched(t *testing.T) {
 		refused(t, approval.Unauthenticated, errOf(f.finish(f.visit(terse{one, `{"sub": "2", "email": "ada@example.com"}`}))))
 		refused(t, approval.Forbidden, errOf(f.finish(f.visit(terse{one, `{"sub": "1", "email": "ada@example.com", "email_verified": false}`}))))
 		actor := f.signOn(terse{one, `{"sub": "1", "email": "ada@example.com", "email_verified": "true", "name": "Ada", "groups": ["staff"]}`})
-		assert.Equal(t, approval.Actor{Email: ada, Name: "Ada", Roles: []string{"customer"}, Scopes: approval.Scopes()}, actor)
+		assert.Equal(t, approval.Actor{Email: ada, Name: "Ada", Roles: []string{"customer"}, Scopes: approval.Scopes(), Channel: approval.ChannelPage}, actor)
 	})
 }
 

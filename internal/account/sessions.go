@@ -34,8 +34,23 @@ func (s *Service) CheckSession(ctx context.Context, secret string) (approval.Act
 	} else if err != nil {
 		return approval.Actor{}, err
 	}
-	actor.Scopes = approval.Scopes()
+	actor.Scopes, actor.Channel = approval.Scopes(), approval.ChannelPage
 	return s.withLoans(ctx, actor)
+}
+
+// Vouched returns the enabled user who has an email, for a door that has itself established
+// whose email it is. That door sets the actor's Channel.
+func (s *Service) Vouched(ctx context.Context, email string) (approval.Actor, error) {
+	logins, err := s.db.LoginsAnySpelling(ctx, emailKey(email))
+	if err != nil {
+		return approval.Actor{}, err
+	}
+	for _, l := range logins {
+		if !l.Disabled {
+			return s.withLoans(ctx, l.Actor())
+		}
+	}
+	return approval.Actor{}, approval.Errorf(approval.Unauthenticated, "No enabled account has your email address. Ask an administrator.")
 }
 
 func (s *Service) withLoans(ctx context.Context, actor approval.Actor) (approval.Actor, error) {

@@ -22,7 +22,7 @@ func TestUsersAreAddedAsPeopleTypeThem(t *testing.T) {
 		}))
 		session, err := f.SignIn(ctx, "ADA@example.com ", "caf\u00e9 au lait", home)
 		require.NoError(t, err)
-		assert.Equal(t, approval.Actor{Email: ada, Name: "Ada Lovelace\uFFFD", Roles: []string{"auditor", "manager"}, Scopes: approval.Scopes()}, f.actor(session))
+		assert.Equal(t, approval.Actor{Email: ada, Name: "Ada Lovelace\uFFFD", Roles: []string{"auditor", "manager"}, Scopes: approval.Scopes(), Channel: approval.ChannelPage}, f.actor(session))
 		refused(t, approval.Conflict, f.AddUser(ctx, cli, account.NewUser{Email: "ada@EXAMPLE.com"}))
 	})
 }

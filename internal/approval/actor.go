@@ -20,11 +20,12 @@ func Scopes() []Scope { return []Scope{ScopeUse, ScopeDecide, ScopeAudit} }
 
 // Actor is the signed-in user behind a request.
 type Actor struct {
-	Email  string
-	Name   string
-	Roles  []string // as of this request; the engine reads them again before any change
-	Loans  []Loan   // to them and in force, each with the roles that its lender still has; read again like Roles
-	Scopes []Scope
+	Email   string
+	Name    string
+	Roles   []string // as of this request; the engine reads them again before any change
+	Loans   []Loan   // to them and in force, each with the roles that its lender still has; read again like Roles
+	Scopes  []Scope
+	Channel Channel // follows from the credential, never from what a request says
 }
 
 // SameAuthority reports whether both have the same roles and loans.

@@ -15,6 +15,17 @@ const (
 	Edit    Action = "edit"
 )
 
+// Channel is the way by which a review came. Reviews of the first release have none.
+type Channel string
+
+// The channels.
+const (
+	ChannelPage     Channel = "page"     // a browser session
+	ChannelAPI      Channel = "api"      // a token
+	ChannelSlack    Channel = "slack"    // a button of the Slack app
+	ChannelStanding Channel = "standing" // a standing approval, given ahead of the call
+)
+
 // Review is one person's action on one revision of a call. An edit carries the
 // revision that it made. The requester's own confirmation has no role.
 type Review struct {
@@ -22,6 +33,7 @@ type Review struct {
 	Role     string    `json:"role"`     // the role that entitled them
 	For      string    `json:"for"`      // the lender, if that was by a loan
 	Standing string    `json:"standing"` // the standing approval, if it was given ahead of the call
+	Channel  Channel   `json:"channel"`
 	Action   Action    `json:"action"`
 	Revision int       `json:"revision"`
 	Reason   string    `json:"reason"` // the requester and the model see it
@@ -34,9 +46,10 @@ func (r Review) MarshalJSON() ([]byte, error) {
 	type plain Review
 	return Marshal(struct {
 		plain
-		For      *string `json:"for"`
-		Standing *string `json:"standing"`
-	}{plain(r), OrNull(r.For), OrNull(r.Standing)})
+		For      *string  `json:"for"`
+		Standing *string  `json:"standing"`
+		Channel  *Channel `json:"channel"`
+	}{plain(r), OrNull(r.For), OrNull(r.Standing), OrNull(r.Channel)})
 }
 
 // People returns who took part in the review: the reviewer, and any lender.

@@ -137,6 +137,7 @@ func (s *Stack) Actor(name string) approval.Actor {
 	require.NoError(s.T, err)
 	actor, err := engine.WithLoans(s.T.Context(), s.DB.Queries, s.Policy.Snapshot(), user.Actor(), s.DB.Now())
 	require.NoError(s.T, err)
+	actor.Channel = approval.ChannelPage
 	return actor
 }
 

@@ -195,7 +195,10 @@ func remains(c approval.Call) approval.Call {
 		if c.BelongsTo(r.Reviewer) {
 			r.Reviewer = approval.Erased
 		}
-		left.Reviews = append(left.Reviews, approval.Review{Reviewer: r.Reviewer, Role: r.Role, For: r.For, Standing: r.Standing, Action: r.Action, Revision: r.Revision, At: r.At})
+		left.Reviews = append(left.Reviews, approval.Review{
+			Reviewer: r.Reviewer, Role: r.Role, For: r.For, Standing: r.Standing, Channel: r.Channel,
+			Action: r.Action, Revision: r.Revision, At: r.At,
+		})
 	}
 	return left
 }

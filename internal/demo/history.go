@@ -166,7 +166,7 @@ func (p *past) awaitAnswer(ctx context.Context, call approval.Call) error {
 
 // actor returns a sample user as a browser session would.
 func actor(email string) approval.Actor {
-	a := approval.Actor{Email: email, Scopes: approval.Scopes()}
+	a := approval.Actor{Email: email, Scopes: approval.Scopes(), Channel: approval.ChannelPage}
 	for _, user := range users() {
 		if user.Email == email {
 			a.Name, a.Roles = user.Name, user.Roles

@@ -18,7 +18,10 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 	if err := c.StillOpen(given.Revision, tx.Now); err != nil {
 		return err
 	}
-	r := approval.Review{Reviewer: a.Email, Role: grant.Role, For: grant.For, Action: given.Action, Revision: c.Revision, Reason: given.Reason, Note: given.Note, At: tx.Now}
+	r := approval.Review{
+		Reviewer: a.Email, Role: grant.Role, For: grant.For, Channel: a.Channel,
+		Action: given.Action, Revision: c.Revision, Reason: given.Reason, Note: given.Note, At: tx.Now,
+	}
 	var next approval.Call
 	switch given.Action {
 	case approval.Reject:

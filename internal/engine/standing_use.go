@@ -62,7 +62,10 @@ func (tx *Tx) cover(ctx context.Context, c *approval.Call, key string) (approval
 			return s, err
 		}
 		s.UsesLeft--
-		*c = withReview(*c, approval.Review{Reviewer: s.By, Role: grant.Role, Standing: s.ID, Action: approval.Approve, Revision: c.Revision, At: tx.Now})
+		*c = withReview(*c, approval.Review{
+			Reviewer: s.By, Role: grant.Role, Standing: s.ID, Channel: approval.ChannelStanding,
+			Action: approval.Approve, Revision: c.Revision, At: tx.Now,
+		})
 		return s, nil
 	}
 	return approval.Standing{}, nil

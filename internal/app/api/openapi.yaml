@@ -621,12 +621,16 @@ components:
         unsent: {type: array, items: {type: string}, description: The arguments that have no bearing on the request.}
     Review:
       type: object
-      required: [reviewer, role, for, standing, action, revision, reason, note, at]
+      required: [reviewer, role, for, standing, channel, action, revision, reason, note, at]
       properties:
         reviewer: {type: string}
         role: {type: string, description: The role that entitled them. Empty for a requester's confirmation.}
         for: {type: [string, "null"], description: "The lender, if it was made by a loan."}
         standing: {type: [string, "null"], description: The id of the standing approval that made it.}
+        channel:
+          type: [string, "null"]
+          enum: [page, api, slack, standing, null]
+          description: How it was made. The server sets it from the credential. Null for a review of the first release.
         action: {$ref: "#/components/schemas/Action"}
         revision: {type: integer}
         reason: {type: string}

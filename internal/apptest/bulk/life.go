@@ -90,7 +90,7 @@ func (s shop) decide(l *life, order string) {
 	reviewer := []string{"manager@example.com", "manager2@example.com", "director@example.com"}[s.IntN(3)]
 	wait := time.Duration(math.Exp(6+2*s.NormFloat64()) * float64(time.Second)) // a median of seven minutes
 	l.after(min(wait, 23*time.Hour), approval.EventReviewed, reviewer, func() {
-		review := approval.Review{Reviewer: reviewer, Role: "manager", Action: approval.Approve, At: l.at}
+		review := approval.Review{Reviewer: reviewer, Role: "manager", Channel: approval.ChannelPage, Action: approval.Approve, At: l.at}
 		switch l.Decision, l.DecidedAt = approval.Approved, l.at; {
 		case l.Tool == "issue_refund" && choice < 20:
 			l.Decision, review.Action, review.Reason = approval.Rejected, approval.Reject, "The order was delivered intact."
