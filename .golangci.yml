@@ -28,6 +28,10 @@ linters:
           files: ["!**/internal/app/**"]
           deny:
             - {pkg: github.com/labstack/echo, desc: only app serves through echo}
+        slack-go:
+          files: ["!**/internal/slack/**"]
+          deny:
+            - {pkg: github.com/slack-go, desc: only slack speaks to Slack}
         casbin:
           files: ["!**/internal/authz/**"]
           deny:
@@ -39,7 +43,7 @@ linters:
             - {pkg: github.com/anthropics, desc: the SDKs only check the adapters}
             - {pkg: google.golang.org/genai, desc: the SDKs only check the adapters}
         doors:
-          files: ["**/internal/app/**", "**/internal/gateway/**", "**/web/templates/**", "!$test"]
+          files: ["**/internal/app/**", "**/internal/gateway/**", "**/internal/slackdoor/**", "**/web/templates/**", "!$test"]
           deny:
             - {pkg: countersign/internal/store, desc: "doors read through a use case, which authorizes"}
         use-cases:
@@ -49,6 +53,7 @@ linters:
             - {pkg: countersign/internal/app/, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/gateway, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/httpdoor, desc: imports run from the doors inwards}
+            - {pkg: countersign/internal/slackdoor, desc: imports run from the doors inwards}
             - {pkg: countersign/web, desc: imports run from the doors inwards}
         engine:
           files: ["**/internal/engine/**", "!$test"]
@@ -57,12 +62,13 @@ linters:
             - {pkg: countersign/internal/agent, desc: the engine reaches the model loop only through a job}
             - {pkg: countersign/internal/llm, desc: the engine knows no model}
         foundations:
-          files: ["**/internal/store/**", "**/internal/jobs/**", "**/internal/policy/**", "**/internal/authz/**", "**/internal/rules/**", "**/internal/expr/**", "**/internal/tools/**", "**/internal/live/**", "**/internal/llm/**", "**/internal/money/**", "!$test"]
+          files: ["**/internal/store/**", "**/internal/jobs/**", "**/internal/policy/**", "**/internal/authz/**", "**/internal/rules/**", "**/internal/expr/**", "**/internal/tools/**", "**/internal/live/**", "**/internal/llm/**", "**/internal/slack/**", "**/internal/money/**", "!$test"]
           deny:
             - {pkg: countersign/internal/app$, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/app/, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/gateway, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/httpdoor, desc: imports run from the doors inwards}
+            - {pkg: countersign/internal/slackdoor, desc: imports run from the doors inwards}
             - {pkg: countersign/internal/agent, desc: imports run from the use cases inwards}
             - {pkg: countersign/internal/engine, desc: imports run from the use cases inwards}
             - {pkg: countersign/internal/conversation, desc: imports run from the use cases inwards}

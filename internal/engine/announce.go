@@ -18,6 +18,7 @@ const (
 	NewsFinished  News = "call.finished"
 	NewsEscalated News = "call.escalated"
 	NewsCommented News = "call.commented"
+	NewsChanged   News = "call.changed" // in any other way; only messages in Slack follow that
 )
 
 // AnnounceJob carries news to the notifiers, which work it.
@@ -71,6 +72,8 @@ func (tx *Tx) newsOf(was, c approval.Call) News {
 		return NewsDecided
 	case (len(channels.Webhooks) > 0 || behind) && c.Decision.Permits() && c.Outcome.Final() && c.Outcome != was.Outcome:
 		return NewsFinished
+	case (channels.SlackApp() != nil || behind) && c.Held() && c.Verdict == approval.VerdictReview:
+		return NewsChanged
 	}
 	return ""
 }

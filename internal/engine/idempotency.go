@@ -47,3 +47,17 @@ func (tx *Tx) Once(ctx context.Context, a approval.Actor, r Request, create func
 	}
 	return id, tx.Remember(ctx, key, store.Remembered{RequestSHA256: body, RecordID: id})
 }
+
+// SeenBefore records an event about a call, and reports whether it was recorded already. It is for a door to which an
+// event may be delivered twice: one that was refused the first time must not succeed the second.
+func (e *Engine) SeenBefore(ctx context.Context, callID, event string) (seen bool, err error) {
+	err = e.Tx(ctx, e.policy.Snapshot(), func(tx *Tx) error {
+		seen = true
+		_, err := tx.Once(ctx, approval.Actor{}, Request{Operation: "event", Key: event}, func() (string, error) {
+			seen = false
+			return approval.Name(callID), nil
+		})
+		return err
+	})
+	return seen, err
+}

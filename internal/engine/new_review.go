@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"countersign/internal/approval"
+	"countersign/internal/policy"
 )
 
 // NewReview is what a person answers to one revision of a held call. The API calls it a decision.
@@ -15,6 +16,9 @@ type NewReview struct {
 	Reason    string          `json:"reason,omitempty"`
 	Note      string          `json:"note,omitempty"`
 	Standing  *NewStanding    `json:"standing,omitempty"`
+
+	// Shows is set by a door that cannot show every call whole. It is asked under the call's lock, and refuses those.
+	Shows func(*policy.Snapshot, approval.Call) error `json:"-"`
 }
 
 // checked returns the review as it is recorded, or why it makes no sense.

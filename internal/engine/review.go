@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -16,6 +17,9 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 		return err
 	}
 	if err := c.StillOpen(given.Revision, tx.Now); err != nil {
+		return err
+	}
+	if err := tx.requireShown(ctx, *c, given); err != nil {
 		return err
 	}
 	r := approval.Review{
@@ -46,6 +50,24 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 		return err
 	}
 	return tx.attend(ctx, c)
+}
+
+// requireShown asks the door of the call as it is stored, and with today's rule and warnings.
+func (tx *Tx) requireShown(ctx context.Context, c approval.Call, given NewReview) (err error) {
+	if given.Shows == nil {
+		return nil
+	}
+	if err := cmp.Or(tx.requireCurrent(ctx), given.Shows(tx.Policy, c)); err != nil {
+		return err
+	}
+	if c.RequesterRoles, err = tx.requesterRoles(ctx, c); err != nil {
+		return err
+	}
+	today, err := tx.need(ctx, c, asJudged(c))
+	if err != nil {
+		return err
+	}
+	return given.Shows(tx.Policy, today.replace(c))
 }
 
 func (tx *Tx) decidedIfApproved(c approval.Call) approval.Call {

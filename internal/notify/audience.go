@@ -40,7 +40,7 @@ func (n *notifier) audience(ctx context.Context, news engine.News, event approva
 // person is an enabled user, with the loans to them that are in force.
 type person struct {
 	approval.Actor
-	emailOff bool
+	emailOff, slackOff bool
 }
 
 // people returns those who meet a condition, in two queries however many there are.
@@ -56,7 +56,7 @@ func (n *notifier) people(ctx context.Context, meets func(person) bool) ([]perso
 	users, err := n.DB.Users(ctx)
 	var found []person
 	for _, u := range users {
-		p := person{u.Actor(), u.EmailOff}
+		p := person{u.Actor(), u.EmailOff, u.SlackOff}
 		if p.Loans = loansTo[u.Email]; !u.Disabled && meets(p) {
 			found = append(found, p)
 		}
@@ -73,16 +73,22 @@ func mailable(people []person) (emails []string) {
 	return emails
 }
 
-// recipient returns one person as they are now, and whether they take email.
-func (n *notifier) recipient(ctx context.Context, email string) (p person, takesEmail bool, err error) {
+// person returns one person as they are now, and whether they are an enabled user.
+func (n *notifier) person(ctx context.Context, email string) (p person, enabled bool, err error) {
 	u, err := n.DB.User(ctx, email)
 	if errors.Is(err, store.ErrNotFound) {
 		return p, false, nil // an application's own user has no account, and never asked for mail
-	} else if err != nil || u.Disabled || u.EmailOff {
+	} else if err != nil || u.Disabled {
 		return p, false, err
 	}
-	p.Actor, err = engine.WithLoans(ctx, n.DB.Queries, n.policy, u.Actor(), n.DB.Now())
-	return p, err == nil, err
+	actor, err := engine.WithLoans(ctx, n.DB.Queries, n.policy, u.Actor(), n.DB.Now())
+	return person{actor, u.EmailOff, u.SlackOff}, err == nil, err
+}
+
+// recipient is person for email.
+func (n *notifier) recipient(ctx context.Context, email string) (p person, takesEmail bool, err error) {
+	p, enabled, err := n.person(ctx, email)
+	return p, enabled && !p.emailOff, err
 }
 
 func (n *notifier) deciders(ctx context.Context, c approval.Call) ([]string, error) {
@@ -122,12 +128,25 @@ func (reminderJob) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue
 
 func (n *notifier) remind(ctx context.Context, job reminderJob) error {
 	c, err := n.call(ctx, job.CallID)
-	if err != nil || n.mailer == nil || !n.stillWaits(c) {
+	if err != nil || !n.tellsPeople() || !n.stillWaits(c) {
 		return err
 	}
-	emails, err := n.deciders(ctx, c)
+	people, err := n.people(ctx, func(p person) bool { return n.waitsFor(p, c) })
 	if err != nil {
 		return err
 	}
-	return n.DB.Tx(ctx, func(tx *store.Tx) error { return gather(ctx, tx, noticeOf(store.NoticeReminder, c, tx.Now), emails) })
+	return n.DB.Tx(ctx, func(tx *store.Tx) error { return n.tell(ctx, tx, people, c, store.NoticeReminder, store.SlackReminder) })
+}
+
+// tellsPeople reports whether any channel reaches reviewers one by one.
+func (n *notifier) tellsPeople() bool { return n.mailer != nil || n.slack != nil }
+
+// tell has people told of a call that waits for them, in each way that they take.
+func (n *notifier) tell(ctx context.Context, tx *store.Tx, people []person, c approval.Call, byEmail store.NoticeKind, inSlack store.SlackTaskKind) error {
+	if n.mailer != nil {
+		if err := gather(ctx, tx, noticeOf(byEmail, c, tx.Now), mailable(people)); err != nil {
+			return err
+		}
+	}
+	return assign(ctx, tx, n.slackTasks(people, inSlack, c, tx.Now))
 }

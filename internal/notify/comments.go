@@ -11,14 +11,16 @@ import (
 // askers returns who hears of the requester's comment: the reviewers who asked
 // something and may still see the call or, if there are none, those who may decide it.
 func (n *notifier) askers(ctx context.Context, c approval.Call) ([]string, error) {
-	askers, err := n.people(ctx, func(p person) bool {
-		asked := slices.ContainsFunc(c.Comments, func(m approval.Comment) bool { return m.By == p.Email })
-		return asked && !c.BelongsTo(p.Email) && n.policy.Roles.May(p.Actor, authz.Oversee, c)
-	})
+	askers, err := n.people(ctx, func(p person) bool { return n.asked(p, c) })
 	if err != nil || len(askers) > 0 || c.Verdict == approval.VerdictConfirm {
 		return mailable(askers), err
 	}
 	return n.deciders(ctx, c)
+}
+
+func (n *notifier) asked(p person, c approval.Call) bool {
+	commented := slices.ContainsFunc(c.Comments, func(m approval.Comment) bool { return m.By == p.Email })
+	return commented && !c.BelongsTo(p.Email) && n.policy.Roles.May(p.Actor, authz.Oversee, c)
 }
 
 func (n *notifier) commentItem(p person, c approval.Call) *item {

@@ -20,7 +20,7 @@ import (
 const maxHandedOver = 200
 
 func (n *notifier) announceLoan(ctx context.Context, job engine.LoanJob) error {
-	if n.mailer == nil {
+	if !n.tellsPeople() {
 		return nil
 	}
 	event, loan, err := n.loanEvent(ctx, job.Event)
@@ -30,6 +30,9 @@ func (n *notifier) announceLoan(ctx context.Context, job engine.LoanJob) error {
 	return n.DB.Tx(ctx, func(tx *store.Tx) error {
 		if event.Type == approval.EventLoanGiven {
 			tx.Enqueue(handoverJob{loan.ID}, time.Time{}) // it waits for the loan to begin
+		}
+		if n.mailer == nil {
+			return nil
 		}
 		notice := store.Notice{Kind: store.NoticeLoan, Event: job.Event, SendBy: tx.Now.Add(longestGathering)}
 		return gather(ctx, tx, notice, []string{loan.By, loan.To})
@@ -57,14 +60,14 @@ func (handoverJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.Qu
 
 func (n *notifier) handOver(ctx context.Context, job handoverJob) error {
 	loan, err := n.DB.Loan(ctx, job.LoanID)
-	if err != nil || n.mailer == nil || loan.Over(n.DB.Now()) {
+	if err != nil || !n.tellsPeople() || loan.Over(n.DB.Now()) {
 		return store.Missing(err, "loan")
 	}
 	if early := loan.From.Sub(n.DB.Now()); early > 0 {
 		return jobs.Snooze(early)
 	}
-	borrower, takesEmail, err := n.recipient(ctx, loan.To)
-	if !takesEmail {
+	borrower, enabled, err := n.person(ctx, loan.To)
+	if !enabled {
 		return err
 	}
 	reader := n.policy.Roles.Filter(borrower.Actor, approval.ViewWaiting)
@@ -78,7 +81,7 @@ func (n *notifier) handOver(ctx context.Context, job handoverJob) error {
 			if grant, waits := n.grantToDecide(borrower, c); !waits || grant.For != loan.By {
 				continue
 			}
-			if err := gather(ctx, tx, noticeOf(store.NoticeWaiting, c, tx.Now), []string{loan.To}); err != nil {
+			if err := n.tell(ctx, tx, []person{borrower}, c, store.NoticeWaiting, store.SlackWaiting); err != nil {
 				return err
 			}
 		}

@@ -18,6 +18,7 @@ import (
 	"countersign/internal/engine"
 	"countersign/internal/jobs"
 	"countersign/internal/policy"
+	"countersign/internal/slack"
 	"countersign/internal/store"
 )
 
@@ -39,6 +40,7 @@ type notifier struct {
 // channels is where news goes.
 type channels struct {
 	mailer    *mailer              // nil without email
+	slack     *slack.Client        // nil without the app
 	receivers map[string]*receiver // of webhooks, by id
 }
 
@@ -47,6 +49,9 @@ func newChannels(cfg config.Notify) (c channels, err error) {
 		if c.mailer, err = newMailer(*cfg.Email); err != nil {
 			return c, fmt.Errorf("notify.email: %w", err)
 		}
+	}
+	if app := cfg.SlackApp(); app != nil {
+		c.slack = slack.New(*app)
 	}
 	if c.receivers, err = newReceivers(cfg.Webhooks); err != nil {
 		return c, fmt.Errorf("notify.webhooks: %w", err)
@@ -64,6 +69,9 @@ func Queues(cfg config.Notify) (queues []string, err error) {
 	if cfg.Slack != nil {
 		queues = append(queues, slackQueue)
 	}
+	if c.slack != nil {
+		queues = append(queues, directQueue)
+	}
 	for id := range c.receivers {
 		queues = append(queues, webhookQueue(id))
 	}
@@ -77,6 +85,7 @@ func AddWorkers(workers *river.Workers, d Deps) {
 	jobs.Add(workers, withNotifier(d, (*notifier).announceLoan))
 	jobs.Add(workers, withNotifier(d, (*notifier).handOver))
 	jobs.Add(workers, withNotifier(d, (*notifier).announceStranded))
+	jobs.Add(workers, withNotifier(d, (*notifier).workRound))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendLetter))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendInvitation))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendReset))
@@ -118,6 +127,10 @@ func (n *notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
 	if err != nil {
 		return err
 	}
+	direct, err := n.directTasks(ctx, job.News, event)
+	if err != nil {
+		return err
+	}
 	return n.DB.Tx(ctx, func(tx *store.Tx) error {
 		for id := range n.receivers {
 			if goesToWebhooks(job.News) {
@@ -127,10 +140,13 @@ func (n *notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
 		if toSlack {
 			tx.Enqueue(slackJob{Event: job.Event}, time.Time{})
 		}
-		if event.Type == approval.EventProposed && n.mailer != nil && !c.ExpiresAt.IsZero() {
+		if event.Type == approval.EventProposed && n.tellsPeople() && !c.ExpiresAt.IsZero() {
 			tx.Enqueue(reminderJob{c.ID}, c.RequestedAt.Add(c.ExpiresAt.Sub(c.RequestedAt)/4*3))
 		}
-		return gather(ctx, tx, noticeOf(kind, c, tx.Now), emails)
+		if err := gather(ctx, tx, noticeOf(kind, c, tx.Now), emails); err != nil {
+			return err
+		}
+		return assign(ctx, tx, direct)
 	})
 }
 

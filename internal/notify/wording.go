@@ -85,10 +85,23 @@ func (n *notifier) itemOf(c approval.Call, status, action string) item {
 	if c.Amount != "" {
 		title += ", " + money.Of(c).Format(c.Amount)
 	}
-	return item{Status: status, Title: line(title, maxTitle), Action: action, Link: n.policy.Config.BaseURL + "/calls/" + c.ID}
+	return item{Status: status, Title: line(title, maxTitle), Action: action, Link: n.callLink(c)}
+}
+
+func (n *notifier) callLink(c approval.Call) string {
+	return n.policy.Config.BaseURL + "/calls/" + c.ID
 }
 
 func (n *notifier) waitingItem(c approval.Call) item {
+	it := n.heldItem(c)
+	it.add("Expires", n.expiry(c))
+	return it
+}
+
+const whyItWaits = "Why it waits"
+
+// heldItem has nothing that changes with the time.
+func (n *notifier) heldItem(c approval.Call) item {
 	it := n.itemOf(c, "Review needed", "Open to decide")
 	if c.Verdict == approval.VerdictConfirm {
 		it.Status = "Confirmation needed"
@@ -96,7 +109,7 @@ func (n *notifier) waitingItem(c approval.Call) item {
 	it.add("For", c.Requester)
 	it.add("Sent by", c.Via)
 	it.add("Agent", n.policy.AgentTitle(c.Agent))
-	it.add("Why it waits", c.Reason)
+	it.add(whyItWaits, c.Reason)
 	if c.Verdict == approval.VerdictReview { // a confirmation goes to the requester
 		it.add("Team", c.Team)
 		if !c.EscalatedAt.IsZero() {
@@ -110,7 +123,6 @@ func (n *notifier) waitingItem(c approval.Call) item {
 	if c.ApprovalsNeeded > 1 {
 		it.add("Approvals", fmt.Sprintf("%d of %d", len(c.Approvals()), c.ApprovalsNeeded))
 	}
-	it.add("Expires", n.expiry(c))
 	return it
 }
 
@@ -140,6 +152,7 @@ func within(d time.Duration) string {
 
 var decisionWords = map[approval.Decision]string{
 	approval.Approved: "Approved", approval.Edited: "Approved with changes", approval.Rejected: "Rejected", approval.Expired: "Expired",
+	approval.Withdrawn: "Withdrawn",
 }
 
 var outcomeWords = map[approval.Outcome]string{

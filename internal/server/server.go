@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"countersign/internal/httpdoor"
+	"countersign/internal/slackdoor"
 	"countersign/internal/turn"
 )
 
@@ -30,6 +31,7 @@ type Server struct {
 	Failed chan error // receives if a listener breaks
 
 	log     *slog.Logger
+	slack   *slackdoor.Door
 	health  *health
 	metrics *metrics
 	stops   []func() error
@@ -53,6 +55,7 @@ func Start(ctx context.Context, opts Options, listener net.Listener) (*Server, e
 	}
 	s := &Server{Core: core, URL: url, Failed: make(chan error, 1), log: opts.Log, health: newHealth(core, opts.Log)}
 	s.metrics = newMetrics(core.DB, core.Policy, s.health, opts.Version)
+	s.slack = &slackdoor.Door{Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Accounts: s.Accounts, Notify: s.notifyDeps(), Log: s.log}
 	s.stopped = make(chan struct{})
 	s.onStop(core.Close)
 	s.onStop(func() error { close(s.stopped); s.retiring.Wait(); return nil })
@@ -87,6 +90,7 @@ func (s *Server) start(ctx context.Context, opts Options, listener net.Listener)
 	if err != nil {
 		return err
 	}
+	s.inBackground(ctx, s.slack.Run)
 	s.serve(listener, s.metrics.count(httpdoor.Queued(turn.NewQueue(queueTime), site)))
 	s.onStop(func() error { site.Close(); return nil })
 	return nil

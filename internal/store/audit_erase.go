@@ -105,7 +105,7 @@ func (tx *Tx) EraseStanding(ctx context.Context, requester string) (int, error) 
 // idsInStatement keeps a list well under the databases' limits on arguments.
 const idsInStatement = 1000
 
-// DeleteReferences deletes the idempotency keys and unsent notices that lead to
+// DeleteReferences deletes the idempotency keys, unsent notices and places of Slack messages that lead to
 // the calls and runs. Jobs hold only ids, and end when they find nothing.
 func (tx *Tx) DeleteReferences(ctx context.Context, recordIDs []string) error {
 	for ids := range slices.Chunk(recordIDs, idsInStatement) {
@@ -113,7 +113,7 @@ func (tx *Tx) DeleteReferences(ctx context.Context, recordIDs []string) error {
 		for i, id := range ids {
 			args[i] = id
 		}
-		for _, place := range []string{`idempotency_keys WHERE record_id`, `notices WHERE call_id`} {
+		for _, place := range []string{`idempotency_keys WHERE record_id`, `notices WHERE call_id`, `slack_tasks WHERE call_id`, `slack_messages WHERE call_id`} {
 			if err := tx.exec(ctx, `DELETE FROM `+place+` IN (`+placeholders(1, len(ids))+`)`, args...); err != nil {
 				return err
 			}

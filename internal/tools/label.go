@@ -2,8 +2,11 @@ package tools
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
+
+	"countersign/internal/approval"
 )
 
 var (
@@ -36,4 +39,37 @@ func words(name string) string {
 		}
 	}
 	return strings.Join(found, " ")
+}
+
+// plainName matches the names that lose nothing by being put into words.
+var plainName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]*(_[a-zA-Z0-9]+)*$`)
+
+// FieldLabel puts a name into words, if nothing is lost by that.
+func FieldLabel(name string) string {
+	if plainName.MatchString(name) {
+		return Label(name)
+	}
+	return name
+}
+
+// TitleAt names the argument at a path, by its title in the schema if it has one. The tool may be nil.
+func (t *Tool) TitleAt(path approval.Path) string {
+	if t != nil {
+		if property, ok := t.PropertyAt(path); ok && property.Title != "" {
+			return property.Title
+		}
+	}
+	return FieldLabel(path[len(path)-1])
+}
+
+// PathLabel names an argument after what holds it, as "Refund › Lines › 1 › Amount". Items count from 1.
+func (t *Tool) PathLabel(outer string, path approval.Path, isItem bool) string {
+	label := t.TitleAt(path)
+	if position, err := strconv.Atoi(path[len(path)-1]); isItem && err == nil {
+		label = strconv.Itoa(position + 1)
+	}
+	if len(path) == 1 {
+		return label
+	}
+	return outer + " › " + label
 }

@@ -6,10 +6,11 @@ import (
 	"html"
 	"io"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/a-h/templ"
+
+	"countersign/internal/approval"
 )
 
 // Verbatim shows untrusted text whole, with its line breaks. A character that
@@ -35,7 +36,7 @@ func passages(parts []Passage) templ.Component {
 func markUnseen(text string) string {
 	var out strings.Builder
 	for {
-		at := indexUnseen(text)
+		at := approval.IndexUnseen(text)
 		out.WriteString(html.EscapeString(text[:at]))
 		if at == len(text) {
 			return out.String()
@@ -49,26 +50,4 @@ func markUnseen(text string) string {
 		out.WriteString(`</mark>`)
 		text = rest
 	}
-}
-
-// indexUnseen returns where the first unseen character starts, or the text's length.
-func indexUnseen(text string) int {
-	const emojiStyle = '\ufe0f' // visible after a symbol, which it colours
-	var previous rune
-	for i, r := range text {
-		if unseen(r) && (r != emojiStyle || !unicode.Is(unicode.So, previous)) {
-			return i
-		}
-		previous = r
-	}
-	return len(text)
-}
-
-func unseen(r rune) bool {
-	const brailleBlank = '\u2800'
-	if r < utf8.RuneSelf {
-		return unicode.IsControl(r) && r != '\n' && r != '\t'
-	}
-	return r == brailleBlank || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Z,
-		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point, unicode.Noncharacter_Code_Point)
 }

@@ -12,6 +12,7 @@ import (
 	"countersign/internal/engine"
 	"countersign/internal/inbox"
 	"countersign/internal/notify"
+	"countersign/internal/slackdoor"
 	"countersign/web/templates"
 )
 
@@ -21,6 +22,7 @@ type Pages struct {
 	Inbox    *inbox.Inbox
 	Engine   *engine.Engine
 	Notify   notify.Deps
+	Slack    *slackdoor.Door
 }
 
 // Register adds the routes.

@@ -30,7 +30,25 @@ func (h Pages) healthPage(c *app.Context) error {
 			return err
 		}
 	}
-	return render(c, http.StatusOK, "Health", templates.AdminHealth(health, jobs, behind, c.Policy.Tools.Servers(), costRows(c.Policy, health)))
+	slack, err := h.slackHealth(c)
+	if err != nil {
+		return err
+	}
+	return render(c, http.StatusOK, "Health", templates.AdminHealth(health, jobs, behind, slack, c.Policy.Tools.Servers(), costRows(c.Policy, health)))
+}
+
+// slackHealth is nil without the app.
+func (h Pages) slackHealth(c *app.Context) (*templates.SlackHealth, error) {
+	if c.Policy.Config.Notify.SlackApp() == nil {
+		return nil, nil
+	}
+	direct, err := h.Notify.DirectHealth(c.Ctx(), c.Actor)
+	socket := h.Slack.Status()
+	view := &templates.SlackHealth{Connected: socket.Connected, Since: socket.Since, Error: socket.Error, Waiting: direct.Waiting}
+	for _, t := range direct.Troubles {
+		view.Troubles = append(view.Troubles, templates.SlackTrouble(t))
+	}
+	return view, err
 }
 
 // costRows sets only today against a budget, since earlier days may have had another.

@@ -11,6 +11,7 @@ import (
 	"countersign/internal/audit"
 	"countersign/internal/money"
 	"countersign/internal/policy"
+	"countersign/internal/tools"
 	"countersign/web/templates"
 )
 
@@ -66,15 +67,15 @@ func (h Pages) logPage(c *app.Context) error {
 
 func filterChoices(versions audit.Versions, f filterForm) []templates.Choice {
 	p := versions.Today
-	agents, tools := versions.Names()
+	agents, toolNames := versions.Names()
 	var decisions []string
 	for _, d := range approval.Decisions() {
 		decisions = append(decisions, string(d))
 	}
 	return []templates.Choice{
 		f.choice("agent", "Agent", f.values.Get("agent"), agents, p.AgentTitle),
-		f.choice("tool", "Tool", f.values.Get("tool"), tools, p.ToolTitle),
-		f.choice("decision", "Decision", string(f.query.Decision), decisions, view.Label),
+		f.choice("tool", "Tool", f.values.Get("tool"), toolNames, p.ToolTitle),
+		f.choice("decision", "Decision", string(f.query.Decision), decisions, tools.FieldLabel),
 	}
 }
 

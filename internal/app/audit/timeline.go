@@ -12,6 +12,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/audit"
 	"countersign/internal/money"
+	"countersign/internal/tools"
 	"countersign/web/templates"
 )
 
@@ -171,7 +172,7 @@ func stepTitle(e approval.Envelope) (string, templates.Tone) {
 	case approval.EventSettled:
 		return "Settled as " + string(e.Outcome), templates.Info
 	}
-	return view.Label(strings.TrimPrefix(string(e.Type), "call.")), templates.Neutral
+	return tools.FieldLabel(strings.TrimPrefix(string(e.Type), "call.")), templates.Neutral
 }
 
 func verdictDetails(c approval.Call) []templates.Argument {

@@ -7,6 +7,7 @@ import (
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/policy"
+	"countersign/internal/tools"
 	"countersign/web/templates"
 )
 
@@ -42,7 +43,7 @@ func describeReview(p *policy.Snapshot, s *templates.TimelineStep, c, before app
 	case approval.Reject:
 		return
 	case approval.Approve:
-		s.Title = view.Label(yes)
+		s.Title = tools.FieldLabel(yes)
 	case approval.Edit:
 		s.Title = fmt.Sprintf("Edited to revision %d", r.Revision)
 		if c.Decision == approval.Edited {

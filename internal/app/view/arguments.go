@@ -51,7 +51,7 @@ func (k comparison) members(at approval.Path, label string, was, is json.RawMess
 	old := approval.ByName(before)
 	add := func(name string, value json.RawMessage) {
 		path := append(slices.Clip(at), name)
-		list = append(list, k.lines(path, PathLabel(k.after.tool, label, path, isList(was) || isList(is)), old[name], value)...)
+		list = append(list, k.lines(path, k.after.tool.PathLabel(label, path, isList(was) || isList(is)), old[name], value)...)
 		delete(old, name)
 	}
 	for _, f := range approval.Children(is) {

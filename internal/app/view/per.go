@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"countersign/internal/tools"
 )
 
 var plainPer = regexp.MustCompile(`^(args|facts|requester)(\.[a-zA-Z][a-zA-Z0-9_]*)*$`)
@@ -15,7 +17,7 @@ func PerNoun(per string) string {
 		return ""
 	}
 	for _, name := range slices.Backward(strings.Split(per, ".")) {
-		switch noun := strings.TrimSuffix(strings.ToLower(Label(name)), " id"); noun {
+		switch noun := strings.TrimSuffix(strings.ToLower(tools.FieldLabel(name)), " id"); noun {
 		case "id": // of what holds it
 		case "args", "facts":
 			return ""

@@ -41,7 +41,7 @@ func (s *summary) add(at approval.Path, fields []approval.Field) {
 		case s.inside && f.Value[0] == '{':
 			s.add(path, approval.Children(f.Value))
 		case !nested(f.Value) && (!s.skipAmount || !slices.Equal(path, s.tool.AmountPath)):
-			s.write(title(s.tool, path), Value(f.Value))
+			s.write(s.tool.TitleAt(path), Value(f.Value))
 		}
 	}
 }

@@ -2,9 +2,7 @@ package view
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"countersign/internal/approval"
@@ -44,7 +42,7 @@ func Value(value json.RawMessage) templates.Value {
 func Fields(object approval.Arguments) []templates.Argument {
 	var list []templates.Argument
 	for _, f := range object.Fields() {
-		list = append(list, templates.Argument{Label: Label(f.Name), Value: Value(f.Value)})
+		list = append(list, templates.Argument{Label: tools.FieldLabel(f.Name), Value: Value(f.Value)})
 	}
 	return list
 }
@@ -78,43 +76,10 @@ func (v Values) members(path approval.Path, container json.RawMessage) (drawn te
 		case v.exactNames:
 			drawn.Fields = append(drawn.Fields, templates.Argument{Label: f.Name, Value: value})
 		default:
-			drawn.Fields = append(drawn.Fields, templates.Argument{Label: title(v.tool, inner), Value: value})
+			drawn.Fields = append(drawn.Fields, templates.Argument{Label: v.tool.TitleAt(inner), Value: value})
 		}
 	}
 	return drawn
-}
-
-// title prefers the one in the tool's schema.
-func title(tool *tools.Tool, path approval.Path) string {
-	if tool != nil {
-		if property, ok := tool.PropertyAt(path); ok && property.Title != "" {
-			return property.Title
-		}
-	}
-	return Label(path[len(path)-1])
-}
-
-// PathLabel names an argument after what holds it, as "Refund › Lines › 1 › Amount". Items count from 1.
-func PathLabel(tool *tools.Tool, outer string, path approval.Path, isItem bool) string {
-	label := title(tool, path)
-	if position, err := strconv.Atoi(path[len(path)-1]); isItem && err == nil {
-		label = strconv.Itoa(position + 1)
-	}
-	if len(path) == 1 {
-		return label
-	}
-	return outer + " › " + label
-}
-
-// plainName matches the names that lose nothing by being put into words.
-var plainName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]*(_[a-zA-Z0-9]+)*$`)
-
-// Label puts a name into words, if nothing is lost by that.
-func Label(name string) string {
-	if plainName.MatchString(name) {
-		return tools.Label(name)
-	}
-	return name
 }
 
 func nested(value json.RawMessage) bool {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"countersign/internal/app/view"
 	"countersign/internal/approval"
 )
 
@@ -19,7 +18,7 @@ func (form *Form) addMembers(at approval.Path, label string, container json.RawM
 	for _, m := range append(members, form.addable(at, container, members)...) {
 		path, isItem := append(slices.Clip(at), m.Name), isList(container, m.Name)
 		editable, leadsOn := form.tool.Editable(path), len(form.tool.EditableWithin(path)) > 0
-		switch title := view.PathLabel(form.tool, label, path, isItem); {
+		switch title := form.tool.PathLabel(label, path, isItem); {
 		case !editable && leadsOn && (m.Value == nil || approval.IsContainer(m.Value)), editable && form.isRecord(path, m.Value):
 			form.addMembers(path, title, m.Value)
 		case editable || m.Value != nil && showFixed:

@@ -1,0 +1,115 @@
+package slack
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"countersign/internal/approval"
+	"countersign/internal/money"
+	"countersign/internal/policy"
+	"countersign/internal/tools"
+)
+
+// The arguments' share of a message. Slack takes 50 blocks, and about 13,000 characters in all.
+const (
+	maxArgumentBlocks = 24
+	maxArgumentBytes  = 8000 // as they are sent
+)
+
+// LinkOnly is why a message has only the link. It is empty for one that shows the call.
+type LinkOnly string
+
+// The reasons.
+const (
+	PageOnly   LinkOnly = "Its rule has it decided on its page only."
+	HasWarning LinkOnly = "It carries a warning, which you need to read on its page."
+	TooLong    LinkOnly = "Its arguments are too long to show here whole."
+	HasHidden  LinkOnly = "Its arguments hold characters that Slack would hide or change."
+)
+
+// Arguments returns every argument of a call, or why Slack cannot be trusted to show the call.
+func Arguments(p *policy.Snapshot, c approval.Call) ([]Field, LinkOnly) {
+	switch _, warnings := approval.SplitWarnings(c.Reason); {
+	case p.Rules.PageOnly(c):
+		return nil, PageOnly
+	case warnings != "":
+		return nil, HasWarning
+	case len(c.Arguments) > 3*maxArgumentBytes: // however they are escaped
+		return nil, TooLong
+	}
+	fields := arguments{c, p.Tools.Settings(c.Tool)}.within(nil, "", json.RawMessage(c.Arguments))
+	switch {
+	case slices.ContainsFunc(fields, Field.wouldChange):
+		return nil, HasHidden
+	case !fit(fields):
+		return nil, TooLong
+	}
+	return fields, ""
+}
+
+// Shows refuses a decision in Slack on a call whose message would have only the link.
+func Shows(p *policy.Snapshot, c approval.Call) error {
+	if _, why := Arguments(p, c); why != "" {
+		return approval.Errorf(approval.Conflict, "This call cannot be decided in Slack. %s", why)
+	}
+	return nil
+}
+
+type arguments struct {
+	call approval.Call
+	tool *tools.Tool
+}
+
+// within returns a field for each value inside an object or a list, however deep.
+func (a arguments) within(at approval.Path, outer string, container json.RawMessage) (fields []Field) {
+	for _, member := range approval.Children(container) {
+		path := append(slices.Clip(at), member.Name)
+		label := a.tool.PathLabel(outer, path, container[0] == '[')
+		if r := a.call.Request; len(at) == 0 && r != nil && slices.Contains(r.Unsent, member.Name) {
+			label += " (not sent)"
+		}
+		if approval.IsContainer(member.Value) && len(approval.Children(member.Value)) > 0 {
+			fields = append(fields, a.within(path, label, member.Value)...)
+		} else {
+			fields = append(fields, Field{label, a.value(path, member.Value)})
+		}
+	}
+	return fields
+}
+
+// value keeps every digit and character. Text that could be taken for a number, null or nothing is in quotes.
+func (a arguments) value(path approval.Path, value json.RawMessage) string {
+	c, text := a.call, approval.PlainText(value)
+	switch isAmount := c.Currency != "" && slices.Equal(path, a.tool.AmountPath) && a.tool.AmountOf(c.Arguments) != ""; {
+	case isAmount && c.MinorUnits:
+		return text + " (" + money.Of(c).Format(approval.Amount(text)) + ")"
+	case isAmount:
+		return text + " " + c.Currency
+	case value[0] != '"':
+		return string(value)
+	case text == "" || json.Valid([]byte(text)) && !wouldChange(text):
+		return "“" + text + "”"
+	}
+	return text
+}
+
+func (f Field) wouldChange() bool {
+	return f.Label == "" || strings.Contains(f.Label, "\n") || wouldChange(f.Label) || wouldChange(f.Value)
+}
+
+// wouldChange finds what is invisible, what could not be decoded, and space that a client may trim or collapse.
+func wouldChange(text string) bool {
+	holds := func(part string) bool { return strings.Contains(text, part) }
+	return approval.IndexUnseen(text) < len(text) || text != strings.TrimSpace(text) ||
+		slices.ContainsFunc([]string{"\ufffd", "\t", "  ", " \n", "\n ", "\n\n\n"}, holds)
+}
+
+func fit(fields []Field) bool {
+	if slices.ContainsFunc(fields, func(f Field) bool { return length(f.Label) > maxHeader || length(f.Value) > maxSection }) {
+		return false
+	}
+	blocks := layOut(fields)
+	sent, err := json.Marshal(blocks)
+	return err == nil && len(blocks) <= maxArgumentBlocks && len(sent) <= maxArgumentBytes
+}
