@@ -136,3 +136,20 @@ func TestRequestsAreLimitedForEachUser(t *testing.T) {
 		require.NoError(t, errOf(unlimited.Token(ctx, token)))
 	}
 }
+
+func TestAVouchedEmailIsMatchedAsAtSignIn(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		const eva = "eva@müller.example"
+		f.add(eva, "manager")
+		for _, email := range []string{eva, " Eva@MÜLLER.example ", "EVA@xn--mller-kva.example"} {
+			actor, err := f.Vouched(t.Context(), email)
+			require.NoError(t, err, email)
+			assert.Equal(t, eva, actor.Email)
+		}
+		for _, email := range []string{"", "eva@muller.example", "eva", eva + "\x00", approval.CommandLine} {
+			refused(t, approval.Unauthenticated, errOf(f.Vouched(t.Context(), email)))
+		}
+		require.NoError(t, f.SetDisabled(t.Context(), account.CommandLine(), eva, true))
+		refused(t, approval.Unauthenticated, errOf(f.Vouched(t.Context(), eva)))
+	})
+}

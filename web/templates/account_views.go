@@ -79,6 +79,7 @@ type AccountView struct {
 	SecretDecides bool
 	MCP           string // settings for an MCP client; empty if no agent fits
 	SendsEmail    bool
+	OffersSlack   bool // the Slack app could have something to tell them
 	MinPassword   int
 	Refused       Refused
 }
@@ -196,6 +197,7 @@ type RuleView struct {
 
 	EscalateTo, EscalateAfter string
 	StandingPer, StandingMax  string
+	PageOnly                  bool
 }
 
 var ruleVerdictWords = map[approval.Verdict]Message{

@@ -48,6 +48,7 @@ func (h Pages) Register(site *app.Site) {
 	user.POST("/account/loans", h.lend)
 	user.POST("/account/loans/:id/end", h.endOwnLoan)
 	user.POST("/account/notifications", h.setNotifications)
+	user.POST("/account/notifications/slack", h.setSlack)
 	user.POST("/account/tokens", h.createOwnToken)
 	user.POST("/account/tokens/:id/revoke", h.revokeOwnToken)
 }
@@ -76,6 +77,8 @@ func (h Pages) showAccount(c *app.Context, status int, v templates.AccountView) 
 		}
 	}
 	v.SendsEmail, v.MinPassword = c.Policy.Config.Notify.Email != nil, account.MinPassword
+	roles := c.Policy.Roles
+	v.OffersSlack = c.Policy.Config.Notify.SlackApp() != nil && (roles.Reviews(actor) || roles.MayBorrow(actor.Roles))
 	page := templates.Page{Title: "Your account", Path: "/account", Section: templates.SectionAccount, Styles: []string{accountStyles}}
 	if len(v.Away.Lendable) > 0 {
 		page.Scripts = []string{"away.js"}
@@ -109,4 +112,15 @@ func (h Pages) setNotifications(c *app.Context) error {
 		return c.Done("/account", "Email notifications are off.")
 	}
 	return c.Done("/account", "Email notifications are on.")
+}
+
+func (h Pages) setSlack(c *app.Context) error {
+	off := c.Posted("slack") != "on"
+	if err := h.Accounts.SetSlackOff(c.Ctx(), c.Actor, off); err != nil {
+		return err
+	}
+	if off {
+		return c.Done("/account", "Direct messages in Slack are off.")
+	}
+	return c.Done("/account", "Direct messages in Slack are on.")
 }
