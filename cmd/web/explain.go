@@ -78,11 +78,12 @@ func explanation(p *policy.Snapshot, e engine.Explanation) [][]string {
 	switch c.Verdict {
 	case approval.VerdictConfirm:
 		rows = append(rows, []string{"Decided by:", "the requester"})
+		rows = append(rows, pageOnly(p, c)...)
 	case approval.VerdictReview:
 		rows = append(rows,
 			[]string{"Approvals:", strconv.Itoa(c.ApprovalsNeeded)},
 			[]string{"Decided by:", deciders(p, c)})
-		rows = slices.Concat(rows, escalation(p, c), standingApproval(p, e))
+		rows = slices.Concat(rows, escalation(p, c), standingApproval(p, e), pageOnly(p, c))
 	}
 	if c.Amount != "" {
 		rows = append(rows, []string{"Amount:", money.Of(c).Format(c.Amount)})
@@ -117,6 +118,13 @@ func standingApproval(p *policy.Snapshot, e engine.Explanation) [][]string {
 		text = "not permitted. This call is held because a rule failed."
 	}
 	return [][]string{{"Standing approval:", text}}
+}
+
+func pageOnly(p *policy.Snapshot, c approval.Call) [][]string {
+	if !p.Rules.PageOnly(c) {
+		return nil
+	}
+	return [][]string{{"Page only:", "Slack gets only the link, and no buttons"}}
 }
 
 func deciders(p *policy.Snapshot, c approval.Call) string {

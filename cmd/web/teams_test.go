@@ -143,3 +143,12 @@ func TestReplayExportAndVerifyKnowTeams(t *testing.T) {
 	assert.Regexp(t, `(?s)hold 2 calls .*team eu.*Not proved: that these are all of the team's calls.* 2 other calls`, report)
 	assert.NotContains(t, report, "exactly")
 }
+
+func TestExplainSaysWhatIsPageOnly(t *testing.T) {
+	t.Parallel()
+	f := regionalWith(t, "then: review", "then: review\n    page_only: true")
+	for arguments, want := range map[string]bool{`{"amount": 3000}`: true, `{"amount": 5}`: false, `{"order": "the rule fails"}`: true} {
+		out := f.must("explain", "refund", arguments, "--facts", `{"region": "EU"}`)
+		assert.Equal(t, want, strings.Contains(out, "Slack gets only the link"), out)
+	}
+}

@@ -54,7 +54,7 @@ func holdersOf(role string, users []account.User) []account.User {
 func describeRule(p *policy.Snapshot, r config.Rule) templates.RuleView {
 	v := templates.RuleView{
 		Name: r.Name, Tools: r.Tools, Agents: r.Agents, Verdict: approval.Verdict(r.Then),
-		When: p.Config.Written(r.When), Reason: p.Config.Written(r.Reason),
+		When: p.Config.Written(r.When), Reason: p.Config.Written(r.Reason), PageOnly: r.PageOnly,
 	}
 	if r.Total != nil {
 		v.Per, v.Within = p.Config.Written(r.Total.Per), view.Span(r.Total.Within)
