@@ -40,10 +40,12 @@ func readSlackApp(o *object) *SlackApp {
 	}
 }
 
-// slackToken catches the two tokens in each other's place.
+// slackToken catches the two tokens in each other's place, and a variable that is set to nothing.
 func (v value) slackToken(prefix, other string) string {
 	token := v.headerValue()
-	if strings.HasPrefix(token, other) {
+	if token == "" && !v.blank() {
+		v.fail("is empty; set its variable to the token that starts with %s", prefix)
+	} else if strings.HasPrefix(token, other) {
 		v.fail("starts with %s, and must be the token that starts with %s", other, prefix)
 	}
 	return token
