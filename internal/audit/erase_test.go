@@ -118,6 +118,7 @@ notify: {webhooks: [{url: "`+hook.URL+`", secret: whsec_MfKQ9r8GKYqrTwjUPD8ILPZI
 		left := s.Call(inChat.ID)
 		assert.Equal(t, []any{approval.Erased, approval.Approved, approval.Succeeded, "manager@example.com"},
 			[]any{left.Requester, left.Decision, left.Outcome, left.Reviews[0].Reviewer})
+		assert.Equal(t, approval.ChannelPage, left.Reviews[0].Channel)
 		assert.Equal(t, other.Arguments, s.Call(other.ID).Arguments)
 		trust := proof.Trust{Key: s.Audit.PublicKey(), Since: before}
 		report, err := s.Audit.Verify(ctx, trust, nil)

@@ -128,6 +128,8 @@ func TestDoctoredPacks(t *testing.T) {
 		"a cell":                  {func(f files) { f.replace(":1800}", ":18}", proof.SheetFile) }, "decisions.csv: the row of call " + edited},
 		"a row in both files":     {func(f files) { f.replace(":1800}", ":18}", rows...) }, edited + `" is not what the events hold`},
 		"a row and its events":    {func(f files) { f.replace(":1800}", ":18}", append(rows, proof.EventsFile)...) }, edited + `": its content was changed`},
+		"a channel":               {func(f files) { f.replace(`"channel":"page"`, `"channel":"api"`, proof.CallsFile) }, edited + `" is not what the events hold`},
+		"a channel in its events": {func(f files) { f.replace(`\"channel\":\"page\"`, `\"channel\":\"api\"`, proof.EventsFile) }, edited + `": its content was changed`},
 		"a row left out":          {func(f files) { f.dropLines(edited, rows...) }, "there is no row for the call"},
 		"a call left out":         {func(f files) { f.dropLines(edited, append(rows, proof.EventsFile)...) }, "is missing"},
 		"a call withheld":         {func(f files) { f.dropLines(edited, rows...); withhold(f) }, edited + `": its content is missing`},

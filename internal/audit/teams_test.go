@@ -64,12 +64,13 @@ func TestExportsOfTeams(t *testing.T) {
 
 		t.Run("columns", func(t *testing.T) {
 			text := export(t, h.Audit, audit.CSV, audit.Filter{})
-			assert.Contains(t, string(text), ",verdict,team,escalated_at,reviewed_for,standing_approval,comments\r\n")
+			assert.Contains(t, string(text), ",verdict,team,escalated_at,reviewed_for,standing_approval,comments,review_channels\r\n")
 			rows := rowsOf(t, text)
 			assert.Subset(t, rows[0], map[string]string{"team": "eu", "escalated_at": "", "reviewed_for": "", "standing_approval": "", "comments": ""})
 			assert.Subset(t, rows[1], map[string]string{"reviewers": "eu@example.com", "standing_approval": h.Call(h.calls["used"]).StandingID()})
 			assert.Subset(t, rows[2], map[string]string{"reviewers": "deputy@example.com", "reviewed_for": "eu@example.com"})
 			assert.Regexp(t, `^\S+Z deputy@example.com: =HYPERLINK.*\n\S+Z customer@example.com: Yes.\n  eu@example.com: fine$`, rows[2]["comments"])
+			assert.Equal(t, []string{"page", "standing"}, []string{rows[0]["review_channels"], rows[1]["review_channels"]})
 			assert.NotEmpty(t, rows[5]["escalated_at"])
 
 			book, err := excelize.OpenReader(bytes.NewReader(export(t, h.Audit, audit.XLSX, audit.Filter{Team: "eu"})))

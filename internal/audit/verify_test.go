@@ -81,6 +81,7 @@ func TestTamperingIsCaught(t *testing.T) {
 		for name, c := range map[string]struct{ statement, want string }{
 			"a changed decision": {`UPDATE audit_events SET decision = 'approved'` + at, event + ": it was changed"},
 			"changed content":    {`UPDATE audit_contents SET body = replace(body, '6000', '60') WHERE ` + contentOf(seq), event + ": its content was changed"},
+			"a changed channel":  {`UPDATE audit_contents SET body = replace(body, '"channel":"page"', '"channel":"slack"') WHERE ` + contentOf(seq), event + ": its content was changed"},
 			"removed content":    {`DELETE FROM audit_contents WHERE ` + contentOf(seq), event + ": its content is missing"},
 			"a removed event":    {`DELETE FROM audit_events` + at, fmt.Sprintf("seq %d is missing", seq)},
 			"an unsealed event":  {`UPDATE audit_events SET seq = NULL` + at, fmt.Sprintf("seq %d is missing", seq)},

@@ -126,6 +126,7 @@ type TimelineStep struct {
 	Who       string
 	Role      string
 	For       string // the lender
+	Channel   string // in words
 	Link      Tab    // to a related record
 	Arguments Arguments
 	Request   *RequestView

@@ -120,6 +120,9 @@ func answersTo(c approval.Call) (lines []string) {
 		case c.BelongsTo(r.Reviewer):
 			line = ownAnswer(r.Action) + " for the requester by " + r.Reviewer
 		}
+		if where := view.Channel(r); where != "" {
+			line += " " + where
+		}
 		if !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}

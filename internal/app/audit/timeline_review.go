@@ -38,7 +38,8 @@ func describeReview(p *policy.Snapshot, s *templates.TimelineStep, c, before app
 	if c.BelongsTo(r.Reviewer) {
 		yes = "confirmed"
 	}
-	s.Role, s.For, s.Details = r.Role, r.For, texts("Reason", r.Reason, "Staff note", r.Note)
+	s.Role, s.For, s.Channel = r.Role, r.For, view.Channel(r)
+	s.Details = texts("Reason", r.Reason, "Staff note", r.Note)
 	switch r.Action {
 	case approval.Reject:
 		return

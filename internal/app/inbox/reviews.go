@@ -40,6 +40,9 @@ func reviewsOf(in inbox.Inspection) []templates.ReviewView {
 		default:
 			v.Did, v.Tone = "approved it", templates.Good
 		}
+		if where := view.Channel(r); where != "" && in.Staff {
+			v.Did += " " + where
+		}
 		if r.Role != "" && in.Staff {
 			v.Did += ", as " + r.Role
 		}

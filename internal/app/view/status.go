@@ -113,3 +113,16 @@ func Person(reviewer, lender string) string {
 	}
 	return reviewer + " for " + lender
 }
+
+// Channel says where a review was made. It is empty for the page, which is usual,
+// and for a standing approval, which has words of its own.
+func Channel(r approval.Review) string {
+	switch r.Channel {
+	case approval.ChannelSlack:
+		return "in Slack"
+	case approval.ChannelAPI:
+		return "through the API"
+	default:
+		return ""
+	}
+}

@@ -37,18 +37,22 @@ func CallColumns() []Column {
 		{"outcome", 11, false}, {"finished_at", 28, false}, {"settled_by", 20, false}, {"result", 40, false},
 		{"corrected_by", 20, false}, {"finding_reasons", 32, false}, {"finding_notes", 32, false}, {"verdict", 10, false},
 		{"team", 12, false}, {"escalated_at", 28, false}, {"reviewed_for", 26, false}, {"standing_approval", 42, false}, {"comments", 48, false},
+		{"review_channels", 16, false},
 	}
 }
 
 // CallRow returns a call's cells.
 func CallRow(c approval.Call) []string {
-	var reviewers, lenders, reasons, notes []string
+	var reviewers, lenders, channels, reasons, notes []string
 	for _, r := range c.Reviews {
 		if !slices.Contains(reviewers, r.Reviewer) {
 			reviewers = append(reviewers, r.Reviewer)
 		}
 		if !slices.Contains(lenders, r.For) {
 			lenders = append(lenders, r.For)
+		}
+		if !slices.Contains(channels, string(r.Channel)) {
+			channels = append(channels, string(r.Channel))
 		}
 		reasons, notes = append(reasons, r.Reason), append(notes, r.Note)
 	}
@@ -61,7 +65,7 @@ func CallRow(c approval.Call) []string {
 		string(c.Arguments), money.Of(c).Plain(c.Amount), c.Currency, string(c.Decision), list(reviewers), list(reasons),
 		list(notes), Time(c.DecidedAt), string(c.Outcome), Time(c.FinishedAt), c.SettledBy, result(c), c.CorrectedBy,
 		list(findingReasons), list(findingNotes), string(c.Verdict),
-		c.Team, Time(c.EscalatedAt), list(lenders), c.StandingID(), comments(c),
+		c.Team, Time(c.EscalatedAt), list(lenders), c.StandingID(), comments(c), list(channels),
 	}
 }
 
