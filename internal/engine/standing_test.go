@@ -72,7 +72,8 @@ func TestAStandingApprovalCoversOnlyCallsLikeItsOwn(t *testing.T) {
 			c := s.Finished(askRefund(s, "EU-1", amount).ID)
 			require.Equal(t, []any{approval.Approved, approval.Succeeded, time.Time{}}, []any{c.Decision, c.Outcome, c.ExpiresAt})
 			require.Equal(t, []approval.Review{{
-				Reviewer: apptest.Email("eu"), Role: "eu-manager", Standing: given.ID, Action: approval.Approve, Revision: 1, At: c.RequestedAt,
+				Reviewer: apptest.Email("eu"), Role: "eu-manager", Standing: given.ID, Channel: approval.ChannelStanding,
+				Action: approval.Approve, Revision: 1, At: c.RequestedAt,
 			}}, c.Reviews)
 			require.Equal(t, []approval.EventType{approval.EventProposed, approval.EventStandingUsed, approval.EventStarted, approval.EventFinished}, s.History(c.ID))
 		}
