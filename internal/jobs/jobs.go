@@ -4,7 +4,9 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -32,11 +34,15 @@ const (
 // DeliveryAttempts is how often a notification is tried before it is given up.
 const DeliveryAttempts = 10
 
-// deliveryWaits are the pauses between those attempts, about a day in all.
+// deliveryWaits are the pauses between those attempts, about a day in all. With its jitter the first
+// is under the five seconds from which River calls a job retryable, so that one failure is not yet listed.
 var deliveryWaits = [DeliveryAttempts - 1]time.Duration{
-	5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, 30 * time.Minute,
+	4 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, 30 * time.Minute,
 	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
 }
+
+// keepGivenUp is how long a job that was given up can be retried by hand.
+const keepGivenUp = 7 * 24 * time.Hour
 
 // UntilDone returns the options of a job that is tried until it succeeds.
 func UntilDone(queue string) river.InsertOpts {
@@ -56,8 +62,29 @@ func (r retries) NextRetry(job *rivertype.JobRow) time.Time {
 	if job.MaxAttempts >= attemptsOfJob {
 		wait = min(time.Duration(job.Attempt)*time.Second, longestRetry)
 	}
-	return r.db.QueueTime().Add(wait)
+	now := r.db.QueueTime()
+	return now.Add(Jitter(max(wait, job.ScheduledAt.Sub(now))))
 }
+
+// postponed is a failure that names the least pause before the next attempt.
+type postponed struct {
+	error
+	wait time.Duration
+}
+
+func (p postponed) Unwrap() error { return p.error }
+
+// RetryAfter makes a failed job pause for at least wait. Unlike Snooze, it costs an attempt.
+func RetryAfter(err error, wait time.Duration) error {
+	inner, _ := errors.AsType[postponed](err)
+	return postponed{err, max(wait, inner.wait)}
+}
+
+// GiveUp makes a failed attempt the last, unless an administrator asks for another.
+func GiveUp(err error) error { return river.JobCancel(err) }
+
+// Cause returns the text of a job's error without the mark that River gives that of GiveUp.
+func Cause(text string) string { return strings.TrimPrefix(text, "JobCancelError: ") }
 
 // Jitter lengthens a wait by up to a fifth, so that what failed together is not tried again together.
 func Jitter(wait time.Duration) time.Duration { return wait + rand.N(wait/5+1) }

@@ -119,7 +119,7 @@ func (q *Queue) FailedJobs(ctx context.Context, limit int) ([]store.FailedJob, e
 			last := job.Errors[n-1]
 			failed = append(failed, store.FailedJob{
 				ID: job.ID, Kind: job.Kind, Args: job.EncodedArgs,
-				Attempts: job.Attempt, Error: last.Error, At: last.At, GivenUp: job.FinalizedAt != nil,
+				Attempts: job.Attempt, Error: Cause(last.Error), At: last.At, GivenUp: job.FinalizedAt != nil,
 			})
 		}
 	}

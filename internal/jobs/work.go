@@ -46,6 +46,8 @@ func (q *Queue) Work(ctx context.Context, workers *river.Workers, destinations .
 		FetchOnlyKnownKinds:         true, // during an upgrade, leave the others to newer servers
 		JobTimeout:                  -1,   // models, tools and mail servers have their own
 		CompletedJobRetentionPeriod: time.Minute,
+		CancelledJobRetentionPeriod: keepGivenUp,
+		DiscardedJobRetentionPeriod: keepGivenUp,
 		RetryPolicy:                 retries{q.db},
 		Middleware:                  []rivertype.Middleware{river.WorkerMiddlewareFunc(q.run)},
 	})
@@ -72,6 +74,9 @@ func (q *Queue) run(ctx context.Context, job *rivertype.JobRow, work func(contex
 	err := work(ctx)
 	if err != nil && ctx.Err() != nil {
 		return Snooze(0) // shutting down is not the job's failure
+	}
+	if p, ok := errors.AsType[postponed](err); ok {
+		job.ScheduledAt = q.db.QueueTime().Add(p.wait) // for NextRetry, which River gives this row but not the error
 	}
 	return err
 }
