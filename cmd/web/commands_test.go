@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
@@ -93,6 +94,31 @@ func TestCheckNamesEveryProblemAndWarns(t *testing.T) {
 	strict := f.try("", "check", "--strict")
 	assert.Equal(t, []any{exitFailure, warnings}, []any{strict.status, strict.stdout})
 	initialized(t).must("check", "--strict")
+}
+
+func TestCheckWarnsOfAShortWebhookSecret(t *testing.T) {
+	t.Parallel()
+	f := folder{t, t.TempDir()}
+	const rest = `
+tools: {pay: {parameters: {type: object}, external: true}}
+agents: {billing: {tools: [pay]}}
+roles: {manager: {use: [billing], approve: [{tools: [pay]}]}}
+`
+	withKeyOf := func(bytes int) string {
+		key := base64.StdEncoding.EncodeToString([]byte(strings.Repeat("k", bytes)))
+		require.NoError(t, os.WriteFile(f.config(), []byte("notify:\n  webhooks:\n    - {url: 'http://a.test', secret: whsec_"+key+"}\n"+rest), 0o600))
+		return key
+	}
+	key := withKeyOf(23)
+	said := f.must("check")
+	assert.Contains(t, said, "warning: line 3: notify.webhooks.0.secret: is shorter than 24 bytes")
+	assert.NotContains(t, said, key)
+	assert.Equal(t, exitFailure, f.try("", "check", "--strict").status)
+	withKeyOf(24)
+	f.must("check", "--strict")
+
+	require.NoError(t, os.WriteFile(f.config(), []byte("notify: {slack: {webhook_urls: {eu: 'http://a.test'}}}"), 0o600))
+	assert.Contains(t, f.must("check"), "notify.slack.webhook_urls: gets no posts")
 }
 
 func TestExplain(t *testing.T) {

@@ -3,11 +3,14 @@ package config
 import (
 	"cmp"
 	"strings"
+
+	"countersign/internal/approval"
 )
 
 // Slack is the incoming webhooks of channels, an app, or both.
 type Slack struct {
 	WebhookURL string
+	TeamURLs   map[string]string // by team, in place of WebhookURL
 	App        *SlackApp
 }
 
@@ -20,12 +23,26 @@ type SlackApp struct {
 func readSlack(v value) Slack {
 	o := v.object()
 	defer o.close()
-	s, webhook := Slack{App: readSlackApp(o)}, o.get("webhook_url")
-	if s.App == nil {
-		webhook = webhook.required("the URL of an incoming webhook, unless you set bot_token and app_token")
+	s, webhook := Slack{App: readSlackApp(o), TeamURLs: readTeamURLs(o.get("webhook_urls"))}, o.get("webhook_url")
+	if s.App == nil && len(s.TeamURLs) == 0 {
+		webhook = webhook.required("the URL of an incoming webhook, unless you set webhook_urls, or bot_token and app_token")
 	}
 	s.WebhookURL = webhook.url()
 	return s
+}
+
+func readTeamURLs(v value) map[string]string {
+	urls, written := map[string]string{}, map[string]string{}
+	for _, e := range v.entries() {
+		team := approval.TeamName(e.key)
+		if team == "" {
+			v.fail("has a key that is not a team's name; calls without a team go to webhook_url")
+		} else if first, twice := written[team]; twice {
+			e.fail("is the same team as %q; keep one of them", first)
+		}
+		urls[team], written[team] = e.required("the URL of the team's incoming webhook").url(), e.key
+	}
+	return urls
 }
 
 func readSlackApp(o *object) *SlackApp {

@@ -96,4 +96,5 @@ roles:
 # Tell reviewers when a call waits:
 # notify:
 #   email: {smtp: "smtp://user:${SMTP_PASSWORD}@mail.example.com:587", from: approvals@example.com}
-#   slack: {webhook_url: "${SLACK_URL}"}
+#   # or a relay on this machine: {smtp: "smtp://localhost:25", tls: none, from: approvals@example.com}
+#   slack: {webhook_url: "${SLACK_URL}"}   # and for a team's own channel, webhook_urls: {eu: "${SLACK_EU}"}

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -43,6 +44,7 @@ type mailer struct {
 	domain  string // of from, with its @
 	host    string
 	tls     bool // from the first byte, rather than after STARTTLS
+	trust   *tls.Config
 	options []mail.Option
 	secrets []string
 }
@@ -58,21 +60,39 @@ func newMailer(cfg config.Email) (*mailer, error) {
 	}
 	from.Address = approval.ASCIIEmail(from.Address) // which every mail server takes
 	m := &mailer{from: from.String(), domain: from.Address[strings.LastIndex(from.Address, "@"):], host: u.Hostname(), tls: u.Scheme == "smtps"}
+	m.trust = trustOf(m.host, cfg.Certificate)
 	usualPort, policy := "587", mail.TLSOpportunistic
-	if m.tls {
+	switch {
+	case m.tls:
 		usualPort, policy = "465", mail.NoTLS
-	} else if u.User != nil && !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, m.host) {
+	case config.NeedsTLS(u) || cfg.Certificate != nil:
 		policy = mail.TLSMandatory
+	case cfg.NoTLS:
+		policy = mail.NoTLS
 	}
 	port, err := strconv.Atoi(cmp.Or(u.Port(), usualPort))
 	if err != nil {
 		return nil, fmt.Errorf("the port: %w", err)
 	}
-	m.options = []mail.Option{mail.WithPort(port), mail.WithTLSPolicy(policy), mail.WithTimeout(mailTimeout)}
+	m.options = []mail.Option{mail.WithPort(port), mail.WithTLSPolicy(policy), mail.WithTLSConfig(m.trust), mail.WithTimeout(mailTimeout)}
 	if u.User != nil {
 		m.signInAs(u.User)
 	}
 	return m, nil
+}
+
+// trustOf goes by the system's roots, unless one certificate is given. That one is compared
+// whole and not checked for names or dates, since a relay's own seldom names the host that we dial.
+func trustOf(host string, certificate []byte) *tls.Config {
+	if certificate == nil {
+		return &tls.Config{ServerName: host}
+	}
+	return &tls.Config{ServerName: host, InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
+		if !bytes.Equal(state.PeerCertificates[0].Raw, certificate) {
+			return errors.New("its certificate is not the one in notify.email.certificate")
+		}
+		return nil
+	}}
 }
 
 func (m *mailer) signInAs(user *url.Userinfo) {
@@ -88,6 +108,10 @@ func (m *mailer) send(ctx context.Context, to string, content message, secrets .
 	msg, err := m.compose(to, content)
 	if err == nil {
 		err = m.transmit(ctx, msg)
+	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		err = fmt.Errorf("its certificate is not trusted; if it is self-signed, set notify.email.certificate to its file, "+
+			"or notify.email.tls to none for a relay on this machine (%w)", untrusted.Err)
 	}
 	if err != nil {
 		return hidden(fmt.Errorf("sending to %s through %s: %w", to, m.host, err), slices.Concat(m.secrets, secrets)...)
@@ -116,7 +140,7 @@ func (m *mailer) transmit(ctx context.Context, msg *mail.Msg) error {
 		}
 		context.AfterFunc(session, func() { _ = conn.Close() })
 		if m.tls {
-			return tls.Client(conn, &tls.Config{ServerName: m.host}), nil
+			return tls.Client(conn, m.trust), nil
 		}
 		return conn, nil
 	}

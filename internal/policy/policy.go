@@ -67,6 +67,12 @@ func fingerprint(cfg *config.Config, version string) string {
 	if cfg.Notify.SlackApp() != nil {
 		parts = append(parts, "slack app")
 	}
+	if slack := cfg.Notify.Slack; slack != nil && len(slack.TeamURLs) > 0 {
+		parts = append(parts, slack.WebhookURL)
+		for _, team := range slices.Sorted(maps.Keys(slack.TeamURLs)) {
+			parts = append(parts, team, slack.TeamURLs[team])
+		}
+	}
 	for _, hook := range cfg.Notify.Webhooks {
 		parts = append(parts, hook.URL)
 	}
