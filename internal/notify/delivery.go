@@ -1,28 +1,18 @@
 package notify
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
-	"net/http"
-	"net/url"
 	"strings"
-	"time"
 
 	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
+	"countersign/internal/jobs"
 )
 
-const (
-	// postTimeout and the first wait keep the first retry within 30 s of the first attempt.
-	postTimeout = 15 * time.Second
-	maxError    = 500
-	maxAnswer   = 64 << 10
-)
+const maxError = 500
 
 // delivery works the jobs that send something to another system.
 type delivery[T river.JobArgs] struct {
@@ -43,44 +33,8 @@ func (d *delivery[T]) Work(ctx context.Context, job *river.Job[T]) error {
 	if _, early := errors.AsType[*river.JobSnoozeError](err); early || ctx.Err() != nil {
 		return err
 	}
-	d.log.WarnContext(ctx, "notification not delivered", "kind", job.Kind, "job_id", job.ID, "attempt", job.Attempt, "error", err)
+	d.log.WarnContext(ctx, "notification not delivered", "kind", job.Kind, "job_id", job.ID, "attempt", job.Attempt, "error", jobs.Cause(err.Error()))
 	return err
-}
-
-// post sends JSON, and follows no redirect. Its error names only the host,
-// since the rest of such a URL is often the credential.
-func post(ctx context.Context, to *url.URL, header http.Header, body []byte) error {
-	if err := request(ctx, to, header, body); err != nil {
-		if withURL, ok := errors.AsType[*url.Error](err); ok {
-			err = withURL.Err
-		}
-		return hidden(fmt.Errorf("sending to %s: %w", to.Host, err), strings.Trim(to.EscapedPath(), "/"), to.RawQuery)
-	}
-	return nil
-}
-
-func request(ctx context.Context, to *url.URL, header http.Header, body []byte) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, to.String(), bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	req.Header = header
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("User-Agent", "Countersign")
-	client := http.Client{
-		Timeout:       postTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	_, _ = io.CopyN(io.Discard, resp.Body, maxAnswer) // only so that the connection can be used again
-	if resp.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
-	}
-	return nil
 }
 
 // hidden makes an error fit to record, though the other side may have quoted our secrets in it.

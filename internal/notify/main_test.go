@@ -144,7 +144,7 @@ func (f fixture) settle() {
 	f.T.Helper()
 	f.announced()
 	f.Advance(10 * time.Second)
-	const due = `kind IN ('email', 'invitation', 'password_reset', 'slack', 'webhook') AND state <> 'retryable'`
+	const due = `kind IN ('email', 'invitation', 'password_reset', 'slack', 'slack_post', 'webhook') AND state <> 'retryable'`
 	apptest.Eventually(f.T, "the notifications are sent", func() bool {
 		f.runNow(due)
 		return len(f.jobs(due)) == 0

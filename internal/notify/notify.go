@@ -89,7 +89,8 @@ func AddWorkers(workers *river.Workers, d Deps) {
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendLetter))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendInvitation))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendReset))
-	addDelivery(workers, d.Log, withNotifier(d, (*notifier).postToSlack))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).queueForChannel))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).postToChannel))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendWebhook))
 }
 

@@ -10,7 +10,10 @@ import (
 	"countersign/internal/store"
 )
 
-const noEmail = "Email is no longer configured."
+const (
+	noEmail   = "Email is no longer configured."
+	noChannel = "No Slack channel is configured for it any more."
+)
 
 // Obstacle says why trying a failed job again would send nothing, or returns "".
 func (d Deps) Obstacle(ctx context.Context, job store.FailedJob) (string, error) {
@@ -24,6 +27,10 @@ func (d Deps) Obstacle(ctx context.Context, job store.FailedJob) (string, error)
 		why, err = withArgs(ctx, job, n.webhookObstacle)
 	case slackJob{}.Kind():
 		why, err = withArgs(ctx, job, n.slackObstacle)
+	case channelPostJob{}.Kind():
+		why, err = withArgs(ctx, job, func(ctx context.Context, post channelPostJob) (string, error) {
+			return n.channelPostObstacle(ctx, post, job.ID)
+		})
 	case letterJob{}.Kind():
 		why, err = withArgs(ctx, job, n.letterObstacle)
 	case account.InvitationJob{}.Kind():
@@ -54,17 +61,44 @@ func (n *notifier) webhookObstacle(ctx context.Context, job webhookJob) (string,
 }
 
 func (n *notifier) slackObstacle(ctx context.Context, job slackJob) (string, error) {
-	if n.policy.Config.Notify.Slack == nil {
-		return "Slack is no longer configured.", nil
-	}
 	event, err := n.event(ctx, job.Event)
 	if err != nil {
 		return "", err
+	}
+	if n.channelOf(*event.Call) == "" {
+		return noChannel, nil
 	}
 	if now, err := n.call(ctx, event.Call.ID); err != nil || n.stillWaits(now) {
 		return "", err
 	}
 	return "Its call no longer waits.", nil
+}
+
+func (n *notifier) channelPostObstacle(ctx context.Context, job channelPostJob, jobID int64) (string, error) {
+	news, err := n.DB.ChannelNews(ctx, job.Channel, maxMerged)
+	if err != nil {
+		return "", err
+	}
+	if superseded(news, jobID) {
+		return "A later post to the same channel has taken its place, or its calls were erased.", nil
+	}
+	if len(news) == maxMerged {
+		return "", nil // there may be more behind these
+	}
+	why := "Its calls no longer wait."
+	if len(news) == 1 {
+		why = "Its call no longer waits."
+	}
+	for _, one := range news {
+		switch obstacle, err := n.slackObstacle(ctx, slackJob{Event: one.Event}); {
+		case errors.Is(err, errErased):
+		case err != nil || obstacle == "":
+			return "", err
+		case obstacle == noChannel:
+			why = obstacle
+		}
+	}
+	return why, nil
 }
 
 func (n *notifier) letterObstacle(ctx context.Context, job letterJob) (string, error) {

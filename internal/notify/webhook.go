@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -40,7 +39,7 @@ func webhookQueue(receiver string) string { return "webhook_" + receiver }
 
 // receiver is a URL with its keys. One that is listed twice has two, as while a key is replaced.
 type receiver struct {
-	url  *url.URL
+	endpoint
 	keys []*standardwebhooks.Webhook
 }
 
@@ -48,19 +47,20 @@ type receiver struct {
 func newReceivers(hooks []config.Webhook) (map[string]*receiver, error) {
 	receivers := map[string]*receiver{}
 	for _, hook := range hooks {
-		to, err := url.Parse(hook.URL)
+		id := urlID(hook.URL)
+		to, err := parseEndpoint(webhookQueue(id), hook.URL)
 		if err != nil {
-			return nil, hidden(err, hook.URL)
+			return nil, err
 		}
 		key, err := standardwebhooks.NewWebhook(hook.Secret)
 		if err != nil {
 			return nil, err
 		}
-		id := approval.Hash(hook.URL)[:16]
 		if receivers[id] == nil {
-			receivers[id] = &receiver{url: to}
+			receivers[id] = &receiver{endpoint: to}
 		}
 		receivers[id].keys = append(receivers[id].keys, key)
+		receivers[id].secrets = append(receivers[id].secrets, strings.TrimPrefix(hook.Secret, "whsec_"))
 	}
 	return receivers, nil
 }
@@ -80,25 +80,35 @@ func (n *notifier) sendWebhook(ctx context.Context, job *river.Job[webhookJob]) 
 	if err != nil {
 		return err
 	}
+	// A held event fails and does not snooze: under a hold that is always renewed, it would never be listed or given up.
+	if free, err := n.DB.FreeAt(ctx, to.destination); err != nil {
+		return err
+	} else if wait := free.Sub(n.DB.Now()); wait > 0 {
+		return jobs.RetryAfter(fmt.Errorf("not sent to %s, which asked for a pause until %s", to.url.Host, inUTC(free)), wait)
+	}
 	// A receiver is often the requester's own application.
 	body, err := json.Marshal(webhookBody{job.Args.News, event.At, event.Call.ForRequester()})
 	if err != nil {
 		return fmt.Errorf("encode the event: %w", err)
 	}
-	return to.send(ctx, "msg_"+job.Args.Event[:32], body)
+	header, err := to.sign("msg_"+job.Args.Event[:32], body)
+	if err != nil {
+		return err
+	}
+	return n.post(ctx, to.endpoint, header, body)
 }
 
-func (r *receiver) send(ctx context.Context, id string, body []byte) (err error) {
+func (r *receiver) sign(id string, body []byte) (header http.Header, err error) {
 	now := time.Now()
 	signatures := make([]string, len(r.keys))
 	for i, key := range r.keys {
 		if signatures[i], err = key.Sign(id, now, body); err != nil {
-			return fmt.Errorf("sign the event: %w", err)
+			return nil, fmt.Errorf("sign the event: %w", err)
 		}
 	}
-	header := http.Header{}
+	header = http.Header{}
 	header.Set(standardwebhooks.HeaderWebhookID, id)
 	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	header.Set(standardwebhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
-	return post(ctx, r.url, header, body)
+	return header, nil
 }

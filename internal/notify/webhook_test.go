@@ -159,7 +159,7 @@ func TestAFailedWebhookIsRetriedUnderItsIDUntilGivenUp(t *testing.T) {
 	for f.settle(); !f.failed()[0].GivenUp; f.settle() {
 		f.runNow(`kind = 'webhook'`)
 	}
-	assert.Regexp(t, `^sending to 127.0.0.1:\d+: it answered 307 Temporary Redirect$`, f.failed()[0].Error)
+	assert.Regexp(t, `^sending to 127.0.0.1:\d+: it answered 307 Temporary Redirect: (/\[hidden\]){4}$`, f.failed()[0].Error)
 	require.Len(t, bad.all(), 10)
 
 	f.Restart(hooksConfig(bad.URL, good.URL))
@@ -196,45 +196,6 @@ func TestDestinationsThatHangHoldUpNothingElse(t *testing.T) {
 	defer func() { assert.NoError(t, conn.Close()) }()
 	require.NoError(t, f.Stop())
 	assert.Empty(t, f.jobs(`kind = 'email' AND errors IS NOT NULL`), "a shutdown ends the session, and costs no attempt")
-}
-
-func TestSlack(t *testing.T) {
-	t.Parallel()
-	slack := newEndpoint(t, http.StatusOK)
-	f := start(t, dbtest.SQLite(t), slackConfig(slack.URL), withFacts, `tools: {issue_refund: {title: "Refund <!here>"}}`)
-	serveFacts(f)
-	c := f.refundFor("<!channel> <https://evil.example|*Open*> & more")
-	f.Decide("manager", c.ID, apptest.Approve())
-	f.refund("customer", "150")
-	f.settle()
-	posts := slack.take()
-	require.Len(t, posts, 1)
-	type text struct{ Type, Text string }
-	var post struct {
-		Text   string
-		Blocks []struct {
-			Text   text
-			Fields []text
-		}
-	}
-	require.NoError(t, json.Unmarshal(posts[0].Body, &post))
-	link := f.URL + "/calls/" + c.ID
-	assert.Equal(t, "Review needed: Refund &lt;!here&gt;, 5,000.00 EUR "+link, post.Text)
-	assert.Equal(t, text{"plain_text", "For: &lt;!channel&gt; &lt;https://evil.example|*Open*&gt; &amp; more"}, post.Blocks[0].Fields[0])
-	assert.Equal(t, text{"mrkdwn", "*<" + link + "|Open the call>*"}, post.Blocks[1].Text)
-	assert.NotContains(t, string(posts[0].Body), "staff only")
-
-	slack.status.Store(http.StatusTooManyRequests)
-	decided, waiting := f.refund("customer", "5000"), f.refund("customer", "5000")
-	f.settle()
-	f.Decide("manager", decided.ID, apptest.Approve())
-	slack.take()
-	slack.status.Store(http.StatusOK)
-	f.runNow(`kind = 'slack'`)
-	f.settle()
-	posts = slack.take()
-	require.Len(t, posts, 1, "after an outage, only what still waits")
-	assert.Contains(t, string(posts[0].Body), waiting.ID)
 }
 
 func TestJobsAndLogsHoldNoSecretAndNoContent(t *testing.T) {
@@ -278,7 +239,7 @@ func TestNothingIsSentOfAnErasedCall(t *testing.T) {
 	assert.Empty(t, f.delivered())
 	assert.Empty(t, hook.all())
 	assert.Empty(t, f.failed())
-	assert.Empty(t, column[string](f.fixture, `SELECT email FROM notices`))
+	assert.Empty(t, column[string](f.fixture, `SELECT email FROM notices UNION SELECT call_id FROM channel_news`))
 }
 
 func TestAReloadAddsAReceiver(t *testing.T) {

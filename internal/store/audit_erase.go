@@ -113,7 +113,10 @@ func (tx *Tx) DeleteReferences(ctx context.Context, recordIDs []string) error {
 		for i, id := range ids {
 			args[i] = id
 		}
-		for _, place := range []string{`idempotency_keys WHERE record_id`, `notices WHERE call_id`, `slack_tasks WHERE call_id`, `slack_messages WHERE call_id`} {
+		for _, place := range []string{
+			`idempotency_keys WHERE record_id`, `notices WHERE call_id`, `channel_news WHERE call_id`,
+			`slack_tasks WHERE call_id`, `slack_messages WHERE call_id`,
+		} {
 			if err := tx.exec(ctx, `DELETE FROM `+place+` IN (`+placeholders(1, len(ids))+`)`, args...); err != nil {
 				return err
 			}

@@ -1,0 +1,165 @@
+package notify
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"countersign/internal/jobs"
+	"countersign/internal/store"
+)
+
+const (
+	// channelPace counts from the answer to a post, so that no delay on the way can bring two closer.
+	channelPace = time.Second
+	// postLease is how long a crash in the middle of a post holds up its channel.
+	postLease = 2 * postTimeout
+	// News is late once it has failed or is this old, and is then posted only if its call still waits.
+	lateAfter = time.Minute
+	// secondPause is the queue's pause after a second failure, during which the health page lists the job.
+	secondPause = 30 * time.Second
+)
+
+// channelPostJob posts a channel's oldest news as one message, and leaves a job for the rest.
+type channelPostJob struct {
+	Channel string `json:"channel"`
+}
+
+func (channelPostJob) Kind() string                 { return "slack_post" }
+func (channelPostJob) InsertOpts() river.InsertOpts { return jobs.Delivery(slackQueue) }
+
+func (n *notifier) postToChannel(ctx context.Context, job *river.Job[channelPostJob]) error {
+	channel := job.Args.Channel
+	news, err := n.takeTurn(ctx, job)
+	if err != nil || len(news) == 0 {
+		return err
+	}
+	result := n.postNews(ctx, channel, news)
+	// What has gone must be struck off even during a shutdown, or it would go again.
+	ctx = context.WithoutCancel(ctx)
+	err = n.DB.Tx(ctx, func(tx *store.Tx) error { return endTurn(ctx, tx, job, news, result) })
+	if result.failure != nil && news[0].Failed {
+		// A new job does not start afresh, or steady news would keep an outage off the health page.
+		result.failure = jobs.RetryAfter(result.failure, secondPause)
+	}
+	return errors.Join(result.failure, err)
+}
+
+// superseded reports whether a job that failed has nothing left to do, so that
+// an outage leaves one job for a channel and not one for each call.
+func superseded(news []store.ChannelNews, jobID int64) bool {
+	return len(news) == 0 || news[0].TakenBy > jobID
+}
+
+// takeTurn returns the news that the job may post now, or none if it is superseded. It snoozes a job that must wait.
+func (n *notifier) takeTurn(ctx context.Context, job *river.Job[channelPostJob]) (news []store.ChannelNews, err error) {
+	channel, hasFailed := job.Args.Channel, len(job.Errors) > 0
+	err = n.DB.Tx(ctx, func(tx *store.Tx) error {
+		if err := tx.Lock(ctx, channelName(channel)); err != nil {
+			return err
+		}
+		if news, err = tx.ChannelNews(ctx, channel, maxMerged); err != nil || len(news) == 0 || hasFailed && superseded(news, job.ID) {
+			news = nil
+			return err
+		}
+		if news[0].TakenUntil.After(tx.Now) {
+			return jobs.Snooze(channelPace)
+		}
+		if free, err := tx.FreeAt(ctx, channelName(channel)); err != nil {
+			return err
+		} else if free.After(tx.Now) {
+			return jobs.Snooze(free.Sub(tx.Now))
+		}
+		return tx.TakeChannelNews(ctx, news, job.ID, tx.Now.Add(postLease))
+	})
+	return news, err
+}
+
+// postResult is what became of the news of one turn. What it does not name waits for another.
+type postResult struct {
+	done       []store.ChannelNews // posted, or no longer worth it
+	redirected []store.ChannelNews // since the channel's URL was replaced or removed
+	requested  bool
+	failure    error
+}
+
+func (n *notifier) postNews(ctx context.Context, channel string, news []store.ChannelNews) postResult {
+	address, setting := n.channelURL(channel)
+	if address == "" {
+		return postResult{redirected: news}
+	}
+	var result postResult
+	var items []item
+	var told []store.ChannelNews // in step with items
+	for _, one := range news {
+		switch it, err := n.channelItem(ctx, one); {
+		case err != nil && !errors.Is(err, errErased):
+			return postResult{failure: err}
+		case it == nil:
+			result.done = append(result.done, one)
+		default:
+			items, told = append(items, *it), append(told, one)
+		}
+	}
+	if len(items) == 0 {
+		return result
+	}
+	post, count := n.channelMessage(items)
+	result.requested = true
+	if err := n.sendPost(ctx, channel, address, post); err != nil {
+		result.failure = fmt.Errorf("%w (%s)", err, setting)
+		return result
+	}
+	result.done = slices.Concat(result.done, told[:count])
+	return result
+}
+
+func (n *notifier) sendPost(ctx context.Context, channel, address string, post slackPost) error {
+	to, err := parseEndpoint(channelName(channel), address)
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(post)
+	if err != nil {
+		return fmt.Errorf("encode the post: %w", err)
+	}
+	return n.post(ctx, to, http.Header{}, body)
+}
+
+func endTurn(ctx context.Context, tx *store.Tx, job *river.Job[channelPostJob], news []store.ChannelNews, result postResult) error {
+	channel := job.Args.Channel
+	if err := tx.Lock(ctx, channelName(channel)); err != nil {
+		return err
+	}
+	if result.requested {
+		if err := tx.HoldUntil(ctx, channelName(channel), tx.Now.Add(channelPace)); err != nil {
+			return err
+		}
+	}
+	for _, one := range result.redirected {
+		tx.Enqueue(slackJob{Event: one.Event, Late: true}, time.Time{})
+	}
+	if err := tx.DeleteChannelNews(ctx, slices.Concat(result.done, result.redirected)); err != nil {
+		return err
+	}
+	if err := tx.TakeChannelNews(ctx, news, job.ID, time.Time{}); err != nil {
+		return err
+	}
+	if result.failure != nil {
+		if err := tx.DeleteFailedChannelNews(ctx, tx.Now.Add(-keepFailed)); err != nil {
+			return err
+		}
+		return tx.FailChannelNews(ctx, channel)
+	}
+	rest, err := tx.ChannelNews(ctx, channel, 1)
+	if len(rest) > 0 {
+		tx.Enqueue(job.Args, time.Time{})
+	}
+	return err
+}
