@@ -59,7 +59,7 @@ func (s *Service) bearer(ctx context.Context, secret string) (store.Bearer, erro
 	} else if err != nil {
 		return store.Bearer{}, err
 	}
-	bearer.Actor.Channel = approval.ChannelAPI
+	bearer.Channel = approval.ChannelAPI
 	bearer.Actor, err = s.withLoans(ctx, bearer.Actor)
 	return bearer, err
 }
