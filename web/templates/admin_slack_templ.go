@@ -206,7 +206,7 @@ func slackHealth(h SlackHealth, behind bool) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = explainedCard("Slack", "It reconnects and catches up by itself. Meanwhile people decide on the page.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = explainedCard("Slack", "After an outage it reconnects and catches up by itself. People can always decide on the page.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
