@@ -148,5 +148,6 @@ func (n *notifier) tell(ctx context.Context, tx *store.Tx, people []person, c ap
 			return err
 		}
 	}
-	return assign(ctx, tx, n.slackTasks(people, inSlack, c, tx.Now))
+	// A message that they have may be from when the call did not wait for them.
+	return assign(ctx, tx, append(n.slackTasks(people, store.SlackUpdate, c, tx.Now), n.slackTasks(people, inSlack, c, tx.Now)...))
 }

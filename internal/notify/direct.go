@@ -61,8 +61,8 @@ func (n *notifier) updateTasks(ctx context.Context, callID string) (tasks []stor
 	return tasks, err
 }
 
-// UpdateSlack has the direct messages about a call say what is true now. It is
-// for what changes with no news of the call: a warning, a rule or someone's roles.
+// UpdateSlack has the direct messages about a call say what is true now. The door asks for that when it
+// refuses a press, since a new warning, rule or role is no news of the call and has updated nothing.
 func (d Deps) UpdateSlack(ctx context.Context, callID string) error {
 	n, err := d.notifier()
 	if err != nil {

@@ -16,46 +16,33 @@ const (
 	rememberAbsence = 30 * time.Second
 )
 
-// errand is one try at a task, and what came of it.
+// errand is one try at a task, with all that it needs from the database.
 type errand struct {
 	*notifier
-	task store.SlackTask
-	to   store.SlackRecipient
+	task    store.SlackTask
+	to      store.SlackRecipient
+	reader  person        // the zero person if they are disabled
+	call    approval.Call // the zero call if it was erased
+	asOf    time.Time     // of the call
+	message store.SlackMessage
 
-	message    store.SlackMessage // without a TS if there is none
-	askedSlack bool
-	failure    error // Slack's
+	final bool // the message is not to change again
 }
 
-// run returns only the database's errors.
-func (e *errand) run(ctx context.Context) error {
-	asOf := e.DB.Now()
-	c, err := e.callWithWarnings(ctx, e.task.CallID)
-	if errors.Is(err, errErased) {
-		return nil
+func (n *notifier) newErrand(ctx context.Context, task store.SlackTask, to store.SlackRecipient) (e *errand, err error) {
+	e = &errand{notifier: n, task: task, to: to, asOf: n.DB.Now()}
+	if e.call, err = n.callWithWarnings(ctx, task.CallID); errors.Is(err, errErased) {
+		e.call = approval.Call{}
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	p, enabled, err := e.person(ctx, e.task.Email)
-	if err != nil {
-		return err
+	if e.reader, _, err = n.person(ctx, task.Email); err != nil {
+		return nil, err
 	}
-	if e.message, err = e.DB.SlackMessage(ctx, c.ID, e.task.Email); err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
+	if e.message, err = n.DB.SlackMessage(ctx, task.CallID, task.Email); errors.Is(err, store.ErrNotFound) {
+		return e, nil
 	}
-	switch sent := e.message.TS != ""; {
-	case e.task.Kind == store.SlackUpdate && sent:
-		e.failure = e.update(ctx, p, c)
-	case e.task.Kind == store.SlackUpdate || !enabled || p.slackOff || !e.concerns(p, e.task.Kind, c):
-	case !sent:
-		e.failure = e.send(ctx, p, c, asOf)
-	case e.task.Kind != store.SlackWaiting && e.task.At.After(e.message.AsOf):
-		e.askedSlack, e.failure = true, e.slack.Reply(ctx, e.place(), e.threadReply(e.task, c))
-	}
-	if e.failure != nil {
-		return ctx.Err() // a shutdown is not Slack's failure
-	}
-	return nil
+	return e, err
 }
 
 // callWithWarnings adds the warning of an identical call that has come into doubt since the proposal, as the page does.
@@ -71,50 +58,76 @@ func (n *notifier) callWithWarnings(ctx context.Context, id string) (approval.Ca
 	return c, err
 }
 
-func (e *errand) place() slack.Place {
-	return slack.Place{Channel: e.message.Channel, TS: e.message.TS}
+func (e *errand) erased() bool { return e.call.ID == "" }
+
+func (e *errand) hasMessage() bool { return e.message.TS != "" }
+
+// needed is false for a task that time has overtaken.
+func (e *errand) needed() bool {
+	switch {
+	case e.task.Kind == store.SlackUpdate:
+		return e.hasMessage() && (e.erased() || e.directMessage(e.reader, e.call).Digest() != e.message.Digest)
+	case e.reader.slackOff || !e.concerns(e.reader, e.task.Kind, e.call):
+		return false
+	case e.hasMessage():
+		return e.task.At.After(e.message.AsOf)
+	}
+	knownAbsent := e.to.Member == "" && e.asOf.Sub(e.to.LookedUpAt) < rememberAbsence
+	return !knownAbsent
 }
 
-func (e *errand) send(ctx context.Context, p person, c approval.Call, asOf time.Time) error {
+// run returns Slack's failure.
+func (e *errand) run(ctx context.Context) error {
 	if err := e.lookUp(ctx); err != nil {
 		return err
 	}
-	return e.show(p, c, func(m slack.Message) error {
+	at := slack.Place{Channel: e.message.Channel, TS: e.message.TS}
+	switch {
+	case !e.hasMessage():
+		return e.send(ctx)
+	case e.erased():
+		e.final = true
+		return e.slack.Update(ctx, at, erasedMessage())
+	case e.message.Member != e.to.Member: // that account is a guest's now, or has another email
+		e.final = true
+		return e.slack.Update(ctx, at, e.outOfReach(e.call))
+	case e.task.Kind == store.SlackUpdate:
+		return e.show(func(m slack.Message) error { return e.slack.Update(ctx, at, m) })
+	}
+	return e.slack.Reply(ctx, at, e.threadReply(e.task, e.call))
+}
+
+// lookUp leaves the recipient's Member empty if Slack has none.
+func (e *errand) lookUp(ctx context.Context) error {
+	if e.to.Member != "" && e.asOf.Sub(e.to.LookedUpAt) < rememberMember {
+		return nil
+	}
+	member, err := e.slack.MemberWith(ctx, approval.ASCIIEmail(e.to.Email))
+	if err != nil && !errors.Is(err, slack.ErrNotMember) {
+		return err
+	}
+	e.to.Member, e.to.LookedUpAt = member, e.asOf
+	return nil
+}
+
+func (e *errand) send(ctx context.Context) error {
+	if e.to.Member == "" {
+		return slack.ErrNotMember
+	}
+	return e.show(func(m slack.Message) error {
 		at, err := e.slack.Send(ctx, e.to.Member, m)
-		e.message = store.SlackMessage{CallID: c.ID, Email: p.Email, Channel: at.Channel, TS: at.TS, AsOf: asOf}
+		e.message = store.SlackMessage{CallID: e.call.ID, Email: e.to.Email, Member: e.to.Member, Channel: at.Channel, TS: at.TS, AsOf: e.asOf}
 		return err
 	})
 }
 
-func (e *errand) update(ctx context.Context, p person, c approval.Call) error {
-	return e.show(p, c, func(m slack.Message) error { return e.slack.Update(ctx, e.place(), m) })
-}
-
-// show hands the message to put, unless Slack shows just that already.
-func (e *errand) show(p person, c approval.Call, put func(slack.Message) error) error {
-	m := e.directMessage(p, c)
-	if m.Digest() == e.message.Digest {
-		return nil
-	}
+// show hands put the call's message, and then only its link if Slack finds that too large.
+func (e *errand) show(put func(slack.Message) error) error {
+	m := e.directMessage(e.reader, e.call)
 	err := put(m)
 	if slack.TooLarge(err) {
-		err = put(e.linkOnly(p, c, slack.TooLong))
+		err = put(e.linkOnly(e.reader, e.call, slack.TooLong))
 	}
-	e.askedSlack, e.message.Digest = true, m.Digest()
-	return err
-}
-
-func (e *errand) lookUp(ctx context.Context) (err error) {
-	switch age := e.DB.Now().Sub(e.to.LookedUpAt); {
-	case e.to.Member != "" && age < rememberMember:
-		return nil
-	case e.to.Member == "" && age < rememberAbsence:
-		return slack.ErrNotMember
-	}
-	e.askedSlack = true
-	member, err := e.slack.MemberWith(ctx, approval.ASCIIEmail(e.to.Email))
-	if err == nil || errors.Is(err, slack.ErrNotMember) {
-		e.to.Member, e.to.LookedUpAt = member, e.DB.Now()
-	}
+	e.message.Digest = m.Digest()
 	return err
 }

@@ -37,7 +37,8 @@ func (d Deps) DirectHealth(ctx context.Context, by approval.Actor) (h DirectHeal
 	byError := map[string]DirectTrouble{}
 	for _, r := range failing {
 		t := byError[r.Error]
-		if t.Error, t.Emails = r.Error, append(t.Emails, r.Email); r.FailedAt.After(t.Last) {
+		t.Error, t.Emails = r.Error, append(t.Emails, r.Email)
+		if r.FailedAt.After(t.Last) {
 			t.Last = r.FailedAt
 		}
 		byError[r.Error] = t

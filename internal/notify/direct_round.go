@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -15,10 +16,9 @@ import (
 const (
 	directQueue = "slack_direct"
 
-	directPace   = time.Second      // between two posts to one person
-	longestPause = 30 * time.Second // after a failure
-	longestHold  = 15 * time.Minute // whatever Retry-After says
-	heldPause    = 2 * time.Second  // after which a task of another method may have come
+	directPace = time.Second     // between two posts to one person
+	heldPause  = 2 * time.Second // after which a task of another method may have come
+	stopGrace  = 3 * time.Second // for a request that is under way when the server stops
 )
 
 // roundJob does one recipient's tasks, one at a time, until none is left. So two replicas never send the same
@@ -42,27 +42,44 @@ func (n *notifier) workRound(ctx context.Context, job roundJob) error {
 		return err
 	}
 	for { // until a task needs Slack; then other recipients have their turn
-		task, err := n.nextTask(ctx, to.Email)
+		task, err := n.nextTask(ctx, to)
 		if errors.Is(err, store.ErrNotFound) {
 			return n.endRound(ctx, to.Email, heldPause)
 		} else if err != nil {
 			return err
 		}
-		e := errand{notifier: n, task: task, to: to}
-		if err := e.run(ctx); err != nil {
+		e, err := n.newErrand(ctx, task, to)
+		if err != nil {
 			return err
 		}
-		if e.failure != nil && e.failure.Error() != to.Error {
-			n.Log.WarnContext(ctx, "direct message not delivered in Slack", "to", to.Email, "error", e.failure)
+		if e.needed() {
+			return n.carryOut(ctx, e)
 		}
-		lasting := context.WithoutCancel(ctx) // a message that has gone and is not recorded would go again
-		if err := n.DB.Tx(lasting, func(tx *store.Tx) error { return e.record(lasting, tx) }); err != nil {
+		if err := n.DB.Tx(ctx, func(tx *store.Tx) error { return tx.DeleteSlackTask(ctx, task.ID) }); err != nil {
 			return err
-		}
-		if e.askedSlack {
-			return n.endRound(ctx, to.Email, e.pause())
 		}
 	}
+}
+
+// carryOut outlasts a shutdown, since a message that has gone and is not recorded would go again.
+func (n *notifier) carryOut(ctx context.Context, e *errand) error {
+	lasting := context.WithoutCancel(ctx)
+	request, giveUp := context.WithCancel(lasting)
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, giveUp) })()
+	failure := e.run(request)
+	if failure != nil && failure.Error() != e.to.Error {
+		n.Log.WarnContext(ctx, "direct message not delivered in Slack", "to", e.to.Email, "error", failure)
+	}
+	var pause time.Duration
+	err := n.DB.Tx(lasting, func(tx *store.Tx) (err error) {
+		pause, err = e.record(lasting, tx, failure)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return n.endRound(ctx, e.to.Email, pause)
 }
 
 // keepPace sleeps, since a job that snoozed for less than a second would be late by half of one.
@@ -79,25 +96,41 @@ func (n *notifier) keepPace(ctx context.Context, email string) error {
 	}
 }
 
-// nextTask takes updates first, since they take away dead buttons. It passes over what Slack has asked us to hold back.
-func (n *notifier) nextTask(ctx context.Context, email string) (task store.SlackTask, err error) {
-	if task, err = n.taskUnlessHeld(ctx, email, true, slack.UpdateMessage); !errors.Is(err, store.ErrNotFound) {
-		return task, err
+// lane is a recipient's updates, or their posts.
+type lane struct {
+	method slack.Method
+	next   func(ctx context.Context, email string) (store.SlackTask, error)
+}
+
+// nextTask takes updates first, since they take away dead buttons. After a failure the other
+// lane goes first, in case only one fails. It passes over what Slack has asked us to hold back.
+func (n *notifier) nextTask(ctx context.Context, to store.SlackRecipient) (store.SlackTask, error) {
+	lanes := []lane{{slack.UpdateMessage, n.DB.NextSlackUpdate}, {slack.PostMessage, n.DB.NextSlackPost}}
+	if to.Failures%2 == 1 {
+		slices.Reverse(lanes)
 	}
-	return n.taskUnlessHeld(ctx, email, false, slack.PostMessage, slack.LookUpByEmail, slack.AuthTest)
+	for _, l := range lanes {
+		if held, err := n.anyHeld(ctx, l.method, slack.LookUpByEmail, slack.AuthTest); err != nil {
+			return store.SlackTask{}, err
+		} else if held {
+			continue
+		}
+		if task, err := l.next(ctx, to.Email); !errors.Is(err, store.ErrNotFound) {
+			return task, err
+		}
+	}
+	return store.SlackTask{}, store.ErrNotFound
 }
 
 func methodKey(m slack.Method) string { return "slack " + string(m) }
 
-func (n *notifier) taskUnlessHeld(ctx context.Context, email string, update bool, needs ...slack.Method) (store.SlackTask, error) {
-	for _, method := range needs {
-		if free, err := n.DB.FreeAt(ctx, methodKey(method)); err != nil {
-			return store.SlackTask{}, err
-		} else if free.After(n.DB.Now()) {
-			return store.SlackTask{}, store.ErrNotFound
+func (n *notifier) anyHeld(ctx context.Context, methods ...slack.Method) (bool, error) {
+	for _, method := range methods {
+		if free, err := n.DB.FreeAt(ctx, methodKey(method)); err != nil || free.After(n.DB.Now()) {
+			return true, err
 		}
 	}
-	return n.DB.NextSlackTask(ctx, email, update)
+	return false, nil
 }
 
 // endRound ends the job if the recipient has no task left, and otherwise has it go on after a pause.

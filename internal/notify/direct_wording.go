@@ -27,7 +27,8 @@ func (n *notifier) directMessage(p person, c approval.Call) slack.Message {
 		it.add("Reason for rejecting", rejection.Reason)
 	}
 	m := n.messageOf(p, c, it)
-	if m.Arguments = arguments; waits {
+	m.Arguments = arguments
+	if waits {
 		m.Decides = slack.Target{CallID: c.ID, Revision: c.Revision}
 	}
 	return m
@@ -46,9 +47,13 @@ func (n *notifier) linkOnly(p person, c approval.Call, why slack.LinkOnly) slack
 func (n *notifier) outOfReach(c approval.Call) slack.Message {
 	status := "This call no longer waits for you."
 	if c.Revision > 1 {
-		status = "This call was edited, and no longer waits for you."
+		status += " It has been edited."
 	}
 	return slack.Message{Summary: status, Title: n.toolTitle(c), Status: status}
+}
+
+func erasedMessage() slack.Message {
+	return slack.Message{Summary: errErased.Message, Status: errErased.Message}
 }
 
 func (n *notifier) toolTitle(c approval.Call) string {
@@ -123,6 +128,8 @@ func commentsInWords(c approval.Call) string {
 func (n *notifier) threadReply(task store.SlackTask, c approval.Call) slack.Message {
 	m := slack.Message{Deadline: c.ExpiresAt}
 	switch task.Kind {
+	case store.SlackWaiting:
+		m.Status = "This call waits for your review."
 	case store.SlackReminder:
 		m.Status = "Reminder: this call still waits for you."
 	case store.SlackEscalated:

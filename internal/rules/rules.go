@@ -92,7 +92,11 @@ func (s *Set) Reviewers(c approval.Call) approval.Requirement {
 }
 
 // PageOnly reports whether the rule that held the call, or one that would hold it today, gives Slack only the link.
+// A rule that is gone may have been renamed, and without totals it cannot be found again, so then any that covers the call counts.
 func (s *Set) PageOnly(c approval.Call) bool {
+	if c.Rule != "" && s.named(c.Rule).Name == "" {
+		return slices.ContainsFunc(s.rules, func(r rule) bool { return r.PageOnly && r.covers(c.Agent, c.Tool) })
+	}
 	return s.named(c.Rule).PageOnly || s.Evaluate(c, nil).PageOnly
 }
 

@@ -2,6 +2,7 @@ package slack
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ const (
 	PageOnly   LinkOnly = "Its rule has it decided on its page only."
 	HasWarning LinkOnly = "It carries a warning, which you need to read on its page."
 	TooLong    LinkOnly = "Its arguments are too long to show here whole."
+	Ambiguous  LinkOnly = "The names of its arguments could be misread here."
 	HasHidden  LinkOnly = "Its arguments hold characters that Slack would hide or change."
 )
 
@@ -38,14 +40,14 @@ func Arguments(p *policy.Snapshot, c approval.Call) ([]Field, LinkOnly) {
 	case len(c.Arguments) > 3*maxArgumentBytes: // however they are escaped
 		return nil, TooLong
 	}
-	fields := arguments{c, p.Tools.Settings(c.Tool)}.within(nil, "", json.RawMessage(c.Arguments))
-	switch {
-	case slices.ContainsFunc(fields, Field.wouldChange):
-		return nil, HasHidden
-	case !fit(fields):
+	a := arguments{call: c, tool: p.Tools.Settings(c.Tool), labels: map[string]bool{}}
+	if why := a.addAll(nil, "", json.RawMessage(c.Arguments)); why != "" {
+		return nil, why
+	}
+	if !fit(a.fields) {
 		return nil, TooLong
 	}
-	return fields, ""
+	return a.fields, ""
 }
 
 // Shows refuses a decision in Slack on a call whose message would have only the link.
@@ -57,29 +59,53 @@ func Shows(p *policy.Snapshot, c approval.Call) error {
 }
 
 type arguments struct {
-	call approval.Call
-	tool *tools.Tool
+	call   approval.Call
+	tool   *tools.Tool
+	fields []Field
+	labels map[string]bool
 }
 
-// within returns a field for each value inside an object or a list, however deep.
-func (a arguments) within(at approval.Path, outer string, container json.RawMessage) (fields []Field) {
+// addAll adds a field for each value inside an object or a list, however deep. It stops at the first that cannot be shown.
+func (a *arguments) addAll(at approval.Path, outer string, container json.RawMessage) LinkOnly {
 	for _, member := range approval.Children(container) {
 		path := append(slices.Clip(at), member.Name)
 		label := a.tool.PathLabel(outer, path, container[0] == '[')
 		if r := a.call.Request; len(at) == 0 && r != nil && slices.Contains(r.Unsent, member.Name) {
 			label += " (not sent)"
 		}
-		if approval.IsContainer(member.Value) && len(approval.Children(member.Value)) > 0 {
-			fields = append(fields, a.within(path, label, member.Value)...)
-		} else {
-			fields = append(fields, Field{label, a.value(path, member.Value)})
+		if why := a.add(path, label, member.Value); why != "" {
+			return why
 		}
 	}
-	return fields
+	return ""
+}
+
+// likeOurs finds the marks by which a field says where a name ends, what holds it, and that it is not sent.
+var likeOurs = regexp.MustCompile(`^$|:\s|[›(\n]`)
+
+func (a *arguments) add(path approval.Path, label string, value json.RawMessage) LinkOnly {
+	switch {
+	case length(label) > maxHeader || len(a.fields) == maxArgumentBlocks*maxFields:
+		return TooLong
+	case wouldChange(path[len(path)-1]):
+		return HasHidden
+	case likeOurs.MatchString(path[len(path)-1]) || a.labels[label]:
+		return Ambiguous
+	}
+	a.labels[label] = true
+	if approval.IsContainer(value) && len(approval.Children(value)) > 0 {
+		return a.addAll(path, label, value)
+	}
+	f := Field{label, a.value(path, value)}
+	if wouldChange(f.Label) || wouldChange(f.Value) {
+		return HasHidden
+	}
+	a.fields = append(a.fields, f)
+	return ""
 }
 
 // value keeps every digit and character. Text that could be taken for a number, null or nothing is in quotes.
-func (a arguments) value(path approval.Path, value json.RawMessage) string {
+func (a *arguments) value(path approval.Path, value json.RawMessage) string {
 	c, text := a.call, approval.PlainText(value)
 	switch isAmount := c.Currency != "" && slices.Equal(path, a.tool.AmountPath) && a.tool.AmountOf(c.Arguments) != ""; {
 	case isAmount && c.MinorUnits:
@@ -94,10 +120,6 @@ func (a arguments) value(path approval.Path, value json.RawMessage) string {
 	return text
 }
 
-func (f Field) wouldChange() bool {
-	return f.Label == "" || strings.Contains(f.Label, "\n") || wouldChange(f.Label) || wouldChange(f.Value)
-}
-
 // wouldChange finds what is invisible, what could not be decoded, and space that a client may trim or collapse.
 func wouldChange(text string) bool {
 	holds := func(part string) bool { return strings.Contains(text, part) }
@@ -106,7 +128,7 @@ func wouldChange(text string) bool {
 }
 
 func fit(fields []Field) bool {
-	if slices.ContainsFunc(fields, func(f Field) bool { return length(f.Label) > maxHeader || length(f.Value) > maxSection }) {
+	if slices.ContainsFunc(fields, func(f Field) bool { return length(f.Value) > maxSection }) {
 		return false
 	}
 	blocks := layOut(fields)

@@ -62,8 +62,11 @@ func TestWhatSlackCannotShow(t *testing.T) {
 		assert.Equal(t, slack.HasHidden, whyNot(`{"to":"`+text+`"}`), text)
 		assert.Equal(t, slack.HasHidden, whyNot(`{"deep":[{"`+text+`":1}]}`), "in a name: "+text)
 	}
-	assert.Equal(t, slack.HasHidden, whyNot(`{"to: Ann\nAmount":1}`))
-	assert.Equal(t, slack.HasHidden, whyNot(`{"":1}`))
+	for _, arguments := range []string{
+		`{"":1}`, `{"a\nAmount":1}`, `{"To: boss@example.com. Ref":1}`, `{"Bcc (not sent)":1}`, `{"Price › Cents":1}`, `{"reply_to":1,"replyTo":2}`, `{"to":1,"payee":2}`,
+	} {
+		assert.Equal(t, slack.Ambiguous, whyNot(arguments), arguments)
+	}
 	for name, arguments := range map[string]string{
 		"one value":     `{"to":"` + strings.Repeat("x", 3001) + `"}`,
 		"once escaped":  `{"to":"` + strings.Repeat("&", 601) + `"}`,

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -79,10 +80,11 @@ func (c *Client) requireMember(ctx context.Context, u *slackgo.User, failure err
 		return failure
 	}
 	workspace, err := c.workspaceID(ctx)
+	belongs := u.TeamID == workspace || slices.Contains(u.Enterprise.Teams, workspace) // in an Enterprise Grid, people belong to several
 	switch {
 	case err != nil:
 		return err
-	case u.TeamID != workspace, u.IsStranger, u.IsRestricted, u.IsUltraRestricted, u.Deleted, u.IsInvitedUser, u.IsBot, u.IsAppUser:
+	case !belongs, u.IsStranger, u.IsRestricted, u.IsUltraRestricted, u.Deleted, u.IsInvitedUser, u.IsBot, u.IsAppUser:
 		return ErrNotMember
 	}
 	return nil

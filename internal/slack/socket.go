@@ -48,7 +48,8 @@ func relay(ctx context.Context, socket *socketmode.Client, l Listener) error {
 		case *slackgo.ConnectionErrorEvent:
 			return data.ErrorObj
 		case *slackgo.ConnectingEvent:
-			if l.Connected(false); time.Since(connectedAt) < shortLived {
+			l.Connected(false)
+			if time.Since(connectedAt) < shortLived {
 				return errors.New("the connection was closed as soon as it was made")
 			}
 		case *socketmode.ConnectedEvent:

@@ -103,7 +103,8 @@ func (d *Door) stayConnected(ctx context.Context, client *slack.Client) {
 			return
 		}
 		d.setStatus(false, err.Error())
-		if wait = min(max(2*wait, time.Second), longestPause); time.Since(began) > steady {
+		wait = min(max(2*wait, time.Second), longestPause)
+		if time.Since(began) > steady {
 			wait = time.Second
 		}
 		if limit, ok := errors.AsType[*slack.Error](err); ok {

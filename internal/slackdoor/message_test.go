@@ -107,7 +107,7 @@ func TestMessagesFollowTheCall(t *testing.T) {
 			f.Shop.Handle("issue_refund", apptest.Drop)
 			f.Decide("director", c.ID, apptest.Approve())
 		},
-		"This call was edited, and no longer waits for you.": func(f fixture, c approval.Call) {
+		"This call no longer waits for you. It has been edited.": func(f fixture, c approval.Call) {
 			f.Decide("director", c.ID, apptest.Edit(apptest.RefundOf("77777"))) // over a manager's limit
 		},
 	} {
@@ -174,4 +174,19 @@ func TestWhoGetsNoMessage(t *testing.T) {
 	assert.Len(t, f.slack.Messages(f.ids["eu2"]), 1)
 	assert.Empty(t, f.slack.Messages(f.ids["eu"]))
 	assert.Empty(t, f.slack.Messages(f.ids["us"]))
+}
+
+func TestAnAccountThatIsNoLongerTheirsLearnsNothingMore(t *testing.T) {
+	t.Parallel()
+	f := start(t, dbtest.SQLite(t), twoApprovals)
+	c := f.refund("5000")
+	m := f.message("manager", 0, "")
+	f.settle()
+	f.slack.ChangeUser(f.ids["manager"], func(u *slacktest.User) { u.Guest = true })
+	f.Advance(10 * time.Minute)
+	f.Decide("manager2", c.ID, apptest.Edit(apptest.RefundOf("7777")))
+	f.Comment("customer", c.ID, "Please.")
+	f.settle()
+	assert.NotContains(t, f.message("manager", 0, "no longer waits for you").Text(), "777")
+	assert.Empty(t, f.slack.Thread(m))
 }

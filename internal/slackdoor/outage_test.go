@@ -129,6 +129,62 @@ func TestOneRefusedMessageHoldsUpNoOther(t *testing.T) {
 	f.message("manager", 0, "Amount: 5000")
 }
 
+func TestAnUpdateThatKeepsFailingHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	f := start(t, dbtest.SQLite(t))
+	f.Disable("manager2")
+	c := f.refund("3000")
+	f.message("manager", 0, "")
+	for range 100 {
+		f.slack.Fail("chat.update", "internal_error")
+	}
+	f.Decide("director", c.ID, apptest.Reject("No."))
+	f.health("chat.update: internal_error")
+	f.refund("4000")
+	f.message("manager", 1, "Amount: 4000")
+}
+
+func TestAStopSendsNothingTwice(t *testing.T) {
+	t.Parallel()
+	f := start(t, dbtest.SQLite(t))
+	f.Disable("manager2")
+	release := f.slack.Stall("chat.postMessage")
+	c := f.refund("3000")
+	f.message("manager", 0, "")
+	f.connections(1)
+	stopped := make(chan error)
+	go func() { stopped <- f.Stop() }()
+	f.connections(0)
+	time.AfterFunc(200*time.Millisecond, release) // by when the jobs have been told to stop
+	require.NoError(t, <-stopped)
+	f.Restart()
+	f.settle()
+	f.Decide("director", c.ID, apptest.Reject("No."))
+	f.message("manager", 0, "Rejected")
+	assert.Len(t, f.slack.Messages(f.ids["manager"]), 1)
+}
+
+func TestErasureLeavesNoButtons(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		f := start(t, db)
+		f.Disable("manager2")
+		c := f.refund("3000")
+		f.message("manager", 0, "")
+		f.settle()
+		f.slack.SetDown(true)
+		f.Decide("director", c.ID, apptest.Reject("No."))
+		f.health("chat.update")
+		_, err := f.Audit.Erase(t.Context(), apptest.Email("customer"))
+		require.NoError(t, err)
+		f.slack.SetDown(false)
+		assert.Empty(t, f.message("manager", 0, "The call was erased.").Buttons)
+		f.settle()
+		readers, err := f.DB.SlackReaders(t.Context(), c.ID)
+		require.NoError(t, err)
+		assert.Empty(t, readers)
+	})
+}
+
 func TestReplicasShareTheWork(t *testing.T) {
 	t.Parallel()
 	f := start(t, dbtest.Postgres(t))

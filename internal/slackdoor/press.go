@@ -24,14 +24,14 @@ func (l listener) answer(ctx context.Context, p slack.Press) {
 	}
 	text, err := do(ctx, p)
 	if err != nil {
-		text, unsaid = l.explain(ctx, err), p.Reason
+		text, unsaid = l.explain(ctx, p, err), p.Reason
 	}
 	if text != "" {
 		if err := l.slack.Answer(ctx, p, text, unsaid); err != nil {
 			l.Log.WarnContext(ctx, "a press in Slack was not answered", "error", err)
 		}
 	}
-	if code := approval.CodeOf(err); code != "" && code != approval.Unauthenticated { // their message may be out of date
+	if approval.CodeOf(err) != "" { // the message may be out of date
 		if err := l.Notify.UpdateSlack(ctx, p.CallID); err != nil {
 			l.Log.WarnContext(ctx, "the messages in Slack were not updated", "call_id", p.CallID, "error", err)
 		}
@@ -107,8 +107,9 @@ func (l listener) title(c approval.Call) string {
 	return approval.Prefix(title, approval.MaxName)
 }
 
-func (l listener) explain(ctx context.Context, err error) string {
+func (l listener) explain(ctx context.Context, p slack.Press, err error) string {
 	if refusal, ok := errors.AsType[*approval.Error](err); ok && refusal.Code != approval.Unavailable {
+		l.Log.InfoContext(ctx, "a press in Slack was refused", "member", p.Member, "call_id", p.CallID, "code", refusal.Code)
 		return "This press decided nothing. " + refusal.Message
 	}
 	l.Log.WarnContext(ctx, "a press in Slack failed", "error", err)

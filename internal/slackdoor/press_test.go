@@ -2,6 +2,7 @@ package slackdoor_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -223,18 +224,31 @@ func (f fixture) first() approval.Call {
 	return page.Calls[len(page.Calls)-1]
 }
 
+const (
+	overTotal = "\n  - {name: much, tools: [issue_refund], total: {per: requester.id, within: 24h}, when: total > 8000, then: review, page_only: true}"
+	anyRefund = "\n  - {name: any, tools: [issue_refund], then: review}"
+)
+
+func TestARenamedRuleStaysPageOnly(t *testing.T) {
+	t.Parallel()
+	f := start(t, dbtest.SQLite(t), "rules:"+overTotal+anyRefund)
+	f.refund("5000")
+	c := f.refund("6000")
+	f.message("manager", 1, "on its page only")
+	f.Reload("rules:" + strings.Replace(overTotal, "much", "renamed", 1) + anyRefund)
+	f.Decide("director", c.ID, apptest.Reject("No."))
+	assert.NotContains(t, f.message("manager", 1, "Rejected").Text(), "000")
+}
+
 func TestTodaysRuleIsFoundWithItsTotal(t *testing.T) {
 	t.Parallel()
-	const rules = `rules:
-  - {name: %s, tools: [issue_refund], total: {per: requester.id, within: 24h}, when: total > 8000, then: review, page_only: %t}
-  - {name: any, tools: [issue_refund], then: review}`
-	f := start(t, dbtest.SQLite(t), fmt.Sprintf(rules, "much", false))
+	f := start(t, dbtest.SQLite(t), "rules:"+anyRefund)
 	f.Finished(f.Decide("director", f.refund("5000").ID, apptest.Approve()).ID)
 	f.settle()
 	earlier := len(f.slack.Messages(f.ids["manager"]))
 	c := f.refund("6000")
 	m := f.message("manager", earlier, "Amount: 6000")
-	f.Reload(fmt.Sprintf(rules, "renamed", true))
+	f.Reload("rules:" + overTotal + anyRefund)
 	assert.Contains(t, f.press("manager", m, "approve"), "on its page only")
 	assert.Empty(t, f.Call(c.ID).Reviews)
 }
@@ -274,4 +288,20 @@ func TestABorrowerDecidesForTheLender(t *testing.T) {
 	assert.Equal(t, "eu@example.com", f.Finished(c.ID).Reviews[0].For)
 	f.settle()
 	assert.Empty(t, f.slack.Messages(f.ids["us"]))
+}
+
+func TestASecondLoanBringsTheButtonsBack(t *testing.T) {
+	t.Parallel()
+	f := startTeams(t, dbtest.SQLite(t))
+	loan := f.Lend("eu", "deputy", time.Hour)
+	f.Propose("customer", "issue_refund", apptest.RefundOn("EU-1", "5000"))
+	m := f.message("deputy", 0, "")
+	_, err := f.Engine.EndLoan(t.Context(), f.Actor("eu"), loan.ID)
+	require.NoError(t, err)
+	assert.Contains(t, f.press("deputy", m, "approve"), "decided nothing")
+	f.message("deputy", 0, "no longer waits for you")
+
+	f.Lend("eu2", "deputy", time.Hour)
+	f.reply(m, "waits for your review")
+	assert.Contains(t, f.press("deputy", f.message("deputy", 0, "You decide for: eu2@example.com"), "approve"), "You approved")
 }

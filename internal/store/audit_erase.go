@@ -115,7 +115,8 @@ func (tx *Tx) DeleteReferences(ctx context.Context, recordIDs []string) error {
 		}
 		for _, place := range []string{
 			`idempotency_keys WHERE record_id`, `notices WHERE call_id`, `channel_news WHERE call_id`,
-			`slack_tasks WHERE call_id`, `slack_messages WHERE call_id`,
+			// One that awaits an update may still have its buttons. Its task deletes it.
+			`slack_messages WHERE call_id NOT IN (SELECT call_id FROM slack_tasks) AND call_id`,
 		} {
 			if err := tx.exec(ctx, `DELETE FROM `+place+` IN (`+placeholders(1, len(ids))+`)`, args...); err != nil {
 				return err

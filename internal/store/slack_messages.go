@@ -8,15 +8,16 @@ import (
 // SlackMessage is a recipient's direct message about a call.
 type SlackMessage struct {
 	CallID, Email string
+	Member        string // who had the email in Slack
 	Channel, TS   string
 	Digest        string    // of what it shows
 	AsOf          time.Time // when it was first sent, it told of everything until then
 }
 
-const slackMessageColumns = `call_id, email, channel, ts, digest, as_of`
+const slackMessageColumns = `call_id, email, member, channel, ts, digest, as_of`
 
 func slackMessageFields(m *SlackMessage) []any {
-	return []any{&m.CallID, &m.Email, &m.Channel, &m.TS, &m.Digest, micros{&m.AsOf}}
+	return []any{&m.CallID, &m.Email, &m.Member, &m.Channel, &m.TS, &m.Digest, micros{&m.AsOf}}
 }
 
 // SlackMessage returns one that was sent.
@@ -31,15 +32,15 @@ func (q Queries) SlackReaders(ctx context.Context, callID string) (emails []stri
 	return emails, err
 }
 
-// PutSlackMessage records a message as it now is.
+// PutSlackMessage records a new message, or what one shows now.
 func (tx *Tx) PutSlackMessage(ctx context.Context, m SlackMessage) error {
 	return tx.exec(ctx, `
-		INSERT INTO slack_messages (`+slackMessageColumns+`) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (call_id, email) DO UPDATE SET channel = excluded.channel, ts = excluded.ts, digest = excluded.digest, as_of = excluded.as_of`,
+		INSERT INTO slack_messages (`+slackMessageColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (call_id, email) DO UPDATE SET digest = excluded.digest`,
 		slackMessageFields(&m)...)
 }
 
-// DeleteSlackMessage forgets one that Slack no longer has.
+// DeleteSlackMessage forgets one that is not to change again.
 func (tx *Tx) DeleteSlackMessage(ctx context.Context, callID, email string) error {
 	return tx.exec(ctx, `DELETE FROM slack_messages WHERE call_id = $1 AND email = $2`, callID, email)
 }

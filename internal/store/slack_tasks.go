@@ -32,11 +32,21 @@ func (tx *Tx) InsertSlackTask(ctx context.Context, t SlackTask) error {
 	return tx.exec(ctx, `INSERT INTO slack_tasks (email, call_id, kind, at) VALUES ($1, $2, $3, $4)`, t.Email, t.CallID, t.Kind, at(t.At))
 }
 
-// NextSlackTask returns a recipient's oldest update, or the oldest of their other tasks.
-func (q Queries) NextSlackTask(ctx context.Context, email string, update bool) (SlackTask, error) {
-	return one(ctx, q, func(t *SlackTask) []any { return []any{&t.ID, &t.Email, &t.CallID, &t.Kind, micros{&t.At}} },
-		`SELECT id, email, call_id, kind, at FROM slack_tasks WHERE email = $1 AND (kind = 'update') = $2 ORDER BY id LIMIT 1`, email, update)
+func slackTaskFields(t *SlackTask) []any {
+	return []any{&t.ID, &t.Email, &t.CallID, &t.Kind, micros{&t.At}}
 }
+
+// NextSlackUpdate returns a recipient's first task of that kind.
+func (q Queries) NextSlackUpdate(ctx context.Context, email string) (SlackTask, error) {
+	return one(ctx, q, slackTaskFields, nextSlackTask, email, true)
+}
+
+// NextSlackPost returns a recipient's first task of any other kind.
+func (q Queries) NextSlackPost(ctx context.Context, email string) (SlackTask, error) {
+	return one(ctx, q, slackTaskFields, nextSlackTask, email, false)
+}
+
+const nextSlackTask = `SELECT id, email, call_id, kind, at FROM slack_tasks WHERE email = $1 AND (kind = 'update') = $2 ORDER BY id LIMIT 1`
 
 // DeleteSlackTask removes one that is done, or never can be.
 func (tx *Tx) DeleteSlackTask(ctx context.Context, id int64) error {

@@ -27,6 +27,7 @@ CREATE INDEX slack_tasks_of_call ON slack_tasks (call_id);
 CREATE TABLE slack_messages (
     call_id TEXT NOT NULL,
     email   TEXT NOT NULL,
+    member  TEXT NOT NULL,
     channel TEXT NOT NULL,
     ts      TEXT NOT NULL,
     digest  TEXT NOT NULL,   -- of what it shows
