@@ -97,4 +97,7 @@ roles:
 # notify:
 #   email: {smtp: "smtp://user:${SMTP_PASSWORD}@mail.example.com:587", from: approvals@example.com}
 #   # or a relay on this machine: {smtp: "smtp://localhost:25", tls: none, from: approvals@example.com}
-#   slack: {webhook_url: "${SLACK_URL}"}   # and for a team's own channel, webhook_urls: {eu: "${SLACK_EU}"}
+#   slack:
+#     webhook_url: ${SLACK_URL}            # a channel; for a team's own, webhook_urls: {eu: "${SLACK_EU}"}
+#     bot_token: ${SLACK_BOT_TOKEN}        # with app_token: reviewers decide in direct messages
+#     app_token: ${SLACK_APP_TOKEN}

@@ -12,6 +12,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/jobs"
+	"countersign/internal/slack"
 	"countersign/internal/store"
 )
 
@@ -64,7 +65,7 @@ func (n *notifier) takeTurn(ctx context.Context, job *river.Job[channelPostJob])
 		if err := tx.Lock(ctx, channelName(channel)); err != nil {
 			return err
 		}
-		if news, err = tx.ChannelNews(ctx, channel, maxMerged); err != nil || len(news) == 0 || hasFailed && superseded(news, job.ID) {
+		if news, err = tx.ChannelNews(ctx, channel, slack.MaxEntries); err != nil || len(news) == 0 || hasFailed && superseded(news, job.ID) {
 			news = nil
 			return err
 		}
@@ -95,8 +96,8 @@ func (n *notifier) postNews(ctx context.Context, channel string, news []store.Ch
 		return postResult{redirected: news}
 	}
 	var result postResult
-	var items []item
-	var told []store.ChannelNews // in step with items
+	var entries []slack.Entry
+	var told []store.ChannelNews // in step with entries
 	for _, one := range news {
 		switch it, err := n.channelItem(ctx, one); {
 		case err != nil && !errors.Is(err, errErased):
@@ -104,13 +105,13 @@ func (n *notifier) postNews(ctx context.Context, channel string, news []store.Ch
 		case it == nil:
 			result.done = append(result.done, one)
 		default:
-			items, told = append(items, *it), append(told, one)
+			entries, told = append(entries, entryOf(*it)), append(told, one)
 		}
 	}
-	if len(items) == 0 {
+	if len(entries) == 0 {
 		return result
 	}
-	post, count := n.channelMessage(items)
+	post, count := slack.NewChannelPost(entries, n.policy.Config.BaseURL+"/inbox")
 	result.requested = true
 	if err := n.sendPost(ctx, channel, address, post); err != nil {
 		result.failure = fmt.Errorf("%w (%s)", err, setting)
@@ -120,7 +121,7 @@ func (n *notifier) postNews(ctx context.Context, channel string, news []store.Ch
 	return result
 }
 
-func (n *notifier) sendPost(ctx context.Context, channel, address string, post slackPost) error {
+func (n *notifier) sendPost(ctx context.Context, channel, address string, post slack.ChannelPost) error {
 	to, err := parseEndpoint(channelName(channel), address)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"countersign/internal/account"
+	"countersign/internal/slack"
 	"countersign/internal/store"
 )
 
@@ -75,14 +76,14 @@ func (n *notifier) slackObstacle(ctx context.Context, job slackJob) (string, err
 }
 
 func (n *notifier) channelPostObstacle(ctx context.Context, job channelPostJob, jobID int64) (string, error) {
-	news, err := n.DB.ChannelNews(ctx, job.Channel, maxMerged)
+	news, err := n.DB.ChannelNews(ctx, job.Channel, slack.MaxEntries)
 	if err != nil {
 		return "", err
 	}
 	if superseded(news, jobID) {
 		return "A later post to the same channel has taken its place, or its calls were erased.", nil
 	}
-	if len(news) == maxMerged {
+	if len(news) == slack.MaxEntries {
 		return "", nil // there may be more behind these
 	}
 	why := "Its calls no longer wait."

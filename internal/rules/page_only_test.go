@@ -45,3 +45,12 @@ func TestPageOnlyGoesByTheRuleThatHeldACallAndByTodays(t *testing.T) {
 	assert.True(t, heldBy("rest", "7"))
 	assert.False(t, heldBy("rest", "5"))
 }
+
+func TestPageOnlyErrsOnTheSafeSideWithoutTotals(t *testing.T) {
+	const sum = `name: sum, tools: [refund], total: {per: args.order, within: 1d}, when: total > 100, then: review, page_only: true`
+	assert.True(t, compile(t, `name: broken, tools: [refund], when: facts.missing, then: review`, sum).PageOnly(refund("5")))
+	c := refund("5")
+	c.Rule = "its old name"
+	assert.True(t, compile(t, sum).PageOnly(c))
+	assert.False(t, compile(t, `name: other, tools: [refund], then: review`).PageOnly(c))
+}

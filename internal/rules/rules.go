@@ -92,12 +92,13 @@ func (s *Set) Reviewers(c approval.Call) approval.Requirement {
 }
 
 // PageOnly reports whether the rule that held the call, or one that would hold it today, gives Slack only the link.
-// A rule that is gone may have been renamed, and without totals it cannot be found again, so then any that covers the call counts.
+// It has no totals, so it errs on the safe side where a rule fails, or that which held the call is gone and may have been renamed.
 func (s *Set) PageOnly(c approval.Call) bool {
-	if c.Rule != "" && s.named(c.Rule).Name == "" {
-		return slices.ContainsFunc(s.rules, func(r rule) bool { return r.PageOnly && r.covers(c.Agent, c.Tool) })
-	}
-	return s.named(c.Rule).PageOnly || s.Evaluate(c, nil).PageOnly
+	held, today := s.named(c.Rule), s.Evaluate(c, nil)
+	gone := held.Name != c.Rule
+	return held.PageOnly || today.PageOnly || slices.ContainsFunc(s.rules, func(r rule) bool {
+		return r.PageOnly && r.covers(c.Agent, c.Tool) && (gone || today.Failed && r.Total != nil)
+	})
 }
 
 // named returns the zero rule if there is none of that name.

@@ -98,6 +98,7 @@ func TestOnlyTheEntitledDecide(t *testing.T) {
 		"guest":             {slacktest.User{Email: director, Guest: true}, notMember},
 		"one channel guest": {slacktest.User{Email: director, SingleChannelGuest: true}, notMember},
 		"other workspace":   {slacktest.User{Email: director, TeamID: "T0OTHER"}, notMember},
+		"sister workspace":  {slacktest.User{Email: director, TeamID: "T0OTHER", GridTeams: []string{"T0OTHER"}}, notMember},
 		"stranger":          {slacktest.User{Email: director, Stranger: true}, notMember},
 		"deactivated":       {slacktest.User{Email: director, Deleted: true}, notMember},
 		"bot":               {slacktest.User{Email: director, Bot: true}, notMember},
@@ -122,7 +123,7 @@ func TestOnlyTheEntitledDecide(t *testing.T) {
 	f.requireUndecided(c)
 	assert.NotContains(t, f.message("manager2", 0, "no longer waits for you").Text(), "5000")
 
-	f.ids["director"] = f.slack.AddUser(slacktest.User{Email: "Director@Example.com"}).ID
+	f.ids["director"] = f.slack.AddUser(slacktest.User{Email: "Director@Example.com", TeamID: "T0OTHER", GridTeams: []string{"T0OTHER", slacktest.TeamID}}).ID
 	assert.Contains(t, f.press("director", m, "approve"), "You approved")
 	assert.Equal(t, director, f.Finished(c.ID).Reviews[0].Reviewer, "whoever pressed, not whose message it is")
 }

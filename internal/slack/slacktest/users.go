@@ -11,7 +11,8 @@ import (
 type User struct {
 	ID                 string // set by AddUser; begins with U
 	Email              string
-	TeamID             string // the bot's, if empty
+	TeamID             string   // the bot's, if empty
+	GridTeams          []string // the workspaces that they belong to in an Enterprise Grid
 	Deleted            bool
 	Guest              bool // is_restricted
 	SingleChannelGuest bool // is_ultra_restricted, and so is_restricted
@@ -70,6 +71,9 @@ type wireUser struct {
 	Profile         struct {
 		Email string `json:"email,omitempty"`
 	} `json:"profile"`
+	Enterprise struct {
+		Teams []string `json:"teams"`
+	} `json:"enterprise_user,omitzero"`
 }
 
 func (s *Server) describe(u User) wireUser {
@@ -77,6 +81,7 @@ func (s *Server) describe(u User) wireUser {
 		ID: u.ID, TeamID: u.TeamID, Deleted: u.Deleted, Bot: u.Bot, Stranger: u.Stranger,
 		Restricted: u.Guest || u.SingleChannelGuest, UltraRestricted: u.SingleChannelGuest, EmailConfirmed: !u.EmailUnconfirmed,
 	}
+	w.Enterprise.Teams = u.GridTeams
 	if slices.Contains(s.scopes, "users:read.email") {
 		w.Profile.Email = u.Email
 	}
