@@ -2,7 +2,6 @@ package notify
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"countersign/internal/slack"
@@ -16,7 +15,7 @@ const (
 
 // record stores what came of an errand, and returns how long its round is to pause.
 func (e *errand) record(ctx context.Context, tx *store.Tx, failure error) (pause time.Duration, err error) {
-	if limit, ok := errors.AsType[*slack.Error](failure); ok && limit.RetryAfter > 0 { // which is nobody's trouble
+	if limit, ok := slack.Limited(failure); ok { // which is nobody's trouble
 		if err := tx.UpdateSlackRecipient(ctx, e.to); err != nil {
 			return 0, err
 		}

@@ -68,7 +68,7 @@ func (n *notifier) carryOut(ctx context.Context, e *errand) error {
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, giveUp) })()
 	failure := e.run(request)
-	if failure != nil && failure.Error() != e.to.Error {
+	if _, limited := slack.Limited(failure); failure != nil && !limited && failure.Error() != e.to.Error {
 		n.Log.WarnContext(ctx, "direct message not delivered in Slack", "to", e.to.Email, "error", failure)
 	}
 	var pause time.Duration

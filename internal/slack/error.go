@@ -52,6 +52,12 @@ func hasCode(err error, codes ...string) bool {
 	return ok && slices.Contains(codes, e.Code)
 }
 
+// Limited returns the failure if it is only Slack asking for a pause.
+func Limited(err error) (*Error, bool) {
+	e, ok := errors.AsType[*Error](err)
+	return e, ok && e.RetryAfter > 0
+}
+
 // Refused reports whether Slack will never take that request. Other failures
 // pass: by themselves, or once an administrator has put the app right.
 func Refused(err error) bool {

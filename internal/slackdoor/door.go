@@ -3,7 +3,6 @@ package slackdoor
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -107,7 +106,7 @@ func (d *Door) stayConnected(ctx context.Context, client *slack.Client) {
 		if time.Since(began) > steady {
 			wait = time.Second
 		}
-		if limit, ok := errors.AsType[*slack.Error](err); ok {
+		if limit, ok := slack.Limited(err); ok {
 			wait = max(wait, limit.RetryAfter)
 		}
 	}
