@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"time"
 
@@ -91,6 +92,17 @@ func Jitter(wait time.Duration) time.Duration { return wait + rand.N(wait/5+1) }
 
 // Snooze is the error of a job that is to be worked again later, and has not failed.
 func Snooze(d time.Duration) error { return river.JobSnooze(d) }
+
+// Snoozed reports whether an error is that of Snooze.
+func Snoozed(err error) bool {
+	_, snoozed := errors.AsType[*river.JobSnoozeError](err)
+	return snoozed
+}
+
+// Forget deletes a job if it has ended, so that one whose work another has taken over is no longer listed as given up.
+func Forget(ctx context.Context, tx *store.Tx, id int64) error {
+	return tx.ExecOnQueue(ctx, `DELETE FROM river_job WHERE finalized_at IS NOT NULL AND id = `+strconv.FormatInt(id, 10))
+}
 
 // Add has jobs of one kind worked by do.
 func Add[T river.JobArgs](workers *river.Workers, do func(context.Context, T) error) {

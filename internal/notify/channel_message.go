@@ -35,3 +35,12 @@ func entryOf(it item) slack.Entry {
 	}
 	return e
 }
+
+// onlyLinks leaves no text from outside.
+func onlyLinks(entries []slack.Entry) (links []slack.Entry) {
+	const headline = "A call waits for a decision"
+	for _, e := range entries {
+		links = append(links, slack.Entry{Headline: headline, Brief: headline, Link: e.Link})
+	}
+	return links
+}

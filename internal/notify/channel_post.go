@@ -2,10 +2,7 @@ package notify
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -20,7 +17,7 @@ const (
 	// channelPace counts from the answer to a post, so that no delay on the way can bring two closer.
 	channelPace = time.Second
 	// postLease is how long a crash in the middle of a post holds up its channel.
-	postLease = 2 * postTimeout
+	postLease = 3 * postTimeout
 	// News is late once it has failed or is this old, and is then posted only if its call still waits.
 	lateAfter = time.Minute
 	// secondPause is the queue's pause after a second failure, during which the health page lists the job.
@@ -36,12 +33,13 @@ func (channelPostJob) Kind() string                 { return "slack_post" }
 func (channelPostJob) InsertOpts() river.InsertOpts { return jobs.Delivery(slackQueue) }
 
 func (n *notifier) postToChannel(ctx context.Context, job *river.Job[channelPostJob]) error {
-	channel := job.Args.Channel
 	news, err := n.takeTurn(ctx, job)
 	if err != nil || len(news) == 0 {
 		return err
 	}
-	result := n.postNews(ctx, channel, news)
+	request, done := withGrace(ctx)
+	defer done()
+	result := n.postNews(request, job, news)
 	// What has gone must be struck off even during a shutdown, or it would go again.
 	ctx = context.WithoutCancel(ctx)
 	err = n.DB.Tx(ctx, func(tx *store.Tx) error { return endTurn(ctx, tx, job, news, result) })
@@ -77,60 +75,14 @@ func (n *notifier) takeTurn(ctx context.Context, job *river.Job[channelPostJob])
 		} else if free.After(tx.Now) {
 			return jobs.Snooze(free.Sub(tx.Now))
 		}
+		if earlier := news[0].TakenBy; earlier != 0 && earlier != job.ID {
+			if err := jobs.Forget(ctx, tx, earlier); err != nil {
+				return err
+			}
+		}
 		return tx.TakeChannelNews(ctx, news, job.ID, tx.Now.Add(postLease))
 	})
 	return news, err
-}
-
-// postResult is what became of the news of one turn. What it does not name waits for another.
-type postResult struct {
-	done       []store.ChannelNews // posted, or no longer worth it
-	redirected []store.ChannelNews // since the channel's URL was replaced or removed
-	requested  bool
-	failure    error
-}
-
-func (n *notifier) postNews(ctx context.Context, channel string, news []store.ChannelNews) postResult {
-	address, setting := n.channelURL(channel)
-	if address == "" {
-		return postResult{redirected: news}
-	}
-	var result postResult
-	var entries []slack.Entry
-	var told []store.ChannelNews // in step with entries
-	for _, one := range news {
-		switch it, err := n.channelItem(ctx, one); {
-		case err != nil && !errors.Is(err, errErased):
-			return postResult{failure: err}
-		case it == nil:
-			result.done = append(result.done, one)
-		default:
-			entries, told = append(entries, entryOf(*it)), append(told, one)
-		}
-	}
-	if len(entries) == 0 {
-		return result
-	}
-	post, count := slack.NewChannelPost(entries, n.policy.Config.BaseURL+"/inbox")
-	result.requested = true
-	if err := n.sendPost(ctx, channel, address, post); err != nil {
-		result.failure = fmt.Errorf("%w (%s)", err, setting)
-		return result
-	}
-	result.done = slices.Concat(result.done, told[:count])
-	return result
-}
-
-func (n *notifier) sendPost(ctx context.Context, channel, address string, post slack.ChannelPost) error {
-	to, err := parseEndpoint(channelName(channel), address)
-	if err != nil {
-		return err
-	}
-	body, err := json.Marshal(post)
-	if err != nil {
-		return fmt.Errorf("encode the post: %w", err)
-	}
-	return n.post(ctx, to, http.Header{}, body)
 }
 
 func endTurn(ctx context.Context, tx *store.Tx, job *river.Job[channelPostJob], news []store.ChannelNews, result postResult) error {
@@ -151,6 +103,9 @@ func endTurn(ctx context.Context, tx *store.Tx, job *river.Job[channelPostJob], 
 	}
 	if err := tx.TakeChannelNews(ctx, news, job.ID, time.Time{}); err != nil {
 		return err
+	}
+	if jobs.Snoozed(result.failure) {
+		return nil
 	}
 	if result.failure != nil {
 		if err := tx.DeleteFailedChannelNews(ctx, tx.Now.Add(-keepFailed)); err != nil {

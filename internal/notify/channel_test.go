@@ -2,7 +2,9 @@ package notify_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -232,4 +234,44 @@ func TestARestoreForgetsUnpostedNews(t *testing.T) {
 	f.Restart()
 	f.settle()
 	assert.Equal(t, ids, slack.calls(), "once, as it is announced again")
+}
+
+func TestACallWhoseTextIsRefusedSilencesNoOther(t *testing.T) {
+	t.Parallel()
+	var taken record[string]
+	picky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		assert.NoError(t, err)
+		if strings.Contains(string(body), "unwelcome") {
+			http.Error(w, "invalid_blocks", http.StatusBadRequest)
+			return
+		}
+		taken.add(string(body))
+	}))
+	defer picky.Close()
+	f := start(t, dbtest.SQLite(t), slackConfig(picky.URL+secretPath))
+	first, second := f.refundFor("unwelcome"), f.refundFor("welcome")
+	f.settle()
+	assert.Contains(t, strings.Join(taken.all(), ""), first.ID)
+	assert.Contains(t, strings.Join(taken.all(), ""), second.ID)
+	assert.Empty(t, f.failed())
+}
+
+func TestAClosedChannelIsListedOnceAndEachCallPostedOnce(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
+		s := newIncomingWebhook(t)
+		s.trouble.Store(&refusal{status: http.StatusGone, text: "channel_is_archived"})
+		f := s.start(t, db, `rules: [{name: two, tools: [issue_refund], then: review, approvals: 2}]`)
+		c := f.refund("customer", "5000")
+		f.settle()
+		f.Decide("manager", c.ID, apptest.Edit(apptest.RefundOf("4000")))
+		f.settle()
+		require.Len(t, f.failed(), 1)
+
+		s.trouble.Store(nil)
+		require.NoError(t, f.Accounts.RetryJob(t.Context(), f.Actor("admin"), f.failed()[0].ID))
+		f.settle()
+		require.Equal(t, []string{c.ID}, s.calls())
+		assert.Contains(t, s.all()[0].Raw, "4,000")
+	})
 }

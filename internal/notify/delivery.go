@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/riverqueue/river"
 
@@ -12,7 +13,10 @@ import (
 	"countersign/internal/jobs"
 )
 
-const maxError = 500
+const (
+	maxError  = 500
+	stopGrace = 3 * time.Second
+)
 
 // delivery works the jobs that send something to another system.
 type delivery[T river.JobArgs] struct {
@@ -30,11 +34,18 @@ func (d *delivery[T]) Work(ctx context.Context, job *river.Job[T]) error {
 	if err == nil || approval.CodeOf(err) == approval.NotFound {
 		return nil // or else what it was about is gone
 	}
-	if _, early := errors.AsType[*river.JobSnoozeError](err); early || ctx.Err() != nil {
+	if jobs.Snoozed(err) || ctx.Err() != nil {
 		return err
 	}
 	d.log.WarnContext(ctx, "notification not delivered", "kind", job.Kind, "job_id", job.ID, "attempt", job.Attempt, "error", jobs.Cause(err.Error()))
 	return err
+}
+
+// withGrace lets a post that is under way when the server stops be answered, or it would go again.
+func withGrace(ctx context.Context) (_ context.Context, done func()) {
+	lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, giveUp) })
+	return lasting, func() { stop(); giveUp() }
 }
 
 // hidden makes an error fit to record, though the other side may have quoted our secrets in it.

@@ -10,11 +10,12 @@ import (
 	"countersign/internal/store"
 )
 
-// How long a lookup by email is trusted. A press is always looked up afresh.
-const (
-	rememberMember  = 5 * time.Minute
-	rememberAbsence = 30 * time.Second
-)
+// lookupLifetime is how long a lookup by email is trusted, whatever it found. A press is always looked up afresh.
+const lookupLifetime = 5 * time.Minute
+
+func (n *notifier) remembers(to store.SlackRecipient) bool {
+	return n.DB.Now().Sub(to.LookedUpAt) < lookupLifetime
+}
 
 // errand is one try at a task, with all that it needs from the database.
 type errand struct {
@@ -72,7 +73,7 @@ func (e *errand) needed() bool {
 	case e.hasMessage():
 		return e.task.At.After(e.message.AsOf)
 	}
-	knownAbsent := e.to.Member == "" && e.asOf.Sub(e.to.LookedUpAt) < rememberAbsence
+	knownAbsent := e.remembers(e.to) && e.to.Member == ""
 	return !knownAbsent
 }
 
@@ -99,7 +100,7 @@ func (e *errand) run(ctx context.Context) error {
 
 // lookUp leaves the recipient's Member empty if Slack has none.
 func (e *errand) lookUp(ctx context.Context) error {
-	if e.to.Member != "" && e.asOf.Sub(e.to.LookedUpAt) < rememberMember {
+	if e.remembers(e.to) {
 		return nil
 	}
 	member, err := e.slack.MemberWith(ctx, approval.ASCIIEmail(e.to.Email))

@@ -18,7 +18,6 @@ const (
 
 	directPace = time.Second     // between two posts to one person
 	heldPause  = 2 * time.Second // after which a task of another method may have come
-	stopGrace  = 3 * time.Second // for a request that is under way when the server stops
 )
 
 // roundJob does one recipient's tasks, one at a time, until none is left. So two replicas never send the same
@@ -61,17 +60,15 @@ func (n *notifier) workRound(ctx context.Context, job roundJob) error {
 	}
 }
 
-// carryOut outlasts a shutdown, since a message that has gone and is not recorded would go again.
 func (n *notifier) carryOut(ctx context.Context, e *errand) error {
-	lasting := context.WithoutCancel(ctx)
-	request, giveUp := context.WithCancel(lasting)
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, giveUp) })()
+	request, done := withGrace(ctx)
+	defer done()
 	failure := e.run(request)
 	if _, limited := slack.Limited(failure); failure != nil && !limited && failure.Error() != e.to.Error {
 		n.Log.WarnContext(ctx, "direct message not delivered in Slack", "to", e.to.Email, "error", failure)
 	}
 	var pause time.Duration
+	lasting := context.WithoutCancel(ctx) // a message that has gone and is not recorded would go again
 	err := n.DB.Tx(lasting, func(tx *store.Tx) (err error) {
 		pause, err = e.record(lasting, tx, failure)
 		return err
@@ -109,8 +106,12 @@ func (n *notifier) nextTask(ctx context.Context, to store.SlackRecipient) (store
 	if to.Failures%2 == 1 {
 		slices.Reverse(lanes)
 	}
+	var lookup []slack.Method
+	if !n.remembers(to) {
+		lookup = []slack.Method{slack.LookUpByEmail, slack.AuthTest}
+	}
 	for _, l := range lanes {
-		if held, err := n.anyHeld(ctx, l.method, slack.LookUpByEmail, slack.AuthTest); err != nil {
+		if held, err := n.anyHeld(ctx, append(lookup, l.method)); err != nil {
 			return store.SlackTask{}, err
 		} else if held {
 			continue
@@ -124,7 +125,7 @@ func (n *notifier) nextTask(ctx context.Context, to store.SlackRecipient) (store
 
 func methodKey(m slack.Method) string { return "slack " + string(m) }
 
-func (n *notifier) anyHeld(ctx context.Context, methods ...slack.Method) (bool, error) {
+func (n *notifier) anyHeld(ctx context.Context, methods []slack.Method) (bool, error) {
 	for _, method := range methods {
 		if free, err := n.DB.FreeAt(ctx, methodKey(method)); err != nil || free.After(n.DB.Now()) {
 			return true, err

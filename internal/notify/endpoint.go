@@ -26,6 +26,9 @@ const (
 	maxRetryAfter = time.Hour // whatever Retry-After says
 	maxAnswer     = 64 << 10
 	maxQuoted     = 200
+	// A receiver that asks for short pauses only sets the pace, until a delivery has waited for patience.
+	shortPause = time.Minute
+	patience   = 5 * time.Minute
 )
 
 // endpoint is a URL that takes JSON: a webhook's or a Slack channel's.
@@ -58,8 +61,11 @@ type answer struct {
 	retryAfter time.Duration
 }
 
-// post sends JSON. Its error tells the queue when to try again, if at all.
-func (n *notifier) post(ctx context.Context, to endpoint, header http.Header, body []byte) error {
+// badContent is a refusal of what was posted, and not of who posted it or when.
+type badContent struct{ error }
+
+// post sends JSON for a job that was queued at a time. Its error tells the queue when to try again, if at all.
+func (n *notifier) post(ctx context.Context, queuedAt time.Time, to endpoint, header http.Header, body []byte) error {
 	said, err := to.request(ctx, header, body)
 	if err != nil {
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
@@ -79,9 +85,20 @@ func (n *notifier) post(ctx context.Context, to endpoint, header http.Header, bo
 		return jobs.GiveUp(refusal)
 	case said.retryAfter > 0:
 		err := n.DB.Tx(ctx, func(tx *store.Tx) error { return tx.HoldUntil(ctx, to.destination, tx.Now.Add(said.retryAfter)) })
-		return jobs.RetryAfter(errors.Join(refusal, err), said.retryAfter)
+		return errors.Join(n.afterPause(refusal, said.retryAfter, queuedAt), err)
+	case said.status == http.StatusBadRequest || said.status == http.StatusRequestEntityTooLarge:
+		return badContent{refusal}
 	}
 	return refusal
+}
+
+// afterPause has a job wait as its receiver asked. Past our patience that is a failure, or a
+// pause that is always renewed would never be listed. Older jobs come back less often, so that a backlog does not spin.
+func (n *notifier) afterPause(refusal error, pause time.Duration, queuedAt time.Time) error {
+	if age := n.DB.Now().Sub(queuedAt); pause <= shortPause && age < patience {
+		return jobs.Snooze(jobs.Jitter(max(pause, age/10)))
+	}
+	return jobs.RetryAfter(refusal, pause)
 }
 
 // request follows no redirect.
@@ -125,8 +142,10 @@ func retryAfter(resp *http.Response) time.Duration {
 
 var word = regexp.MustCompile(`[\pL\pN_-]+`)
 
-// telltale is the length from which a secret's word is hidden even inside another word.
-const telltale = 12
+// telltale reports whether a secret's word is too unusual to stand inside another word by chance.
+func telltale(word string) bool {
+	return len(word) >= 12 || len(word) >= 6 && strings.ContainsAny(word, "0123456789")
+}
 
 // quote returns the start of an answer as one line. It hides secrets word by
 // word, since a receiver may repeat only a part of the URL, or escape it anew.
@@ -134,11 +153,12 @@ func (e endpoint) quote(text string) string {
 	var words []string
 	for _, secret := range e.secrets {
 		decoded, _ := url.PathUnescape(secret) // empty if there is nothing that a receiver could decode
-		words = append(words, word.FindAllString(secret+" "+decoded+" "+url.QueryEscape(secret), -1)...)
+		words = append(words, word.FindAllString(strings.ToLower(secret+" "+decoded+" "+url.QueryEscape(secret)), -1)...)
 	}
 	return line(word.ReplaceAllStringFunc(text, func(found string) string {
+		lower := strings.ToLower(found)
 		reveals := func(secret string) bool {
-			return found == secret || len(secret) >= telltale && strings.Contains(found, secret)
+			return lower == secret || telltale(secret) && strings.Contains(lower, secret)
 		}
 		if slices.ContainsFunc(words, reveals) {
 			return "[hidden]"

@@ -111,6 +111,22 @@ func TestAWebhookThatAlwaysAsksForAPauseIsGivenUp(t *testing.T) {
 	})
 }
 
+func TestShortPausesOnlySetThePace(t *testing.T) {
+	t.Parallel()
+	hook, channel := newMoodyReceiver(t, refusal{429, "slow down", "1"}), newMoodyReceiver(t, refusal{429, "rate_limited", "1"})
+	f := start(t, dbtest.SQLite(t), hooksConfig(hook.URL), slackConfig(channel.URL))
+	f.refunds(3)
+	apptest.Eventually(t, "both are asked again and again", func() bool { return hook.requests.Load() > 3 && channel.requests.Load() > 2 })
+	assert.Empty(t, f.jobs(`errors IS NOT NULL`))
+
+	f.Advance(5 * time.Minute)
+	apptest.Eventually(t, "a pause that never ends is listed", func() bool {
+		f.runNow(`kind IN ('webhook', 'slack_post') AND state <> 'retryable'`)
+		f.Advance(time.Second)
+		return len(f.failed()) == 4
+	})
+}
+
 func TestGoneEndsADeliveryButNotItsWebhook(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
 		hook := newMoodyReceiver(t, refusal{status: http.StatusGone, text: "unsubscribed"})
@@ -138,15 +154,15 @@ func TestAnAnswerIsKeptAsOneLineWithoutSecrets(t *testing.T) {
 		user, password, _ := r.BasicAuth()
 		w.WriteHeader(http.StatusForbidden)
 		fmt.Fprintln(w, "hook_is_closed\r\n\x00\xff", strings.ReplaceAll(r.URL.Path, "/", `\/`), url.QueryEscape(r.URL.Path), r.URL.Query().Get("key"),
-			user, password, r.Header.Get("Authorization"), hookSecret, strings.Repeat("and so on ", 100))
+			user, password, r.Header.Get("Authorization"), hookSecret, strings.ToUpper(strings.ReplaceAll(r.URL.Path, "/", "%2f")), strings.Repeat("and so on ", 100))
 	}))
 	defer echoing.Close()
-	address := strings.Replace(echoing.URL, "//", "//alice:hunter%402@", 1) + "/hook/very-secret?key=k%C3%A9y9"
+	address := strings.Replace(echoing.URL, "//", "//alice:hunter%402@", 1) + "/hook/Ab3dE9x/very-secret-token?key=k%C3%A9y9"
 	f := start(t, dbtest.SQLite(t), hooksConfig(address))
 	f.refunds(1)
 	f.settle()
 	said := f.failed()[0].Error
 	assert.Regexp(t, `^sending to 127.0.0.1:\d+: it answered 403 Forbidden: hook_is_closed \[U\+0000\].* and so on .*…$`, said)
 	assert.Less(t, len(said), 300)
-	assert.NotRegexp(t, "very-secret|kéy9|alice|hunter|YWxpY2U|"+hookSecret[6:16], said+f.logged())
+	assert.NotRegexp(t, "(?i)Ab3dE9x|very-secret|kéy9|alice|hunter|YWxpY2U|"+hookSecret[6:16], said+f.logged())
 }

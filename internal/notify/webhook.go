@@ -80,11 +80,10 @@ func (n *notifier) sendWebhook(ctx context.Context, job *river.Job[webhookJob]) 
 	if err != nil {
 		return err
 	}
-	// A held event fails and does not snooze: under a hold that is always renewed, it would never be listed or given up.
 	if free, err := n.DB.FreeAt(ctx, to.destination); err != nil {
 		return err
 	} else if wait := free.Sub(n.DB.Now()); wait > 0 {
-		return jobs.RetryAfter(fmt.Errorf("not sent to %s, which asked for a pause until %s", to.url.Host, inUTC(free)), wait)
+		return n.afterPause(fmt.Errorf("not sent to %s, which asked for a pause until %s", to.url.Host, inUTC(free)), wait, job.CreatedAt)
 	}
 	// A receiver is often the requester's own application.
 	body, err := json.Marshal(webhookBody{job.Args.News, event.At, event.Call.ForRequester()})
@@ -95,7 +94,7 @@ func (n *notifier) sendWebhook(ctx context.Context, job *river.Job[webhookJob]) 
 	if err != nil {
 		return err
 	}
-	return n.post(ctx, to.endpoint, header, body)
+	return n.post(ctx, job.CreatedAt, to.endpoint, header, body)
 }
 
 func (r *receiver) sign(id string, body []byte) (header http.Header, err error) {

@@ -2,6 +2,7 @@ package slack
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	slackgo "github.com/slack-go/slack"
@@ -50,7 +51,7 @@ func (c *Client) AskReason(ctx context.Context, p Press, title string) error {
 	reason := slackgo.NewInputBlock(reasonInput, plain("Reason"), plain("The requester and the agent will see it."),
 		slackgo.NewPlainTextInputBlockElement(nil, reasonInput).WithMultiline(true).WithMaxLength(maxReason)).WithOptional(true)
 	_, err := c.api.OpenViewContext(ctx, p.trigger, slackgo.ModalViewRequest{
-		Type: slackgo.VTModal, CallbackID: string(approval.Reject), PrivateMetadata: p.Target.String() + " " + p.channel,
+		Type: slackgo.VTModal, CallbackID: string(approval.Reject), PrivateMetadata: fmt.Sprintf("%s %s", p.Target, p.channel),
 		Title: plain("Reject this call"), Submit: plain("Reject"), Close: plain("Cancel"),
 		Blocks: slackgo.Blocks{BlockSet: []slackgo.Block{paragraph(title), reason}},
 	})

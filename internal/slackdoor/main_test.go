@@ -33,9 +33,9 @@ func start(t *testing.T, db dbtest.Database, overlays ...string) fixture {
 	return f
 }
 
-func startTeams(t *testing.T, db dbtest.Database, overlays ...string) fixture {
+func startTeams(t *testing.T, db dbtest.Database) fixture {
 	f := newSlack(t, "eu", "eu2", "us", "deputy", "director")
-	f.Stack = apptest.NewTeams(t, db, append([]string{appAt(f.slack)}, overlays...)...)
+	f.Stack = apptest.NewTeams(t, db, appAt(f.slack))
 	return f
 }
 

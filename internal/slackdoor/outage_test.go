@@ -114,6 +114,19 @@ func TestRetryAfterHoldsOneMethod(t *testing.T) {
 	assert.NotContains(t, f.health("waiting"), "rate limit")
 }
 
+func TestALimitOnLookupsHoldsUpNobodyWhoIsKnown(t *testing.T) {
+	t.Parallel()
+	f := start(t, dbtest.SQLite(t))
+	f.refund("3000")
+	f.settle()
+	f.slack.Limit("users.lookupByEmail", 10*time.Minute)
+	f.SetRoles("customer2", "manager")
+	f.refund("4000")
+	apptest.Eventually(t, "the lookup is refused", func() bool { return f.slack.Limited() == 1 })
+	f.refund("5000")
+	f.message("manager", 2, "Amount: 5000")
+}
+
 func TestOneRefusedMessageHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	f := start(t, dbtest.SQLite(t))
