@@ -234,6 +234,7 @@ func TestARenamedRuleStaysPageOnly(t *testing.T) {
 	t.Parallel()
 	f := start(t, dbtest.SQLite(t), "rules:"+overTotal+anyRefund)
 	f.refund("5000")
+	f.message("manager", 0, "Amount: 5000")
 	c := f.refund("6000")
 	f.message("manager", 1, "on its page only")
 	f.Reload("rules:" + strings.Replace(overTotal, "much", "renamed", 1) + anyRefund)
