@@ -2,6 +2,7 @@ package approval
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -58,6 +59,23 @@ func (r Review) People() []string {
 		return []string{r.Reviewer}
 	}
 	return []string{r.Reviewer, r.For}
+}
+
+// Person names a reviewer, and the lender if they acted by a loan.
+func Person(reviewer, lender string) string {
+	if lender == "" {
+		return reviewer
+	}
+	return reviewer + " for " + lender
+}
+
+// Reviewers names those who gave the reviews.
+func Reviewers(reviews []Review) string {
+	names := make([]string, len(reviews))
+	for i, r := range reviews {
+		names[i] = Person(r.Reviewer, r.For)
+	}
+	return strings.Join(names, " and ")
 }
 
 // Approvals returns the reviews that count towards running the current

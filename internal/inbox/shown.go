@@ -33,20 +33,27 @@ func Shown(ctx context.Context, q store.Queries, p *policy.Snapshot, a approval.
 	return calls, err
 }
 
-// shown is Shown, in which a pending call also warns of any
-// identical call that has come into doubt since it was proposed.
+// shown is Shown and WarnOfTwins.
 func (b *Inbox) shown(ctx context.Context, p *policy.Snapshot, a approval.Actor, calls []approval.Call) ([]approval.Call, error) {
 	calls, err := Shown(ctx, b.db.Queries, p, a, calls)
+	if err != nil {
+		return calls, err
+	}
+	return WarnOfTwins(ctx, b.db, calls...)
+}
+
+// WarnOfTwins has each pending call warn of any identical call that has come into doubt since it was proposed.
+func WarnOfTwins(ctx context.Context, db *store.DB, calls ...approval.Call) ([]approval.Call, error) {
 	var pending []string
 	for _, c := range calls {
 		if c.Decision == approval.Pending {
 			pending = append(pending, c.ID)
 		}
 	}
-	if err != nil || len(pending) == 0 {
-		return calls, err
+	if len(pending) == 0 {
+		return calls, nil
 	}
-	twins, err := b.db.TwinsInDoubt(ctx, pending, b.db.Now())
+	twins, err := db.TwinsInDoubt(ctx, pending, db.Now())
 	for i, c := range calls {
 		if twin := twins[c.ID]; twin.ID != "" {
 			calls[i].Reason = approval.WithWarning(c.Reason, twin.Warning())

@@ -31,3 +31,13 @@ func Wait[T any](ctx context.Context, hub *Hub, topic Topic, limit time.Duration
 		turn.Resume(ctx)
 	}
 }
+
+// Sleep reports false if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -26,10 +26,7 @@ func (n *notifier) channelItem(ctx context.Context, news store.ChannelNews) (*it
 
 // entryOf has, for a merged post, the first of a waiting call's details, which is its requester.
 func entryOf(it item) slack.Entry {
-	e := slack.Entry{Headline: it.Headline(), Brief: it.Headline(), Link: it.Link}
-	for _, d := range it.Details {
-		e.Details = append(e.Details, slack.Field(d))
-	}
+	e := slack.Entry{Headline: it.Headline(), Details: it.slackFields(), Brief: it.Headline(), Link: it.Link}
 	if len(it.Details) > 0 {
 		e.Brief += "\n" + it.Details[0].Label + ": " + line(it.Details[0].Value, maxTitle)
 	}

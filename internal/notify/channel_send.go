@@ -32,11 +32,14 @@ func (n *notifier) postNews(ctx context.Context, job *river.Job[channelPostJob],
 	var entries []slack.Entry
 	var told []store.ChannelNews // in step with entries
 	for i, one := range news {
-		outdated := slices.ContainsFunc(news[i+1:], func(later store.ChannelNews) bool { return later.CallID == one.CallID })
+		if slices.ContainsFunc(news[i+1:], func(later store.ChannelNews) bool { return later.CallID == one.CallID }) {
+			result.done = append(result.done, one)
+			continue
+		}
 		switch it, err := n.channelItem(ctx, one); {
 		case err != nil && !errors.Is(err, errErased):
 			return postResult{failure: err}
-		case it == nil || outdated:
+		case it == nil:
 			result.done = append(result.done, one)
 		default:
 			entries, told = append(entries, entryOf(*it)), append(told, one)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/inbox"
 	"countersign/internal/slack"
 	"countersign/internal/store"
 )
@@ -46,17 +47,13 @@ func (n *notifier) newErrand(ctx context.Context, task store.SlackTask, to store
 	return e, err
 }
 
-// callWithWarnings adds the warning of an identical call that has come into doubt since the proposal, as the page does.
 func (n *notifier) callWithWarnings(ctx context.Context, id string) (approval.Call, error) {
 	c, err := n.call(ctx, id)
-	if err != nil || c.Decision != approval.Pending {
+	if err != nil {
 		return c, err
 	}
-	twin, err := n.DB.TwinInDoubt(ctx, c, n.DB.Now())
-	if twin.ID != "" {
-		c.Reason = approval.WithWarning(c.Reason, twin.Warning())
-	}
-	return c, err
+	warned, err := inbox.WarnOfTwins(ctx, n.DB, c)
+	return warned[0], err
 }
 
 func (e *errand) erased() bool { return e.call.ID == "" }

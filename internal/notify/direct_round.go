@@ -9,6 +9,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/jobs"
+	"countersign/internal/live"
 	"countersign/internal/slack"
 	"countersign/internal/store"
 )
@@ -85,12 +86,10 @@ func (n *notifier) keepPace(ctx context.Context, email string) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case <-ctx.Done():
+	if !live.Sleep(ctx, min(free.Sub(n.DB.Now()), directPace)) {
 		return ctx.Err()
-	case <-time.After(min(free.Sub(n.DB.Now()), directPace)):
-		return nil
 	}
+	return nil
 }
 
 // lane is a recipient's updates, or their posts.

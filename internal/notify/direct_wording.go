@@ -2,7 +2,6 @@ package notify
 
 import (
 	"slices"
-	"strings"
 
 	"countersign/internal/approval"
 	"countersign/internal/authz"
@@ -19,7 +18,7 @@ func (n *notifier) directMessage(p person, c approval.Call) slack.Message {
 	if why != "" {
 		return n.linkOnly(p, c, why)
 	}
-	it := n.heldItem(c)
+	it := n.heldItem(c, "Why it was held") // which stays true once it is decided
 	grant, waits := n.grantToDecide(p, c)
 	it.add("You decide for", grant.For)
 	it.add("Comments", commentsInWords(c))
@@ -61,17 +60,11 @@ func (n *notifier) toolTitle(c approval.Call) string {
 }
 
 func (n *notifier) messageOf(p person, c approval.Call, it item) slack.Message {
-	m := slack.Message{Title: it.Title, Link: it.Link}
+	m := slack.Message{Title: it.Title, Details: it.slackFields(), Link: it.Link}
 	if c.Decision == approval.Pending {
 		m.Summary, m.Status, m.Deadline = "Review needed: "+it.Title, line(pendingStatus(p, c), maxDetail), c.ExpiresAt
 	} else {
 		m.Summary, m.Status = decisionWords[c.Decision]+": "+it.Title, decidedStatus(c)
-	}
-	for _, d := range it.Details {
-		if d.Label == whyItWaits {
-			d.Label = "Why it was held" // which stays true
-		}
-		m.Details = append(m.Details, slack.Field(d))
 	}
 	return m
 }
@@ -84,7 +77,7 @@ func pendingStatus(p person, c approval.Call) string {
 	if c.ApprovedBy(p.Email) {
 		status = "It has your approval, and waits for someone else's."
 	} else if approvals := c.Approvals(); len(approvals) > 0 {
-		status += " Approved so far by " + reviewersOf(approvals) + "."
+		status += " Approved so far by " + approval.Reviewers(approvals) + "."
 	}
 	if edit, ok := c.LastReview(approval.Edit); ok {
 		status = "Edited by " + edit.Reviewer + ". " + status
@@ -101,17 +94,9 @@ func decidedStatus(c approval.Call) string {
 	case c.Decision == approval.Expired:
 		status += ": nobody decided in time"
 	case len(reviews) > 0:
-		status += " by " + line(reviewersOf(reviews), maxDetail)
+		status += " by " + line(approval.Reviewers(reviews), maxDetail)
 	}
 	return status + ". " + outcomeWords[c.Outcome]
-}
-
-func reviewersOf(reviews []approval.Review) string {
-	names := make([]string, len(reviews))
-	for i, r := range reviews {
-		names[i] = strings.Join(r.People(), " for ")
-	}
-	return strings.Join(names, " and ")
 }
 
 func commentsInWords(c approval.Call) string {

@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/money"
+	"countersign/internal/slack"
 )
 
 // Limits in bytes. Even when every one is escaped, a detail fits one of Slack's fields.
@@ -40,6 +41,13 @@ type item struct {
 type detail struct{ Label, Value string }
 
 func (it item) Headline() string { return it.Status + ": " + it.Title }
+
+func (it item) slackFields() (fields []slack.Field) {
+	for _, d := range it.Details {
+		fields = append(fields, slack.Field(d))
+	}
+	return fields
+}
 
 func (it *item) add(label, value string) {
 	if value = line(value, maxDetail); value != "" {
@@ -81,11 +89,7 @@ func (d digest) subject() string {
 }
 
 func (n *notifier) itemOf(c approval.Call, status, action string) item {
-	title := n.policy.ToolTitle(c.Tool)
-	if c.Amount != "" {
-		title += ", " + money.Of(c).Format(c.Amount)
-	}
-	return item{Status: status, Title: line(title, maxTitle), Action: action, Link: n.callLink(c)}
+	return item{Status: status, Title: line(n.policy.CallTitle(c), maxTitle), Action: action, Link: n.callLink(c)}
 }
 
 func (n *notifier) callLink(c approval.Call) string {
@@ -93,15 +97,13 @@ func (n *notifier) callLink(c approval.Call) string {
 }
 
 func (n *notifier) waitingItem(c approval.Call) item {
-	it := n.heldItem(c)
+	it := n.heldItem(c, "Why it waits")
 	it.add("Expires", n.expiry(c))
 	return it
 }
 
-const whyItWaits = "Why it waits"
-
 // heldItem has nothing that changes with the time.
-func (n *notifier) heldItem(c approval.Call) item {
+func (n *notifier) heldItem(c approval.Call, reasonLabel string) item {
 	it := n.itemOf(c, "Review needed", "Open to decide")
 	if c.Verdict == approval.VerdictConfirm {
 		it.Status = "Confirmation needed"
@@ -109,7 +111,7 @@ func (n *notifier) heldItem(c approval.Call) item {
 	it.add("For", c.Requester)
 	it.add("Sent by", c.Via)
 	it.add("Agent", n.policy.AgentTitle(c.Agent))
-	it.add(whyItWaits, c.Reason)
+	it.add(reasonLabel, c.Reason)
 	if c.Verdict == approval.VerdictReview { // a confirmation goes to the requester
 		it.add("Team", c.Team)
 		if !c.EscalatedAt.IsZero() {

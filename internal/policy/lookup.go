@@ -80,6 +80,14 @@ func (s *Snapshot) ToolTitle(name string) string {
 	return tools.Label(name)
 }
 
+// CallTitle returns a call's tool in words, with its amount if it has one.
+func (s *Snapshot) CallTitle(c approval.Call) string {
+	if c.Amount == "" {
+		return s.ToolTitle(c.Tool)
+	}
+	return s.ToolTitle(c.Tool) + ", " + money.Of(c).Format(c.Amount)
+}
+
 // WithAmount returns a snapshot for describing a tool's calls from a time when it had another amount.
 func (s *Snapshot) WithAmount(tool string, amount *config.Amount) *Snapshot {
 	past := *s

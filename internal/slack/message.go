@@ -40,9 +40,11 @@ func parseTarget(value string) (Target, bool) {
 // Digest is equal for messages that look the same.
 func (m Message) Digest() string { return approval.Hash(fmt.Sprintf("%#v", m))[:32] }
 
-func (m Message) content() []slackgo.MsgOption {
-	return []slackgo.MsgOption{slackgo.MsgOptionText(summary(m.Summary), false), slackgo.MsgOptionParse(false), slackgo.MsgOptionBlocks(m.blocks()...)}
+func content(text string, blocks []slackgo.Block) []slackgo.MsgOption {
+	return []slackgo.MsgOption{slackgo.MsgOptionText(summary(text), false), slackgo.MsgOptionParse(false), slackgo.MsgOptionBlocks(blocks...)}
 }
+
+func (m Message) content() []slackgo.MsgOption { return content(m.Summary, m.blocks()) }
 
 func (m Message) posted() []slackgo.MsgOption {
 	return append(m.content(), slackgo.MsgOptionDisableMarkdown(), slackgo.MsgOptionDisableLinkUnfurl(), slackgo.MsgOptionDisableMediaUnfurl())

@@ -66,8 +66,7 @@ func (c *Client) Answer(ctx context.Context, p Press, text, reason string) error
 		blocks = append(blocks, caption("Your reason"), paragraph(reason))
 	}
 	if p.responseURL == "" { // a dialog has none
-		_, err := c.api.PostEphemeralContext(ctx, p.channel, p.Member,
-			slackgo.MsgOptionText(summary(text), false), slackgo.MsgOptionParse(false), slackgo.MsgOptionBlocks(blocks...))
+		_, err := c.api.PostEphemeralContext(ctx, p.channel, p.Member, content(text, blocks)...)
 		return c.failure(postEphemeral, err)
 	}
 	err := slackgo.PostWebhookCustomHTTPContext(ctx, p.responseURL, c.http, &slackgo.WebhookMessage{

@@ -12,6 +12,7 @@ import (
 	"countersign/internal/engine"
 	"countersign/internal/inbox"
 	"countersign/internal/jobs"
+	"countersign/internal/live"
 	"countersign/internal/notify"
 	"countersign/internal/policy"
 	"countersign/internal/slack"
@@ -78,7 +79,7 @@ func (d *Door) Run(ctx context.Context) {
 		if app != (config.SlackApp{}) {
 			connecting.Go(func() { d.stayConnected(current, slack.New(app)) })
 		}
-		for d.wanted() == app && pause(ctx, lookEvery) {
+		for d.wanted() == app && live.Sleep(ctx, lookEvery) {
 		}
 		replace()
 		connecting.Wait()
@@ -95,7 +96,7 @@ func (d *Door) wanted() config.SlackApp {
 }
 
 func (d *Door) stayConnected(ctx context.Context, client *slack.Client) {
-	for wait := time.Duration(0); pause(ctx, jobs.Jitter(wait)); {
+	for wait := time.Duration(0); live.Sleep(ctx, jobs.Jitter(wait)); {
 		began := time.Now()
 		err := client.Listen(ctx, listener{d, client})
 		if ctx.Err() != nil {
@@ -109,16 +110,6 @@ func (d *Door) stayConnected(ctx context.Context, client *slack.Client) {
 		if limit, ok := slack.Limited(err); ok {
 			wait = max(wait, limit.RetryAfter)
 		}
-	}
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/authz"
 	"countersign/internal/engine"
-	"countersign/internal/money"
 	"countersign/internal/slack"
 )
 
@@ -100,11 +99,7 @@ func (l listener) presser(ctx context.Context, p slack.Press) (a approval.Actor,
 }
 
 func (l listener) title(c approval.Call) string {
-	title := l.Policy.Snapshot().ToolTitle(c.Tool)
-	if c.Amount != "" {
-		title += ", " + money.Of(c).Format(c.Amount)
-	}
-	return approval.Prefix(title, approval.MaxName)
+	return approval.Prefix(l.Policy.Snapshot().CallTitle(c), approval.MaxName)
 }
 
 func (l listener) explain(ctx context.Context, p slack.Press, err error) string {

@@ -111,7 +111,7 @@ func remarkOn(found audit.Found, row int) string {
 // answersTo says who answered a call. What its own requester does is no review.
 func answersTo(c approval.Call) (lines []string) {
 	for _, r := range c.Reviews {
-		line := "Reviewed by " + view.Person(r.Reviewer, r.For)
+		line := "Reviewed by " + approval.Person(r.Reviewer, r.For)
 		switch {
 		case r.Standing != "":
 			line = "Under a standing approval by " + r.Reviewer
@@ -129,7 +129,7 @@ func answersTo(c approval.Call) (lines []string) {
 	}
 	for _, f := range c.Findings {
 		if f.For != "" {
-			lines = append(lines, "Outcome recorded by "+view.Person(f.Reviewer, f.For))
+			lines = append(lines, "Outcome recorded by "+approval.Person(f.Reviewer, f.For))
 		}
 	}
 	return lines

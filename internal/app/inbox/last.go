@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/money"
 	"countersign/web/templates"
@@ -42,10 +41,10 @@ func (r reader) lastView(c approval.Call) templates.LastView {
 func sinceReview(c approval.Call, at int) string {
 	var since []string
 	if edit, ok := c.LastReview(approval.Edit); ok && edit.Revision > c.Reviews[at].Revision {
-		since = append(since, view.Person(edit.Reviewer, edit.For)+" changed it")
+		since = append(since, approval.Person(edit.Reviewer, edit.For)+" changed it")
 	}
 	if last := c.Reviews[len(c.Reviews)-1]; last.Action == approval.Reject && last != c.Reviews[at] {
-		since = append(since, view.Person(last.Reviewer, last.For)+" rejected it")
+		since = append(since, approval.Person(last.Reviewer, last.For)+" rejected it")
 	}
 	if len(since) == 0 {
 		return ""
@@ -58,7 +57,7 @@ func sinceFinding(c approval.Call, at int) string {
 	case !stands:
 		return "Then the tool answered otherwise."
 	case f != c.Findings[at]:
-		return "Then " + view.Person(f.Reviewer, f.For) + " " + findingInWords(f) + "."
+		return "Then " + approval.Person(f.Reviewer, f.For) + " " + findingInWords(f) + "."
 	}
 	return ""
 }

@@ -20,7 +20,7 @@ func approvalsInWords(in inbox.Inspection) string {
 	case c.Decision != approval.Pending || c.ApprovalsNeeded < 2 && roles == "":
 		return ""
 	case given > 0:
-		return fmt.Sprintf("Approved by %s. Needs %d more%s.", view.Approvers(c), c.ApprovalsNeeded-given, roles)
+		return fmt.Sprintf("Approved by %s. Needs %d more%s.", approval.Reviewers(c.Approvals()), c.ApprovalsNeeded-given, roles)
 	}
 	return fmt.Sprintf("Needs %d%s.", c.ApprovalsNeeded, roles)
 }

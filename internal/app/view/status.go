@@ -40,12 +40,12 @@ func decisionInWords(c approval.Call, named bool) templates.Message {
 		if named && c.StandingID() != "" {
 			approved += " under a standing approval"
 		}
-		return say(templates.Good, approved+by(Approvers(c)))
+		return say(templates.Good, approved+by(approval.Reviewers(c.Approvals())))
 	case approval.Edited:
-		return say(templates.Good, approved+" with a change"+by(Approvers(c)))
+		return say(templates.Good, approved+" with a change"+by(approval.Reviewers(c.Approvals())))
 	case approval.Rejected:
 		review, _ := c.LastReview(approval.Reject)
-		return say(templates.Bad, rejected+by(Person(review.Reviewer, review.For))+" Nothing was done.")
+		return say(templates.Bad, rejected+by(approval.Person(review.Reviewer, review.For))+" Nothing was done.")
 	case approval.Expired:
 		return say(templates.Neutral, "Nobody decided in time. Nothing was done.")
 	case approval.Withdrawn:
@@ -95,23 +95,6 @@ func outcomeInWords(c approval.Call) templates.Message {
 		m.Text += " Settled by " + c.SettledBy + "."
 	}
 	return m
-}
-
-// Approvers names those whose approvals count.
-func Approvers(c approval.Call) string {
-	var emails []string
-	for _, r := range c.Approvals() {
-		emails = append(emails, Person(r.Reviewer, r.For))
-	}
-	return strings.Join(emails, " and ")
-}
-
-// Person names a reviewer, and the lender if they acted by a loan.
-func Person(reviewer, lender string) string {
-	if lender == "" {
-		return reviewer
-	}
-	return reviewer + " for " + lender
 }
 
 // Channel says where a review was made. It is empty for the page, which is usual,

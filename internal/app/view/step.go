@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"countersign/internal/approval"
-	"countersign/internal/money"
 	"countersign/internal/policy"
 )
 
@@ -13,11 +12,7 @@ import (
 func Names(p *policy.Snapshot, calls []approval.Call) string {
 	names := make([]string, len(calls))
 	for i, c := range calls {
-		name := p.ToolTitle(c.Tool)
-		if c.Amount != "" {
-			name += ", " + money.Of(c).Format(c.Amount)
-		}
-		names[i] = "“" + name + "”"
+		names[i] = "“" + p.CallTitle(c) + "”"
 	}
 	return strings.Join(names, " and ")
 }

@@ -150,7 +150,8 @@ func (r *blockReader) button(e buttonElement, blockID string) {
 		r.plainText("confirm button", c.Confirm, 30)
 		r.plainText("deny button", c.Deny, 30)
 		r.style(c.Style)
-		b.Confirm, b.ConfirmText = true, r.text("confirm text", c.Text, 300)
+		r.text("confirm text", c.Text, 300)
+		b.Confirm = true
 	}
 	r.Buttons = append(r.Buttons, b)
 }

@@ -36,14 +36,13 @@ func (c Content) Markup() []string { return slices.Clone(c.markup) }
 
 // Button is a button of an actions block.
 type Button struct {
-	ActionID    string
-	BlockID     string
-	Label       string
-	Value       string
-	URL         string
-	Style       string
-	Confirm     bool // whether it asks before it acts
-	ConfirmText string
+	ActionID string
+	BlockID  string
+	Label    string
+	Value    string
+	URL      string
+	Style    string
+	Confirm  bool // whether it asks before it acts
 }
 
 // Messages returns the user's direct messages without replies, oldest first.

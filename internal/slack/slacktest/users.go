@@ -18,7 +18,6 @@ type User struct {
 	SingleChannelGuest bool // is_ultra_restricted, and so is_restricted
 	Bot                bool
 	Stranger           bool
-	EmailUnconfirmed   bool
 }
 
 // AddUser adds the user and returns it with its ID.
@@ -79,7 +78,7 @@ type wireUser struct {
 func (s *Server) describe(u User) wireUser {
 	w := wireUser{
 		ID: u.ID, TeamID: u.TeamID, Deleted: u.Deleted, Bot: u.Bot, Stranger: u.Stranger,
-		Restricted: u.Guest || u.SingleChannelGuest, UltraRestricted: u.SingleChannelGuest, EmailConfirmed: !u.EmailUnconfirmed,
+		Restricted: u.Guest || u.SingleChannelGuest, UltraRestricted: u.SingleChannelGuest, EmailConfirmed: true,
 	}
 	w.Enterprise.Teams = u.GridTeams
 	if slices.Contains(s.scopes, "users:read.email") {

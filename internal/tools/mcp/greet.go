@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"countersign/internal/live"
 )
 
 // The revisions that we speak. From modernVersion on there is no handshake:
@@ -137,7 +139,7 @@ func (s *Session) GreetOlder(ctx context.Context) error {
 func (s *Session) subscribe() {
 	for {
 		_, err := s.requestModern(s.life, "subscriptions/listen", params{Notifications: json.RawMessage(`{"toolsListChanged":true}`)}, http.Header{})
-		if isFromServer(err) || !sleep(s.life, relistenIn) {
+		if isFromServer(err) || !live.Sleep(s.life, relistenIn) {
 			return
 		}
 	}
@@ -180,14 +182,4 @@ func (m message) read(into any) error {
 		return fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
 	return nil
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

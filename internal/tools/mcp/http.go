@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/live"
 	"countersign/internal/sse"
 )
 
@@ -140,7 +141,7 @@ func (r *remote) follow(ctx context.Context, stream io.Reader, request message) 
 	at := position{retry: resumeIn}
 	answered := r.read(stream, request, &at)
 	for tries := 0; !answered; tries++ {
-		if at.lastEvent == "" || tries == resumeTries || !sleep(ctx, at.retry) {
+		if at.lastEvent == "" || tries == resumeTries || !live.Sleep(ctx, at.retry) {
 			return cmp.Or(context.Cause(ctx), ErrLost)
 		}
 		before := at.lastEvent
@@ -175,7 +176,7 @@ func (r *remote) listen(ctx context.Context) {
 			}
 			resp.Body.Close()
 		}
-		if isFromServer(err) || err == nil && !isStream(resp) || !sleep(ctx, relistenIn) {
+		if isFromServer(err) || err == nil && !isStream(resp) || !live.Sleep(ctx, relistenIn) {
 			return
 		}
 	}
