@@ -14,6 +14,7 @@ import (
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/apptest/pagetest"
 	"countersign/internal/slack/slacktest"
+	"countersign/internal/store"
 )
 
 func (f fixture) health(words string) string {
@@ -255,4 +256,20 @@ func TestHealthPageInABrowser(t *testing.T) {
 	f.health("Down")
 	tab.Open("/admin/health")
 	pagetest.Inspect(tab, "health-slack-down", "Down")
+}
+
+func TestARestoreLeavesNobodyWaitingForADroppedJob(t *testing.T) {
+	t.Parallel()
+	f := start(t, dbtest.SQLite(t))
+	f.slack.SetDown(true)
+	f.refund("5000")
+	f.health("users.lookupByEmail")
+	require.NoError(t, f.Stop())
+	_, err := f.Database.Raw(t).Exec(`UPDATE river_job SET scheduled_at = created_at WHERE kind = 'slack_direct'`)
+	require.NoError(t, err)
+	db := f.Database.Open(t)
+	require.NoError(t, db.Tx(t.Context(), func(tx *store.Tx) error { return tx.SetRestoreState(t.Context(), store.RestoreNeeded) }))
+	f.slack.SetDown(false)
+	f.Restart()
+	f.message("manager", 0, "carries a warning")
 }
