@@ -23,7 +23,7 @@ func (s *Service) Session(ctx context.Context, secret string) (approval.Actor, e
 	if err != nil {
 		return approval.Actor{}, err
 	}
-	return s.count(actor)
+	return s.counted(actor)
 }
 
 // CheckSession is Session without the counting, for an event stream that is already open.
@@ -57,20 +57,27 @@ func (s *Service) withLoans(ctx context.Context, actor approval.Actor) (approval
 	return engine.WithLoans(ctx, s.db.Queries, s.policy.Snapshot(), actor, s.db.Now())
 }
 
-func (s *Service) count(actor approval.Actor) (approval.Actor, error) {
+func (s *Service) counted(actor approval.Actor) (approval.Actor, error) {
+	if err := s.count(actor.Key()); err != nil {
+		return approval.Actor{}, err
+	}
+	return actor, nil
+}
+
+func (s *Service) count(key string) error {
 	perMinute := s.policy.Snapshot().Config.Limits.RequestsPerMinute
 	if perMinute == 0 {
-		return actor, nil
+		return nil
 	}
 	if known := s.requests.Load(); known == nil || known.size != perMinute {
 		s.requests.CompareAndSwap(known, newBuckets(perMinute, time.Minute/time.Duration(perMinute)))
 	}
-	if !s.requests.Load().take(actor.Email, s.db.Now()) {
+	if !s.requests.Load().take(key, s.db.Now()) {
 		refusal := approval.Errorf(approval.RateLimited, "Too many requests: limits.requests_per_minute is %d for each user. Try again shortly.", perMinute)
 		refusal.RetrySeconds = (60 + perMinute - 1) / perMinute
-		return approval.Actor{}, refusal
+		return refusal
 	}
-	return actor, nil
+	return nil
 }
 
 // StartSession signs a user in with no proof at all. It is for the demo and for tests.

@@ -37,13 +37,18 @@ func (s *Service) Token(ctx context.Context, secret string) (approval.Actor, err
 	if err != nil {
 		return approval.Actor{}, err
 	}
-	if s.touches.take(bearer.TokenID, s.db.Now()) {
-		// Reading still works while the database cannot be written.
-		if err := s.db.Tx(ctx, func(tx *store.Tx) error { return tx.TouchToken(ctx, bearer.TokenID) }); err != nil {
-			s.log.WarnContext(ctx, "use of a token not recorded", "token_id", bearer.TokenID, "error", err)
-		}
+	s.touch(ctx, bearer.TokenID)
+	return s.counted(bearer.Actor)
+}
+
+// touch records that a token is in use. Reading still works while the database cannot be written.
+func (s *Service) touch(ctx context.Context, tokenID string) {
+	if !s.touches.take(tokenID, s.db.Now()) {
+		return
 	}
-	return s.count(bearer.Actor)
+	if err := s.db.Tx(ctx, func(tx *store.Tx) error { return tx.TouchToken(ctx, tokenID) }); err != nil {
+		s.log.WarnContext(ctx, "use of a token not recorded", "token_id", tokenID, "error", err)
+	}
 }
 
 // CheckToken is Token without the counting, for a request that has been waiting.
@@ -55,13 +60,17 @@ func (s *Service) CheckToken(ctx context.Context, secret string) (approval.Actor
 func (s *Service) bearer(ctx context.Context, secret string) (store.Bearer, error) {
 	bearer, err := s.db.Bearer(ctx, approval.Hash(tidy(secret)), s.db.Now())
 	if errors.Is(err, store.ErrNotFound) {
-		return store.Bearer{}, approval.Errorf(approval.Unauthenticated, "The token is unknown, expired or revoked, or its user is disabled.")
+		return store.Bearer{}, errNoToken()
 	} else if err != nil {
 		return store.Bearer{}, err
 	}
 	bearer.Channel = approval.ChannelAPI
 	bearer.Actor, err = s.withLoans(ctx, bearer.Actor)
 	return bearer, err
+}
+
+func errNoToken() error {
+	return approval.Errorf(approval.Unauthenticated, "The token is unknown, expired or revoked, or its user is disabled.")
 }
 
 // CreateToken returns the secret of a new token. Only the command line may

@@ -8,12 +8,12 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 
 	"github.com/gorilla/sessions"
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/account"
+	"countersign/internal/httpdoor"
 	"countersign/internal/inbox"
 	"countersign/internal/live"
 	"countersign/internal/policy"
@@ -26,6 +26,7 @@ type Deps struct {
 	Inbox    *inbox.Inbox
 	Accounts *account.Service
 	Hub      *live.Hub
+	Streams  *httpdoor.Streams
 	Log      *slog.Logger
 	API      http.Handler                    // serves /api/ if set
 	Gateway  http.Handler                    // serves /mcp/ if set
@@ -41,16 +42,13 @@ type Site struct {
 	sameOrigin *http.CrossOriginProtection
 	cookies    *sessions.CookieStore
 	routes     []Route
-	streams    *streams
 	answers    answers
-	closing    chan struct{}
-	close      sync.Once
 }
 
 // New returns a site without any feature's pages.
 func New(deps Deps) (*Site, error) {
 	cfg := deps.Policy.Snapshot().Config
-	s := &Site{deps: deps, baseURL: cfg.BaseURL, echo: echo.New(), streams: newStreams(), closing: make(chan struct{})}
+	s := &Site{deps: deps, baseURL: cfg.BaseURL, echo: echo.New()}
 	s.answers.byForm = map[formID]*answer{}
 	s.cookies = newCookieStore(deps.Accounts.CookieKey(), s.https())
 	s.echo.HTTPErrorHandler = s.showError
@@ -85,6 +83,6 @@ func (s *Site) mount() {
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.ServeHTTP(w, r) }
 
 // Close ends the open event streams, which would otherwise hold up a shutdown.
-func (s *Site) Close() { s.close.Do(func() { close(s.closing) }) }
+func (s *Site) Close() { s.deps.Streams.Close() }
 
 func (s *Site) https() bool { return strings.HasPrefix(strings.ToLower(s.baseURL), "https:") }

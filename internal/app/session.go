@@ -11,6 +11,7 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/approval"
+	"countersign/internal/httpdoor"
 	"countersign/internal/turn"
 	"countersign/web/templates"
 )
@@ -90,7 +91,7 @@ func requireSession(c *Context) error {
 // toSignIn leads through sign-in and back to the page that the user was on.
 func toSignIn(c *Context) error {
 	r := c.Request()
-	if r.Header.Get("Accept") == eventStream {
+	if r.Header.Get("Accept") == httpdoor.EventStream {
 		return c.Reload()
 	}
 	back := r.URL.RequestURI()

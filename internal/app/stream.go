@@ -11,19 +11,14 @@ import (
 
 	"github.com/a-h/templ"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"countersign/internal/approval"
+	"countersign/internal/httpdoor"
 	"countersign/internal/live"
 	"countersign/internal/policy"
 )
 
-const (
-	heartbeat    = 5 * time.Second
-	writeTimeout = 10 * time.Second
-	feedRest     = 100 * time.Millisecond // between two updates, however busy the topic
-	eventStream  = "text/event-stream"
-)
+const feedRest = 100 * time.Millisecond // between two updates, however busy the topic
 
 // A Feed keeps some parts of a page current. Each part is one element with an id.
 // A feed that knows that nothing has changed may return no parts. Each
@@ -35,22 +30,18 @@ type Feed struct {
 	Lag    time.Duration   // lets more urgent feeds of the same topic go first
 }
 
-// errHangUp ends a stream with nothing to report. The page connects again if it can.
-var errHangUp = errors.New("the stream is over")
-
 // Follow sends every part of the feeds, and then each part again when it changes.
 func (c *Context) Follow(feeds ...Feed) error {
-	actor := c.Actor
-	updates, err := c.site.streams.admit(actor.Email)
+	seat, err := c.site.deps.Streams.Admit(c.Actor)
 	if err != nil {
 		return err
 	}
-	defer c.site.streams.release(actor.Email)
-	out := startEvents(c)
+	defer seat.Leave()
+	out := httpdoor.StartEvents(c.Response())
 	if c.Request().Method == http.MethodHead {
 		return nil
 	}
-	w := watcher{out, c.SessionSecret(), actor, updates}
+	w := watcher{out, c.SessionSecret(), c.Actor, seat}
 	group, ctx := errgroup.WithContext(c.Ctx())
 	group.Go(guarded(func() error { return c.site.watchSession(ctx, w) }))
 	for _, f := range feeds {
@@ -58,27 +49,33 @@ func (c *Context) Follow(feeds ...Feed) error {
 	}
 	err = group.Wait()
 	if approval.CodeOf(err) != "" {
-		err = out.reload() // the page itself will say why it can no longer be seen
+		err = out.Send(reloadEvent, nil) // the page itself will say why it can no longer be seen
 	}
-	if errors.Is(err, errHangUp) {
+	if errors.Is(err, httpdoor.ErrHangUp) {
 		return nil
 	}
 	return err
 }
 
+// reloadEvent tells the browser to ask for its page again.
+const reloadEvent = "reload"
+
+// Reload answers a request for an event stream with a reloadEvent.
+func (c *Context) Reload() error { return httpdoor.StartEvents(c.Response()).Send(reloadEvent, nil) }
+
 // watcher is the browser at the end of a stream, and the actor that its feeds read as.
 type watcher struct {
-	*events
-	secret  string
-	actor   approval.Actor
-	updates *semaphore.Weighted // shared by the user's streams
+	*httpdoor.Events
+	secret string
+	actor  approval.Actor
+	seat   httpdoor.Seat
 }
 
 // checkWatcher fails once the session is over or its roles or loans have changed.
 func (s *Site) checkWatcher(ctx context.Context, w watcher) error {
 	actor, err := s.deps.Accounts.CheckSession(ctx, w.secret)
 	if err == nil && !actor.SameAuthority(w.actor) {
-		return errHangUp
+		return httpdoor.ErrHangUp
 	}
 	return err
 }
@@ -87,22 +84,22 @@ func (s *Site) checkWatcher(ctx context.Context, w watcher) error {
 func (s *Site) watchSession(ctx context.Context, w watcher) error {
 	changes := s.deps.Hub.Subscribe(live.Users)
 	defer changes.Close()
-	tick := time.NewTicker(heartbeat)
+	tick := time.NewTicker(httpdoor.Heartbeat)
 	defer tick.Stop()
 	err := s.checkWatcher(ctx, w)
 	if err == nil {
-		err = w.send("beat", nil)
+		err = w.Send("beat", nil)
 	}
 	for err == nil {
 		select {
 		case <-ctx.Done():
-			err = errHangUp
-		case <-s.closing:
-			err = errHangUp
+			err = httpdoor.ErrHangUp
+		case <-s.deps.Streams.Closing():
+			err = httpdoor.ErrHangUp
 		case <-changes.C:
 			err = s.checkWatcher(ctx, w)
 		case <-tick.C:
-			err = w.send("beat", nil)
+			err = w.Send("beat", nil)
 		}
 	}
 	return err
@@ -119,7 +116,7 @@ func (s *Site) follow(ctx context.Context, w watcher, f Feed) error {
 		rested := time.Now().Add(feedRest)
 		select {
 		case <-ctx.Done():
-			return errHangUp
+			return httpdoor.ErrHangUp
 		case <-changes.C:
 		case <-f.Nudge:
 		}
@@ -134,22 +131,13 @@ type sentParts struct {
 }
 
 func (s *Site) update(ctx context.Context, w watcher, f Feed, sent sentParts) error {
-	if w.updates.Acquire(ctx, 1) != nil {
-		return errHangUp
-	}
-	defer w.updates.Release(1)
-	changed, err := s.changedParts(ctx, w, f, sent)
-	if err != nil {
-		return err
-	}
-	return w.send("part", changed...)
+	var changed [][]byte
+	return w.seat.Update(ctx,
+		func() (err error) { changed, err = s.changedParts(ctx, w, f, sent); return err },
+		func() error { return w.Send("part", changed...) })
 }
 
 func (s *Site) changedParts(ctx context.Context, w watcher, f Feed, sent sentParts) (changed [][]byte, err error) {
-	if s.streams.turns.Acquire(ctx, 1) != nil {
-		return nil, errHangUp
-	}
-	defer s.streams.turns.Release(1)
 	parts, err := f.Parts(ctx, s.deps.Policy.Snapshot())
 	if err != nil {
 		return nil, err

@@ -18,7 +18,8 @@ const (
 // Scopes lists every scope. A browser session has them all.
 func Scopes() []Scope { return []Scope{ScopeUse, ScopeDecide, ScopeAudit} }
 
-// Actor is the signed-in user behind a request.
+// Actor is the signed-in user behind a request, or a guest. A guest has no Email and
+// no Roles, so whatever goes by those gives them nothing.
 type Actor struct {
 	Email   string
 	Name    string
@@ -26,6 +27,30 @@ type Actor struct {
 	Loans   []Loan   // to them and in force, each with the roles that its lender still has; read again like Roles
 	Scopes  []Scope
 	Channel Channel // follows from the credential, never from what a request says
+	Guest   *Guest
+}
+
+// ID is what the record calls the actor.
+func (a Actor) ID() string {
+	if a.Guest != nil {
+		return a.Guest.Requester
+	}
+	return a.Email
+}
+
+// Key tells actors apart, for limits and idempotency keys. Guests of two applications may have one ID.
+func (a Actor) Key() string {
+	if a.Guest != nil {
+		return Hash(a.Guest.Via, a.Guest.Requester)
+	}
+	return a.Email
+}
+
+func (a Actor) owns(agent, requester, via string) bool {
+	if g := a.Guest; g != nil {
+		return g.Agent == agent && g.Requester == requester && g.Via == via
+	}
+	return belongs(requester, via, a.Email)
 }
 
 // SameAuthority reports whether both have the same roles and loans.
@@ -87,8 +112,12 @@ type Authority struct {
 // Reader is who a list of calls is for.
 type Reader struct {
 	Email     string
+	Guest     *Guest      // in place of all the rest
 	All       bool        // an auditor
 	Reviews   bool        // sees the calls that they have reviewed
 	Authority Authority   // sees the calls that they could review
 	Lent      []Authority // and those that they could review for someone else
 }
+
+// Requester is what the reader's own records call them.
+func (r Reader) Requester() string { return Actor{Email: r.Email, Guest: r.Guest}.ID() }

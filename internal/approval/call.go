@@ -52,6 +52,7 @@ type Call struct {
 	Tool        string            `json:"tool"`
 	Requester   string            `json:"requester"`
 	Via         string            `json:"via"` // the application that acts for the requester
+	Profile     Profile           `json:"profile,omitempty"`
 	RequestedAt time.Time         `json:"requested_at"`
 	Context     string            `json:"context"`
 	Metadata    map[string]string `json:"metadata"`
@@ -141,7 +142,10 @@ func (c Call) Failed() bool {
 // MayHaveRun reports whether any attempt so far may have taken effect.
 func (c Call) MayHaveRun() bool { return c.Attempts > c.Refusals }
 
-// BelongsTo reports whether email is the requester or acts for them.
+// OwnedBy reports whether the actor is the requester or acts for them.
+func (c Call) OwnedBy(a Actor) bool { return a.owns(c.Agent, c.Requester, c.Via) }
+
+// BelongsTo is OwnedBy for someone whom the call's record names.
 func (c Call) BelongsTo(email string) bool { return belongs(c.Requester, c.Via, email) }
 
 // AskedBy is BelongsTo however the address is spelled. Such a person never reviews the call.

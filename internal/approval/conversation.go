@@ -17,8 +17,8 @@ type Conversation struct {
 	Unseen    bool      // it has news that the requester has not looked at
 }
 
-// BelongsTo reports whether email is the requester or acts for them.
-func (c Conversation) BelongsTo(email string) bool { return belongs(c.Requester, c.Via, email) }
+// OwnedBy reports whether the actor is the requester or acts for them.
+func (c Conversation) OwnedBy(a Actor) bool { return a.owns(c.Agent, c.Requester, c.Via) }
 
 // Speaker is who wrote a message.
 type Speaker string

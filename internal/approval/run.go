@@ -45,6 +45,7 @@ type Run struct {
 
 	Requester  string     `json:"-"`
 	Via        string     `json:"-"`
+	Profile    Profile    `json:"-"`
 	CreatedAt  time.Time  `json:"-"`
 	ToolChoice ToolChoice `json:"-"`
 	Setup      string     `json:"-"` // hash of the instructions and tool declarations in use
@@ -79,8 +80,8 @@ func LatestFailure(runs []Run) (Run, bool) {
 	return Run{}, false
 }
 
-// BelongsTo reports whether email is the requester or acts for them.
-func (r Run) BelongsTo(email string) bool { return belongs(r.Requester, r.Via, email) }
+// OwnedBy reports whether the actor is the requester or acts for them.
+func (r Run) OwnedBy(a Actor) bool { return a.owns(r.Agent, r.Requester, r.Via) }
 
 // PendingApprovals returns the run's undecided calls.
 func (r Run) PendingApprovals() []Call {

@@ -19,6 +19,7 @@ const (
 	MaxResult       = 1 << 20
 	MaxLoggedResult = 4 << 10
 	MaxReason       = 8 << 10 // also a note or a comment
+	MaxProfile      = 8 << 10 // its keys and values together
 	MaxName         = 320     // an id, email, key or name from outside
 )
 

@@ -54,11 +54,12 @@ func (p *Problem) Unwrap() error { return approval.Errorf(p.Code, "%s", p.Detail
 
 // NewRun is the body of POST /runs.
 type NewRun struct {
-	Agent          string          `json:"agent,omitempty"`
-	Message        string          `json:"message"`
-	ConversationID string          `json:"conversation_id,omitempty"`
-	ToolChoice     json.RawMessage `json:"tool_choice,omitempty"`
-	OnBehalfOf     string          `json:"on_behalf_of,omitempty"`
+	Agent          string           `json:"agent,omitempty"`
+	Message        string           `json:"message"`
+	ConversationID string           `json:"conversation_id,omitempty"`
+	ToolChoice     json.RawMessage  `json:"tool_choice,omitempty"`
+	OnBehalfOf     string           `json:"on_behalf_of,omitempty"`
+	Profile        approval.Profile `json:"profile,omitzero"`
 }
 
 // NewCall is the body of POST /calls.
@@ -69,6 +70,7 @@ type NewCall struct {
 	Context    string             `json:"context,omitempty"`
 	Metadata   map[string]string  `json:"metadata,omitempty"`
 	OnBehalfOf string             `json:"on_behalf_of,omitempty"`
+	Profile    approval.Profile   `json:"profile,omitzero"`
 }
 
 // Conversation is the answer to GET /conversations/{id}.

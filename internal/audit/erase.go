@@ -123,6 +123,9 @@ func (e *erasure) run(ctx context.Context, tx *store.Tx, conversations, calls []
 			return err
 		}
 	}
+	if err := tx.DeleteChatSessions(ctx, e.requester); err != nil {
+		return err
+	}
 	// After the calls, and in every batch: one may have been given with a call that has only just ended.
 	if e.standing, err = tx.EraseStanding(ctx, e.requester); err != nil || e.Conversations+e.Calls == 0 {
 		return err

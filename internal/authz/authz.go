@@ -53,6 +53,11 @@ func (r *Roles) MayActForOthers(roles []string) bool {
 	return r.allows(roles, request{action: actForOthers})
 }
 
+// MayServe reports whether an application with the roles may use the agent for its own users.
+func (r *Roles) MayServe(roles []string, agent string) bool {
+	return r.MayUse(roles, agent) && r.MayActForOthers(roles)
+}
+
 // MayAudit reports whether the roles may read and export the whole log.
 func (r *Roles) MayAudit(roles []string) bool { return r.allows(roles, request{action: audit}) }
 

@@ -21,7 +21,7 @@ const (
 // Check is the one answer to "may this person decide or see this call?". It
 // returns the grant that entitles them, which is empty where none is needed.
 func (r *Roles) Check(a approval.Actor, act Act, c approval.Call) (approval.Grant, error) {
-	own := c.BelongsTo(a.Email)
+	own := c.OwnedBy(a)
 	confirming := act == Decide && c.Verdict == approval.VerdictConfirm
 	switch {
 	case own && (act == See || act == Own || confirming):
@@ -35,7 +35,7 @@ func (r *Roles) Check(a approval.Actor, act Act, c approval.Call) (approval.Gran
 		return approval.Grant{}, r.refusal(a, c, "Only the requester can do this.")
 	case confirming:
 		return approval.Grant{}, r.refusal(a, c, "Only the requester can confirm this call.")
-	case c.AskedBy(a.Email):
+	case own || c.AskedBy(a.Email):
 		return approval.Grant{}, r.refusal(a, c, "Nobody reviews their own request.")
 	}
 	grant, ok := r.grantOfActor(a, c)
@@ -71,7 +71,7 @@ func (r *Roles) MayRevoke(a approval.Actor, s approval.Standing) bool {
 }
 
 func (r *Roles) oversees(a approval.Actor, c approval.Call) bool {
-	if a.Has(approval.ScopeDecide) && !c.BelongsTo(a.Email) {
+	if a.Has(approval.ScopeDecide) && a.Guest == nil && !c.OwnedBy(a) {
 		if _, ok := r.grantOfActor(a, c); ok || c.ReviewedBy(a.Email) {
 			return true
 		}

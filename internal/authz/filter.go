@@ -11,6 +11,9 @@ import (
 // Filter says which calls of a view the actor may see, in a form that can become
 // SQL. It covers the same calls as Check.
 func (r *Roles) Filter(a approval.Actor, view approval.View) approval.Reader {
+	if a.Guest != nil {
+		return approval.Reader{Guest: a.Guest}
+	}
 	reader := approval.Reader{Email: a.Email, All: view == approval.ViewAll && r.Audits(a)}
 	if !a.Has(approval.ScopeDecide) {
 		return reader

@@ -8,6 +8,9 @@ func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
 	if len(c.Comments) > 0 && !r.May(a, See, c) { // it is only in a run that they may read
 		c.Comments = nil
 	}
+	if c.Profile != nil && a.Email != c.Via && !r.oversees(a, c) { // it may hold what the application keeps from its user
+		c.Profile = nil
+	}
 	if c.HasStaffOnly() && !r.oversees(a, c) {
 		return c.ForRequester()
 	}
@@ -23,7 +26,7 @@ func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
 func (r *Roles) AllShown(a approval.Actor, calls []approval.Call) []approval.Call {
 	shown := make([]approval.Call, 0, len(calls))
 	for _, c := range calls {
-		if c.BelongsTo(a.Email) || !r.OfAnotherTeam(a, c) || r.oversees(a, c) {
+		if c.OwnedBy(a) || !r.OfAnotherTeam(a, c) || r.oversees(a, c) {
 			shown = append(shown, r.Shown(a, c))
 		}
 	}

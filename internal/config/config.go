@@ -152,6 +152,12 @@ type Agent struct {
 	MaxSteps     int
 	OnNewMessage OnNewMessage
 	Approvals    Approvals // with the top-level values filled in
+	Embed        Embed
+}
+
+// Embed names the sites that may frame an agent's chat, and call the API from a browser.
+type Embed struct {
+	Origins []string // as a browser spells them
 }
 
 // Model is one of an agent's models, with the agent's values filled in.

@@ -15,6 +15,7 @@ func (r *reader) checkReferences() {
 	}
 	for _, name := range keys(c.Agents) {
 		r.checkBudget("agents."+name, c.Agents[name])
+		r.checkEmbed("agents."+name, c.Agents[name])
 		r.checkAgentTools("agents."+name, c.Agents[name])
 	}
 	for i := range c.Rules {

@@ -40,6 +40,7 @@ func (c *Config) readAgent(name string, v value) Agent {
 		MaxSteps:     o.get("max_steps").integer(10, 1),
 		OnNewMessage: OnNewMessage(o.get("on_new_message").choice(string(Dismiss), string(Dismiss), string(Keep))),
 		Approvals:    readApprovals(o.get("approvals"), c.Approvals),
+		Embed:        readEmbed(o.get("embed")),
 	}
 }
 

@@ -31,7 +31,7 @@ func New(current *policy.Current, db *store.DB, gate *engine.Engine, reads *inbo
 
 // MarkSeen notes that the actor has been shown a conversation as it was read. Only its requester's look counts.
 func (s *Service) MarkSeen(ctx context.Context, a approval.Actor, read approval.Conversation) error {
-	if !read.Unseen || a.Email != read.Requester {
+	if !read.Unseen || a.ID() != read.Requester {
 		return nil
 	}
 	return s.db.Tx(ctx, func(tx *store.Tx) error { return tx.MarkSeen(ctx, read) })

@@ -81,7 +81,7 @@ func (l *locked) continueRun(ctx context.Context, run *approval.Run, status appr
 		return err
 	}
 	return l.addRun(ctx, &approval.Run{
-		ID: run.ContinuedBy, ResumedFrom: run.ID, Requester: run.Requester, Via: run.Via, ToolChoice: run.ToolChoice,
+		ID: run.ContinuedBy, ResumedFrom: run.ID, Requester: run.Requester, Via: run.Via, Profile: run.Profile, ToolChoice: run.ToolChoice,
 		Status: approval.RunRunning, Model: run.Model, Setup: run.Setup, Steps: run.Steps, OpenStep: run.OpenStep, Restored: run.Restored,
 	})
 }

@@ -98,7 +98,7 @@ func draftAll(ctx context.Context, p *policy.Snapshot, run approval.Run, r *Resp
 	for i, made := range r.Calls {
 		c := approval.Call{
 			ID: approval.NewID("call"), ConversationID: run.ConversationID, RunID: run.ID, Position: i,
-			Agent: run.Agent, Tool: made.Name, Requester: run.Requester, Via: run.Via, Restored: run.Restored,
+			Agent: run.Agent, Tool: made.Name, Requester: run.Requester, Via: run.Via, Profile: run.Profile, Restored: run.Restored,
 		}
 		r.Message.Calls[i].CallID = c.ID
 		drafting.Go(func() error {

@@ -95,7 +95,7 @@ func (s *Service) changeOwnRun(ctx context.Context, a approval.Actor, id string,
 	if err != nil {
 		return seen, err
 	}
-	if !seen.BelongsTo(a.Email) {
+	if !seen.OwnedBy(a) {
 		return approval.Run{}, approval.Errorf(approval.Forbidden, "Only the requester can do this.")
 	}
 	err = s.engine.Act(ctx, s.policy.Snapshot(), a, approval.ScopeUse, func(tx *engine.Tx, a approval.Actor) error {

@@ -21,6 +21,7 @@ type Message struct {
 	Text           string
 	ToolChoice     approval.ToolChoice
 	OnBehalfOf     string
+	Profile        approval.Profile // nil keeps that of the conversation's last message
 	IdempotencyKey string
 
 	// MayWithdraw, if set, is asked before the message dismisses a pause, with the latest paused run.
@@ -36,6 +37,9 @@ func (s *Service) Send(ctx context.Context, a approval.Actor, m Message) (approv
 		return approval.Run{}, approval.Errorf(approval.TooLarge, "The message is longer than the limit of %d KiB.", approval.MaxMessage>>10).At("message")
 	}
 	m.Text = strings.TrimSpace(strings.ReplaceAll(approval.Clean(m.Text), "\r\n", "\n"))
+	if a.Guest != nil {
+		m.Agent = cmp.Or(m.Agent, a.Guest.Agent)
+	}
 	switch {
 	case m.Text == "":
 		return approval.Run{}, approval.Errorf(approval.BadRequest, "The message is empty.").At("message")
@@ -44,7 +48,7 @@ func (s *Service) Send(ctx context.Context, a approval.Actor, m Message) (approv
 	}
 	request := engine.Request{Operation: "send", Key: m.IdempotencyKey, Body: []string{
 		m.Agent, m.ConversationID, m.Text, string(m.ToolChoice.Mode), m.ToolChoice.Tool, approval.PersonID(m.OnBehalfOf),
-	}}
+	}}.With(m.Profile)
 	var run approval.Run
 	var id string
 	err := s.engine.Act(ctx, s.policy.Snapshot(), a, approval.ScopeUse, func(tx *engine.Tx, a approval.Actor) (err error) {
@@ -73,14 +77,11 @@ func send(ctx context.Context, tx *engine.Tx, a approval.Actor, m Message) (run 
 			return run, err
 		}
 	}
-	party, err := engine.PartyOf(tx.Policy, a, m.Agent, m.OnBehalfOf)
+	party, err := l.partyOf(ctx, a, m)
 	if err != nil {
 		return run, err
 	}
-	if party.Requester, err = tx.Person(ctx, party.Requester); err != nil {
-		return run, err
-	}
-	run = approval.Run{ID: approval.NewID("run"), Requester: cmp.Or(l.Requester, party.Requester), Via: cmp.Or(party.Via, l.Via)}
+	run = approval.Run{ID: approval.NewID("run"), Requester: party.Requester, Via: party.Via, Profile: party.Profile}
 	if run.ToolChoice, err = choiceFor(tx.Policy, m.Agent, m.ToolChoice); err != nil {
 		return run, err
 	}
@@ -112,7 +113,7 @@ func lockOwn(ctx context.Context, tx *engine.Tx, a approval.Actor, m *Message) (
 	if err != nil {
 		return nil, err
 	}
-	if !l.BelongsTo(a.Email) {
+	if !l.OwnedBy(a) {
 		return nil, errNotOwn
 	}
 	m.Agent, m.OnBehalfOf = cmp.Or(m.Agent, l.Agent), cmp.Or(m.OnBehalfOf, l.Requester)
@@ -123,6 +124,22 @@ func lockOwn(ctx context.Context, tx *engine.Tx, a approval.Actor, m *Message) (
 		return nil, approval.Errorf(approval.BadRequest, "This conversation is with the agent %q.", l.Agent)
 	}
 	return l, nil
+}
+
+// partyOf returns whom a message is for. A conversation keeps its requester and application, whichever of them writes.
+func (l *locked) partyOf(ctx context.Context, a approval.Actor, m Message) (engine.Party, error) {
+	party, err := engine.PartyWith(l.tx.Policy, a, m.Agent, m.OnBehalfOf, m.Profile)
+	switch {
+	case err != nil:
+	case m.ConversationID == "" && a.Guest == nil:
+		party.Requester, err = l.tx.Person(ctx, party.Requester)
+	case m.ConversationID != "":
+		party.Requester, party.Via = l.Requester, l.Via
+		if l.Via != "" && m.Profile == nil && a.Guest == nil {
+			party.Profile, err = l.tx.LatestProfile(ctx, l.ID)
+		}
+	}
+	return party, err
 }
 
 // choiceFor returns the tool choice of a run that asks for the given one.

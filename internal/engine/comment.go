@@ -18,7 +18,7 @@ func (e *Engine) Comment(ctx context.Context, a approval.Actor, callID, text, id
 	}
 	scope, act := approval.ScopeDecide, authz.Review
 	onlyAsks := !a.Has(approval.ScopeDecide) && !e.policy.Snapshot().Roles.Reviews(a) // so a wrong id is not blamed on the scope
-	if seen.BelongsTo(a.Email) || onlyAsks {
+	if seen.OwnedBy(a) || onlyAsks {
 		scope, act = approval.ScopeUse, authz.Own
 	}
 	return e.changeCall(ctx, a, scope, act, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {
@@ -39,11 +39,11 @@ func (tx *Tx) comment(ctx context.Context, a approval.Actor, c *approval.Call, t
 	if err := c.StillOpen(c.Revision, tx.Now); err != nil {
 		return err
 	}
-	ownSide := slices.DeleteFunc(slices.Clone(c.Comments), func(m approval.Comment) bool { return c.BelongsTo(m.By) != c.BelongsTo(a.Email) })
+	ownSide := slices.DeleteFunc(slices.Clone(c.Comments), func(m approval.Comment) bool { return c.BelongsTo(m.By) != c.OwnedBy(a) })
 	if len(ownSide) >= approval.MaxCommentsOfSide {
 		return approval.Errorf(approval.Conflict, "Each side can write at most %d comments here.", approval.MaxCommentsOfSide).At("text")
 	}
 	next := *c
-	next.Comments = append(slices.Clone(c.Comments), approval.Comment{By: a.Email, Text: text, At: tx.Now})
-	return tx.save(ctx, c, next, approval.Event{Type: approval.EventCommented, Actor: a.Email})
+	next.Comments = append(slices.Clone(c.Comments), approval.Comment{By: a.ID(), Text: text, At: tx.Now})
+	return tx.save(ctx, c, next, approval.Event{Type: approval.EventCommented, Actor: a.ID()})
 }

@@ -89,7 +89,7 @@ func (tx *Tx) edit(ctx context.Context, a approval.Actor, c, edited approval.Cal
 	}
 	c.Revision, c.ConfigSHA256, c.Team = c.Revision+1, tx.Policy.Version, tx.Policy.Tools.TeamOf(c)
 	r.Revision = c.Revision
-	byRequester := c.BelongsTo(a.Email)
+	byRequester := c.OwnedBy(a)
 	// Before the rules, whose answer would tell of that team's facts and totals.
 	if c.Team != team && !byRequester && tx.Policy.Roles.OfAnotherTeam(a, c) {
 		return c, approval.ErrAnotherTeam()

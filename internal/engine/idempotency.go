@@ -17,6 +17,14 @@ type Request struct {
 	Body      []string
 }
 
+// With adds a profile to the body, which without one stays as it was released.
+func (r Request) With(profile approval.Profile) Request {
+	if len(profile) > 0 {
+		r.Body = append(r.Body, approval.Hash(profile.Pairs()...))
+	}
+	return r
+}
+
 // ErrKeyReused refuses a request whose key has already made something else.
 var ErrKeyReused = approval.Errorf(approval.Conflict, "This Idempotency-Key was already used for a different request.")
 
@@ -29,7 +37,7 @@ func (tx *Tx) Once(ctx context.Context, a approval.Actor, r Request, create func
 	if len(r.Key) > approval.MaxName {
 		return "", approval.Errorf(approval.BadRequest, "The Idempotency-Key is longer than %d bytes.", approval.MaxName)
 	}
-	key, body := approval.Hash(a.Email, r.Operation, r.Key), approval.Hash(r.Body...)
+	key, body := approval.Hash(a.Key(), r.Operation, r.Key), approval.Hash(r.Body...)
 	if err := tx.Lock(ctx, key); err != nil {
 		return "", err
 	}

@@ -67,14 +67,13 @@ func (tx *Tx) availableTool(ctx context.Context, c approval.Call) (*tools.Tool, 
 }
 
 func (tx *Tx) requesterStillEntitled(ctx context.Context, c approval.Call) error {
-	requester, entitled, err := tx.person(ctx, c.Requester)
-	roles := requester.Roles
+	requester, active, err := tx.person(ctx, c.Requester)
+	entitled := active && tx.Policy.Roles.MayUse(requester.Roles, c.Agent)
 	if err == nil && c.Via != "" {
 		app, active, appErr := tx.person(ctx, c.Via)
-		entitled = active && !requester.Disabled && tx.Policy.Roles.MayActForOthers(app.Roles)
-		roles, err = app.Roles, appErr
+		entitled, err = active && !requester.Disabled && tx.Policy.Roles.MayServe(app.Roles, c.Agent), appErr
 	}
-	if err == nil && (!entitled || !tx.Policy.Roles.MayUse(roles, c.Agent)) {
+	if err == nil && !entitled {
 		return approval.Errorf(approval.Forbidden, "The requester may no longer use this agent.")
 	}
 	return err

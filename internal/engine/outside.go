@@ -25,6 +25,7 @@ type Proposal struct {
 	Context        string // text for the reviewer
 	Metadata       map[string]string
 	OnBehalfOf     string
+	Profile        approval.Profile
 	IdempotencyKey string
 	Join           bool // a repeat of a call that is held or has not ended returns that call
 	NoExternal     bool // the caller cannot claim a call, so that of an external tool is invalid
@@ -69,14 +70,14 @@ func (asked Proposal) request(requester string) Request {
 	for _, key := range slices.Sorted(maps.Keys(asked.Metadata)) {
 		body = append(body, key, asked.Metadata[key])
 	}
-	return Request{"propose", asked.IdempotencyKey, body}
+	return Request{"propose", asked.IdempotencyKey, body}.With(asked.Profile)
 }
 
 func (e *Engine) draftProposal(ctx context.Context, p *policy.Snapshot, a approval.Actor, asked Proposal) (approval.Call, error) {
 	if err := e.MayPropose(ctx, p, a, asked.Agent); err != nil {
 		return approval.Call{}, err
 	}
-	party, err := PartyOf(p, a, asked.Agent, asked.OnBehalfOf)
+	party, err := PartyWith(p, a, asked.Agent, asked.OnBehalfOf, asked.Profile)
 	if err != nil {
 		return approval.Call{}, err
 	}
@@ -92,7 +93,7 @@ func (e *Engine) draftProposal(ctx context.Context, p *policy.Snapshot, a approv
 	}
 	c := approval.Call{
 		ID: approval.NewID("call"), Agent: asked.Agent, Tool: asked.Tool, Requester: party.Requester, Via: party.Via,
-		Context: approval.Clean(asked.Context), Metadata: asked.Metadata,
+		Profile: party.Profile, Context: approval.Clean(asked.Context), Metadata: asked.Metadata,
 	}
 	if c = Draft(ctx, p, c, asked.Arguments, ""); c.External && asked.NoExternal {
 		c = invalid(c, fmt.Sprintf("The tool %q is external: its caller runs it, so it can be called only through the API.", c.Tool))

@@ -9,10 +9,16 @@ import (
 )
 
 // Party is whom a request is for, and the application that sends it, if any.
-type Party struct{ Requester, Via string }
+type Party struct {
+	Requester, Via string
+	Profile        approval.Profile
+}
 
 // PartyOf checks that the actor may use the agent for the person named.
 func PartyOf(p *policy.Snapshot, a approval.Actor, agent, onBehalfOf string) (Party, error) {
+	if a.Guest != nil {
+		return partyOfGuest(*a.Guest, agent, onBehalfOf)
+	}
 	if _, ok := p.Config.Agents[agent]; !ok {
 		return Party{}, approval.Errorf(approval.NotFound, "There is no agent named %q.", approval.Name(agent))
 	}
@@ -29,6 +35,33 @@ func PartyOf(p *policy.Snapshot, a approval.Actor, agent, onBehalfOf string) (Pa
 	default:
 		return Party{Requester: person, Via: a.Email}, nil
 	}
+}
+
+func partyOfGuest(g approval.Guest, agent, onBehalfOf string) (Party, error) {
+	switch {
+	case agent != g.Agent:
+		return Party{}, approval.Errorf(approval.Forbidden, "This chat session is only for the agent %q.", g.Agent)
+	case onBehalfOf != "" && !approval.SamePerson(approval.PersonID(onBehalfOf), g.Requester):
+		return Party{}, approval.Errorf(approval.Forbidden, "A chat session cannot act for anyone else.")
+	}
+	return Party{g.Requester, g.Via, g.Profile}, nil
+}
+
+// PartyWith is PartyOf for a request that may give a profile.
+func PartyWith(p *policy.Snapshot, a approval.Actor, agent, onBehalfOf string, profile approval.Profile) (Party, error) {
+	party, err := PartyOf(p, a, agent, onBehalfOf)
+	switch {
+	case err != nil || profile == nil:
+		return party, err
+	case a.Guest != nil:
+		return Party{}, approval.Errorf(approval.Forbidden, "A chat session cannot set its profile.").At("profile")
+	case !p.Roles.MayActForOthers(a.Roles):
+		return Party{}, approval.Errorf(approval.Forbidden, "profile needs a role with act_for_others.").At("profile")
+	case party.Via == "":
+		return Party{}, approval.Errorf(approval.BadRequest, "profile describes someone else, so it needs on_behalf_of.").At("profile")
+	}
+	party.Profile = profile
+	return party, profile.Check()
 }
 
 // MayPropose refuses an actor who may not make calls from outside as the agent.

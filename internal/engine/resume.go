@@ -85,10 +85,10 @@ func (s *step) coverPause(ctx context.Context, a approval.Actor, given map[strin
 		switch {
 		case named:
 			covered++
-		case hasRest && (rest.Action == approval.Reject || !c.ApprovedBy(a.Email)):
+		case hasRest && (rest.Action == approval.Reject || !c.ApprovedBy(a.ID())):
 			given[c.ID] = rest
 			covered++
-		case !c.ApprovedBy(a.Email):
+		case !c.ApprovedBy(a.ID()):
 			complete = false
 		}
 	}
@@ -96,7 +96,7 @@ func (s *step) coverPause(ctx context.Context, a approval.Actor, given map[strin
 		return s.errMismatch(ctx, a, pending)
 	}
 	if covered == 0 {
-		return approval.ErrApprovedTwice(a.Email)
+		return approval.ErrApprovedTwice(a.ID())
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 		return err
 	}
 	r := approval.Review{
-		Reviewer: a.Email, Role: grant.Role, For: grant.For, Channel: a.Channel,
+		Reviewer: a.ID(), Role: grant.Role, For: grant.For, Channel: a.Channel,
 		Action: given.Action, Revision: c.Revision, Reason: given.Reason, Note: given.Note, At: tx.Now,
 	}
 	var next approval.Call
@@ -39,7 +39,7 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 		return err
 	}
 	next = tx.decidedIfApproved(next)
-	event := approval.Event{Type: approval.EventReviewed, Actor: a.Email}
+	event := approval.Event{Type: approval.EventReviewed, Actor: a.ID()}
 	if given.Standing != nil {
 		if event.Data, err = tx.giveStanding(ctx, a, next, *given.Standing); err != nil {
 			return err
@@ -88,7 +88,7 @@ func withReview(c approval.Call, r approval.Review) approval.Call {
 // approve checks the call against today's tools and rules, which may ask for
 // more than they did but never for less.
 func (tx *Tx) approve(ctx context.Context, a approval.Actor, c approval.Call, r approval.Review) (approval.Call, error) {
-	if err := c.CountsOnce(a.Email, r.For); err != nil {
+	if err := c.CountsOnce(a.ID(), r.For); err != nil {
 		return c, err
 	}
 	tool, err := tx.availableTool(ctx, c)
@@ -114,12 +114,12 @@ func (tx *Tx) approve(ctx context.Context, a approval.Actor, c approval.Call, r 
 		today.Reviewers = nil // no role satisfies both rules, so that which held it stands
 	}
 	c = tx.raise(c, today)
-	if !c.BelongsTo(a.Email) {
+	if !c.OwnedBy(a) {
 		grant, err := tx.Policy.Roles.Check(a, authz.Review, c)
 		if err != nil {
 			return c, approval.Errorf(approval.Forbidden, "Under today's rules none of your roles may approve this call. If it is rejected and asked for again, it goes to those who may.")
 		}
 		r.Role, r.For = grant.Role, grant.For
 	}
-	return withReview(c, r), c.CountsOnce(a.Email, r.For) // today's rules may have it go by another loan
+	return withReview(c, r), c.CountsOnce(a.ID(), r.For) // today's rules may have it go by another loan
 }

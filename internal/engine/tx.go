@@ -71,6 +71,10 @@ func dependsOnConfiguration(refusal error) bool {
 
 // actorNow returns the actor with today's roles and loans, and whether they are enabled.
 func (tx *Tx) actorNow(ctx context.Context, a approval.Actor) (_ approval.Actor, active bool, err error) {
+	if g := a.Guest; g != nil {
+		app, active, err := tx.person(ctx, g.Via)
+		return a, active && tx.Policy.Roles.MayServe(app.Roles, g.Agent), err
+	}
 	if len(a.Loans) > 0 { // no last check follows the end of a loan, so it must wait for this commit
 		if err := tx.Lock(ctx, loansLock); err != nil {
 			return a, false, err
@@ -121,9 +125,13 @@ func (e *Engine) logRefusal(ctx context.Context, a approval.Actor, subject strin
 	if code := approval.CodeOf(refusal); code != approval.Forbidden && code != approval.NotFound {
 		return refusal
 	}
+	event := approval.Event{Type: approval.EventRefused, Actor: a.Email, Subject: approval.Name(subject), Detail: refusal.Error()}
+	if a.Guest != nil { // their id could pass for a colleague's, and this event is never erased
+		event.Actor, event.Detail = a.Guest.Via, "In a chat session: "+event.Detail
+	}
 	// Hanging up must not keep an attempt out of the log.
 	err := e.db.Tx(context.WithoutCancel(ctx), func(tx *store.Tx) error {
-		_, err := tx.Log(approval.Event{Type: approval.EventRefused, Actor: a.Email, Subject: approval.Name(subject), Detail: refusal.Error()})
+		_, err := tx.Log(event)
 		return err
 	})
 	if err != nil {

@@ -38,7 +38,7 @@ func (x *exchange) awaited(args approval.Arguments) (approval.Call, error) {
 	}
 	c, err := x.Inbox.Call(x.wanted, x.actor, strings.ToLower(strings.TrimSpace(id)))
 	// A reviewer's token sees other people's calls too, which are no business of an agent's.
-	if approval.CodeOf(err) == approval.NotFound || err == nil && (!c.BelongsTo(x.actor.Email) || c.Agent != x.agent || c.External) {
+	if approval.CodeOf(err) == approval.NotFound || err == nil && (!c.OwnedBy(x.actor) || c.Agent != x.agent || c.External) {
 		return approval.Call{}, approval.Errorf(approval.NotFound, "You have no call with that id among the tools of the agent %q.", x.agent)
 	}
 	return c, err

@@ -23,11 +23,11 @@ type ChatPage struct {
 
 // Chats returns a page of the actor's own conversations. Without a cursor, or for one that is not ours, it is the first.
 func (b *Inbox) Chats(ctx context.Context, a approval.Actor, after string) (ChatPage, error) {
-	toConfirm, err := b.db.ConversationsToConfirm(ctx, a.Email)
+	toConfirm, err := b.db.ConversationsToConfirm(ctx, a)
 	if err != nil {
 		return ChatPage{}, err
 	}
-	toAnswer, err := b.db.ConversationsToAnswer(ctx, a.Email)
+	toAnswer, err := b.db.ConversationsToAnswer(ctx, a)
 	if err != nil {
 		return ChatPage{}, err
 	}
@@ -47,7 +47,7 @@ func (b *Inbox) Chats(ctx context.Context, a approval.Actor, after string) (Chat
 	} else {
 		page = ChatPage{}
 	}
-	others, err := b.db.Conversations(ctx, a.Email, micros, approval.Name(id), chatsInPage+1+len(listed))
+	others, err := b.db.Conversations(ctx, a, micros, approval.Name(id), chatsInPage+1+len(listed))
 	if err != nil {
 		return ChatPage{}, err
 	}

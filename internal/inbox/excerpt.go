@@ -59,7 +59,7 @@ func (c Chat) LatestPause() string {
 // Chat returns a conversation of the actor's own. Staff read one only beside its calls.
 func (b *Inbox) Chat(ctx context.Context, a approval.Actor, id string) (Chat, error) {
 	conversation, err := b.db.Conversation(ctx, approval.Name(id))
-	if errors.Is(err, store.ErrNotFound) || err == nil && !conversation.BelongsTo(a.Email) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !conversation.OwnedBy(a) {
 		return Chat{}, approval.Errorf(approval.NotFound, "You have no such conversation.")
 	} else if err != nil {
 		return Chat{}, err
@@ -122,7 +122,7 @@ func (b *Inbox) CallExcerpt(ctx context.Context, a approval.Actor, c approval.Ca
 // lastReadableRun returns how many of a conversation's runs the actor may read, or
 // refuses. For a reviewer they end with the continuation of the last call in their charge.
 func (b *Inbox) lastReadableRun(ctx context.Context, p *policy.Snapshot, a approval.Actor, conversation approval.Conversation) (int, error) {
-	if conversation.BelongsTo(a.Email) || p.Roles.Audits(a) {
+	if conversation.OwnedBy(a) || p.Roles.Audits(a) {
 		return End, nil
 	}
 	overseen := map[string]bool{}

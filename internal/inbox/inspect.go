@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -87,7 +88,7 @@ func (b *Inbox) inspection(ctx context.Context, p *policy.Snapshot, a approval.A
 	if c.Decision != approval.Pending {
 		return in, nil
 	}
-	in.CanComment = (reviews || c.BelongsTo(a.Email)) && !c.Overdue(b.db.Now())
+	in.CanComment = (reviews || c.OwnedBy(a)) && !c.Overdue(b.db.Now())
 	switch in.CanDecide, in.Obstacle = b.obstacle(ctx, p, a, c); {
 	case in.Obstacle == nil:
 		in.Offer = offer(p, a, c, b.db.Now())
@@ -118,7 +119,7 @@ func withRequest(p *policy.Snapshot, c approval.Call) approval.Call {
 
 func (b *Inbox) obstacle(ctx context.Context, p *policy.Snapshot, a approval.Actor, c approval.Call) (canDecide bool, err error) {
 	grant, err := p.Roles.Check(a, authz.Decide, c)
-	if err != nil {
+	if err = cmp.Or(err, a.Require(approval.ScopeDecide)); err != nil {
 		return false, err
 	}
 	if err := c.StillOpen(c.Revision, b.db.Now()); err != nil {
@@ -138,7 +139,7 @@ func (b *Inbox) obstacle(ctx context.Context, p *policy.Snapshot, a approval.Act
 	if err != nil {
 		return true, err
 	}
-	return true, c.CountsOnce(a.Email, grant.For)
+	return true, c.CountsOnce(a.ID(), grant.For)
 }
 
 func (b *Inbox) callsOfTotal(ctx context.Context, p *policy.Snapshot, a approval.Actor, total *approval.Total) ([]approval.Call, error) {

@@ -43,7 +43,7 @@ func (b *Inbox) StreamRun(ctx context.Context, a approval.Actor, id string) (Str
 // maySee lets a reviewer see a run with a call in their charge, and its continuation.
 // The stubs are of the calls of the run and of the one that it continues.
 func (b *Inbox) maySee(ctx context.Context, p *policy.Snapshot, a approval.Actor, run approval.Run, stubs []store.Stub) error {
-	if run.BelongsTo(a.Email) || p.Roles.Audits(a) {
+	if run.OwnedBy(a) || p.Roles.Audits(a) {
 		return nil
 	}
 	for c, err := range stream(ctx, stubs, b.db.CallsOf) {

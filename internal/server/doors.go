@@ -9,12 +9,14 @@ import (
 	"countersign/internal/app/chat"
 	"countersign/internal/app/inbox"
 	"countersign/internal/gateway"
+	"countersign/internal/httpdoor"
 )
 
 // Doors returns the pages, with the JSON API and the MCP gateway beside them.
 func (s *Server) Doors(opts Options) (*app.Site, error) {
+	streams := httpdoor.NewStreams()
 	site, err := app.New(app.Deps{
-		Policy: s.Policy, Inbox: s.Inbox, Accounts: s.Accounts, Hub: s.DB.Hub, Log: s.log,
+		Policy: s.Policy, Inbox: s.Inbox, Accounts: s.Accounts, Hub: s.DB.Hub, Streams: streams, Log: s.log,
 		Ready: s.health.Ready, Behind: s.Engine.Replica.Behind,
 		API: api.New(api.Deps{
 			Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Accounts: s.Accounts, Audit: s.Audit, Log: s.log,

@@ -12,6 +12,7 @@ import (
 // work starts what runs in the background. The sealer starts first, so that it stops last.
 func (s *Server) work(ctx context.Context, opts Options) error {
 	s.inBackground(ctx, s.Audit.KeepSealed)
+	s.inBackground(ctx, s.Accounts.KeepSwept)
 	cfg := s.Policy.Snapshot().Config
 	queues, err := notify.Queues(cfg.Notify)
 	if err != nil {

@@ -20,7 +20,7 @@ func shortColumns(length int) string {
 			columns[i] = fmt.Sprintf("substr(%s, 1, %d)", column, length)
 		case "context":
 			columns[i] = "''"
-		case "metadata", "facts", "total", "request":
+		case "metadata", "profile", "facts", "total", "request":
 			columns[i] = "NULL"
 		}
 	}

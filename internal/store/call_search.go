@@ -25,9 +25,12 @@ func (s callSearch) ways() []string {
 	if s.filter.View == approval.ViewAll && s.reader.All {
 		return []string{"calls WHERE TRUE" + s.chosen(s.lead())}
 	}
-	me := opaque(s.args.add(s.reader.Email))
+	me := opaque(s.args.add(s.reader.Requester()))
 	own := func(state string) []string {
 		state += s.chosen(noLead) // one person has fewer calls than one tool or team
+		if s.reader.Guest != nil {
+			return []string{"calls WHERE " + state + " AND requester = " + me + ofGuest(s.reader.Guest, s.args)}
+		}
 		return []string{
 			"calls WHERE " + state + " AND requester = " + me,
 			"calls WHERE " + state + " AND via <> '' AND via = " + me,

@@ -11,7 +11,7 @@ import (
 // A call's columns: those set once, then those that change.
 const (
 	callFixed = `id, conversation_id, run_id, step, position, agent, tool, requester, via, requested_at, context, metadata,
-		original_arguments, external, expires_at`
+		original_arguments, external, expires_at, profile`
 	callState = `requester_roles, facts, amount, arguments, revision, verdict, rule, reason, total, approvals_needed,
 		reviewer_roles, config_sha256, reviews, decision, decided_at, outcome, attempts, deadline, started_at, finished_at,
 		settled_by, result, also_reviewer_roles, restored, currency, minor_units, decimals, currency_varies, request, mapping,
@@ -22,7 +22,7 @@ const (
 func callFields(c *approval.Call) []any {
 	return append([]any{&c.ID, &c.ConversationID, &c.RunID, &c.Step, &c.Position, &c.Agent, &c.Tool, &c.Requester, &c.Via,
 		micros{&c.RequestedAt}, &c.Context, asJSON{&c.Metadata}, &c.OriginalArguments,
-		&c.External, micros{&c.ExpiresAt}}, callStateFields(c)...)
+		&c.External, micros{&c.ExpiresAt}, asJSON{&c.Profile}}, callStateFields(c)...)
 }
 
 func callStateFields(c *approval.Call) []any {

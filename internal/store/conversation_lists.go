@@ -7,24 +7,28 @@ import (
 	"countersign/internal/live"
 )
 
-// Conversations returns a requester's conversations, the latest first, from after the given time and id.
-func (q Queries) Conversations(ctx context.Context, requester string, afterMicros int64, afterID string, limit int) ([]approval.Conversation, error) {
+// Conversations returns those of which the actor is the requester, the latest first, from after the given time and id.
+func (q Queries) Conversations(ctx context.Context, a approval.Actor, afterMicros int64, afterID string, limit int) ([]approval.Conversation, error) {
+	args := params{a.ID(), afterMicros, afterID, limit}
+	own := ofGuest(a.Guest, &args)
 	return all(ctx, q, conversationFields, `
 		SELECT `+conversationColumns+` FROM conversations
-		WHERE requester = $1 AND updated_at <= $2 AND (updated_at < $2 OR id < $3)
-		ORDER BY updated_at DESC, id DESC LIMIT $4`, requester, afterMicros, afterID, limit)
+		WHERE requester = $1`+own+` AND updated_at <= $2 AND (updated_at < $2 OR id < $3)
+		ORDER BY updated_at DESC, id DESC LIMIT $4`, args...)
 }
 
 // ConversationsToConfirm returns those in which a call waits for the requester, the latest first.
-func (q Queries) ConversationsToConfirm(ctx context.Context, requester string) ([]approval.Conversation, error) {
+func (q Queries) ConversationsToConfirm(ctx context.Context, a approval.Actor) ([]approval.Conversation, error) {
+	args := params{a.ID()}
+	own := ofGuest(a.Guest, &args)
 	return all(ctx, q, conversationFields, `
 		SELECT `+conversationColumns+` FROM conversations
-		WHERE id IN (SELECT conversation_id FROM calls WHERE decision = 'pending' AND requester = $1 AND verdict = 'confirm')
-		ORDER BY updated_at DESC, id DESC`, requester)
+		WHERE id IN (SELECT conversation_id FROM calls WHERE decision = 'pending' AND requester = $1 AND verdict = 'confirm'`+own+`)
+		ORDER BY updated_at DESC, id DESC`, args...)
 }
 
 // ConversationsToAnswer returns a conversation for each call that has a question for the requester, the latest first.
-func (q Queries) ConversationsToAnswer(ctx context.Context, requester string) ([]approval.Conversation, error) {
+func (q Queries) ConversationsToAnswer(ctx context.Context, a approval.Actor) ([]approval.Conversation, error) {
 	type commented struct {
 		conversation approval.Conversation
 		call         approval.Call
@@ -32,14 +36,16 @@ func (q Queries) ConversationsToAnswer(ctx context.Context, requester string) ([
 	fields := func(r *commented) []any {
 		return append(conversationFields(&r.conversation), &r.call.Via, asJSON{&r.call.Comments})
 	}
+	args := params{a.ID()}
+	own := ofGuest(a.Guest, &args)
 	rows, err := all(ctx, q, fields, `
 		SELECT `+conversationColumns+`, call_via, comments FROM conversations
 		JOIN (SELECT conversation_id, via AS call_via, comments FROM calls
-			WHERE decision = 'pending' AND requester = $1 AND comments IS NOT NULL) c ON id = conversation_id
-		ORDER BY updated_at DESC, id DESC`, requester)
+			WHERE decision = 'pending' AND requester = $1 AND comments IS NOT NULL`+own+`) c ON id = conversation_id
+		ORDER BY updated_at DESC, id DESC`, args...)
 	var asked []approval.Conversation
 	for _, r := range rows {
-		if r.call.Requester, r.call.Decision = requester, approval.Pending; r.call.AwaitsAnswer() {
+		if r.call.Requester, r.call.Decision = a.ID(), approval.Pending; r.call.AwaitsAnswer() {
 			asked = append(asked, r.conversation)
 		}
 	}

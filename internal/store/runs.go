@@ -9,7 +9,7 @@ import (
 
 // A run's columns: those set once, then those that change.
 const (
-	runFixed = `id, conversation_id, agent, requester, via, created_at, resumed_from, choice_mode, choice_tool`
+	runFixed = `id, conversation_id, agent, requester, via, created_at, resumed_from, choice_mode, choice_tool, profile`
 	runState = `status, text, error, model, setup, steps, open_step, expires_at, continued_by, input_tokens, output_tokens, choice_ignored,
 		cost, retries, restored`
 	runColumns = runFixed + `, ` + runState
@@ -17,7 +17,7 @@ const (
 
 func runFields(r *approval.Run) []any {
 	return append([]any{&r.ID, &r.ConversationID, &r.Agent, &r.Requester, &r.Via, micros{&r.CreatedAt}, &r.ResumedFrom,
-		&r.ToolChoice.Mode, &r.ToolChoice.Tool}, runStateFields(r)...)
+		&r.ToolChoice.Mode, &r.ToolChoice.Tool, asJSON{&r.Profile}}, runStateFields(r)...)
 }
 
 func runStateFields(r *approval.Run) []any {
@@ -37,6 +37,12 @@ const openIn = `conversation_id = $1 AND (status IN ('queued', 'running', 'pause
 // paused, or were dismissed without the model having heard of it.
 func (q Queries) OpenRuns(ctx context.Context, conversationID string) ([]approval.Run, error) {
 	return all(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE `+openIn+` ORDER BY seq`, conversationID)
+}
+
+// LatestProfile returns the profile that a conversation's latest message came with.
+func (q Queries) LatestProfile(ctx context.Context, conversationID string) (approval.Profile, error) {
+	return one(ctx, q, func(p *approval.Profile) []any { return []any{asJSON{p}} },
+		`SELECT profile FROM runs WHERE conversation_id = $1 AND resumed_from = '' ORDER BY seq DESC LIMIT 1`, conversationID)
 }
 
 // InsertRun adds a run to a locked conversation.

@@ -28,14 +28,17 @@ func tokenFields(t *Token) []any {
 // Bearer is the user behind a token, with the token's scopes.
 type Bearer struct {
 	approval.Actor
-	TokenID string
+	TokenID   string
+	ExpiresAt time.Time // zero for never
 }
 
 // Bearer returns the enabled user behind a token that has not expired.
 func (q Queries) Bearer(ctx context.Context, sha256 string, now time.Time) (Bearer, error) {
-	fields := func(b *Bearer) []any { return append(actorFields(&b.Actor), asJSON{&b.Scopes}, &b.TokenID) }
+	fields := func(b *Bearer) []any {
+		return append(actorFields(&b.Actor), asJSON{&b.Scopes}, &b.TokenID, micros{&b.ExpiresAt})
+	}
 	return one(ctx, q, fields, `
-		SELECT u.email, u.name, u.roles, t.scopes, t.id FROM tokens t JOIN users u ON u.email = t.email
+		SELECT u.email, u.name, u.roles, t.scopes, t.id, t.expires_at FROM tokens t JOIN users u ON u.email = t.email
 		WHERE t.sha256 = $1 AND (t.expires_at IS NULL OR t.expires_at > $2) AND NOT u.disabled`, sha256, at(now))
 }
 

@@ -40,6 +40,7 @@ func TestEveryRouteAsEveryRoleAndScope(t *testing.T) {
 		auditor   = "403 403 403 | 403 403 403 | 403 403 403 | 403 403 403 | 403 403 200 | 403 403 403"
 	)
 	table := map[string]struct{ want, query, body string }{
+		"POST /chat-sessions":                  {"403 403 403 | 403 403 403 | 201 403 403 | 403 403 403 | 403 403 403 | 403 403 403", "", `{"agent":"support","on_behalf_of":"u1"}`},
 		"POST /runs":                           {create, "", `{"agent":"support","message":"Hello."}`},
 		"GET /runs/{id}":                       {read, "", ""},
 		"POST /runs/{id}/resume":               {resumer, "", `{"decisions":{"*":true}}`},

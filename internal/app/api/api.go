@@ -44,6 +44,7 @@ type api struct{ Deps }
 // route is one operation for the bearer of a token.
 type route struct {
 	method, path string
+	callers      callers
 	query        []string // its parameters, besides wait
 	handle       func(*request) error
 }
@@ -51,29 +52,30 @@ type route struct {
 func (a api) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	return []route{
-		{post, "/runs", nil, using(a.startRun)},
-		{get, "/runs/{id}", nil, a.getRun},
-		{post, "/runs/{id}/resume", nil, a.resumeRun},
-		{post, "/runs/{id}/dismiss", nil, using(a.dismissRun)},
-		{post, "/runs/{id}/retry", nil, using(a.retryRun)},
-		{post, "/runs/{id}/cancel", nil, using(a.cancelRun)},
-		{get, "/conversations/{id}", nil, a.getConversation},
-		{get, "/calls", []string{"decision", "outcome", "agent", "tool", "requester", "team", "limit", "after"}, a.listCalls},
-		{post, "/calls", nil, using(a.proposeCall)},
-		{get, "/calls/{id}", nil, a.getCall},
-		{post, "/calls/{id}/decision", nil, a.decideCall},
-		{post, "/calls/{id}/comments", nil, a.comment},
-		{post, "/calls/{id}/settle", nil, takeFinding(a.Engine.Settle)},
-		{post, "/calls/{id}/correct", nil, takeFinding(a.Engine.Correct)},
-		{post, "/calls/{id}/withdraw", nil, using(a.withdrawCall)},
-		{post, "/calls/{id}/claim", nil, using(a.claimCall)},
-		{post, "/calls/{id}/outcome", nil, using(a.reportOutcome)},
-		{get, "/delegations", nil, a.listLoans},
-		{post, "/delegations", nil, a.lend},
-		{post, "/delegations/{id}/end", nil, a.endLoan},
-		{get, "/standing-approvals", []string{"limit", "after"}, a.listStanding},
-		{post, "/standing-approvals/{id}/revoke", nil, a.revoke},
-		{get, "/audit/export", []string{"format", "from", "to", "agent", "tool", "decision", "reviewer", "team"}, a.export},
+		{post, "/chat-sessions", startsSession, nil, using(a.startChatSession)},
+		{post, "/runs", guestsToo, nil, using(a.startRun)},
+		{get, "/runs/{id}", guestsToo, nil, a.getRun},
+		{post, "/runs/{id}/resume", guestsToo, nil, a.resumeRun},
+		{post, "/runs/{id}/dismiss", guestsToo, nil, using(a.dismissRun)},
+		{post, "/runs/{id}/retry", guestsToo, nil, using(a.retryRun)},
+		{post, "/runs/{id}/cancel", guestsToo, nil, using(a.cancelRun)},
+		{get, "/conversations/{id}", guestsToo, nil, a.getConversation},
+		{get, "/calls", guestsToo, []string{"decision", "outcome", "agent", "tool", "requester", "team", "limit", "after"}, a.listCalls},
+		{post, "/calls", usersOnly, nil, using(a.proposeCall)},
+		{get, "/calls/{id}", guestsToo, nil, a.getCall},
+		{post, "/calls/{id}/decision", guestsToo, nil, a.decideCall},
+		{post, "/calls/{id}/comments", guestsToo, nil, a.comment},
+		{post, "/calls/{id}/settle", usersOnly, nil, takeFinding(a.Engine.Settle)},
+		{post, "/calls/{id}/correct", usersOnly, nil, takeFinding(a.Engine.Correct)},
+		{post, "/calls/{id}/withdraw", usersOnly, nil, using(a.withdrawCall)},
+		{post, "/calls/{id}/claim", usersOnly, nil, using(a.claimCall)},
+		{post, "/calls/{id}/outcome", usersOnly, nil, using(a.reportOutcome)},
+		{get, "/delegations", usersOnly, nil, a.listLoans},
+		{post, "/delegations", usersOnly, nil, a.lend},
+		{post, "/delegations/{id}/end", usersOnly, nil, a.endLoan},
+		{get, "/standing-approvals", usersOnly, []string{"limit", "after"}, a.listStanding},
+		{post, "/standing-approvals/{id}/revoke", usersOnly, nil, a.revoke},
+		{get, "/audit/export", usersOnly, []string{"format", "from", "to", "agent", "tool", "decision", "reviewer", "team"}, a.export},
 	}
 }
 
@@ -117,7 +119,7 @@ func (a api) serve(rt route, r *request) (err error) {
 	if r.token, err = httpdoor.Bearer(r.Request); err != nil {
 		return err
 	}
-	if r.actor, err = a.Accounts.Token(r.Context(), r.token); err != nil {
+	if r.actor, err = a.authenticate(r, rt.callers); err != nil {
 		return err
 	}
 	if r.query, err = readQuery(r.URL.RawQuery, rt.query); err != nil {
@@ -126,7 +128,7 @@ func (a api) serve(rt route, r *request) (err error) {
 	if r.wait, err = readWait(r.query); err != nil {
 		return err
 	}
-	if err := turn.Begin(r.Context(), r.actor.Email); err != nil {
+	if err := turn.Begin(r.Context(), r.actor.Key()); err != nil {
 		return err
 	}
 	return rt.handle(r)

@@ -50,14 +50,14 @@ func toolChoice(into *approval.ToolChoice) field {
 	}}
 }
 
-// metadata is the caller's own, so its keys stay as they are.
-func metadata(into *map[string]string) field {
-	return field{"metadata", func(object []byte) error {
-		*into = map[string]string{}
-		return shape{"metadata", approval.BadRequest}.each(object, approval.Clean, func(key string, value []byte) error {
+// stringMap is the caller's own, so its keys stay as they are.
+func stringMap[M ~map[string]string](name string, into *M) field {
+	return field{name, func(object []byte) error {
+		*into = M{}
+		return shape{name, approval.BadRequest}.each(object, approval.Clean, func(key string, value []byte) error {
 			var s string
 			if value[0] != '"' || json.Unmarshal(value, &s) != nil {
-				return approval.Errorf(approval.BadRequest, "metadata holds only strings, and %.60q is not one.", key).At("metadata")
+				return approval.Errorf(approval.BadRequest, "%s holds only strings, and %.60q is not one.", name, key).At(name)
 			}
 			(*into)[key] = approval.Clean(s)
 			return nil

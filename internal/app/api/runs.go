@@ -8,7 +8,7 @@ import (
 func (a api) startRun(r *request) error {
 	m := conversation.Message{IdempotencyKey: r.idempotencyKey()}
 	err := r.read(a.agent(&m.Agent), text("message", &m.Text), identifier("conversation_id", &m.ConversationID),
-		toolChoice(&m.ToolChoice), text("on_behalf_of", &m.OnBehalfOf))
+		toolChoice(&m.ToolChoice), text("on_behalf_of", &m.OnBehalfOf), stringMap("profile", &m.Profile))
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func afresh[T any](a api, r *request, seen T, id string, read func(context.Conte
 		return seen, nil
 	}
 	ctx := context.WithoutCancel(r.Context()) // a shutdown ends the wait, not the answer
-	actor, err := a.Accounts.CheckToken(ctx, r.token)
+	actor, err := a.callerNow(ctx, r)
 	if err != nil {
 		return seen, err
 	}

@@ -41,7 +41,7 @@ func (h Pages) withdraw(c *app.Context) error {
 // ownCall returns the brief of the call in the address, to its requester only.
 func (h Pages) ownCall(c *app.Context) (approval.Call, error) {
 	call, err := h.Inbox.Brief(c.Ctx(), c.Actor, c.Param("id"))
-	if err == nil && !call.BelongsTo(c.Actor.Email) {
+	if err == nil && !call.OwnedBy(c.Actor) {
 		return approval.Call{}, approval.Errorf(approval.Forbidden, "Only the requester can do this.")
 	}
 	return call, err

@@ -32,7 +32,7 @@ func (h Pages) AsRequester(c *app.Context) error {
 	switch call, err := h.Inbox.Brief(c.Ctx(), c.Actor, c.Param("id")); {
 	case approval.CodeOf(err) == approval.NotFound:
 		return nil // the inbox refuses it, and logs an attempt to decide
-	case err != nil || !call.BelongsTo(c.Actor.Email):
+	case err != nil || !call.OwnedBy(c.Actor):
 		return err
 	case c.Request().Method == http.MethodPost && c.Posted("action") != "reread":
 		return h.decide(c, call)

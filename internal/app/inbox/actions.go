@@ -37,7 +37,7 @@ func (r reader) callActions(in inbox.Inspection, saw seen) templates.ActionsView
 			v.Approve = approveLabel(c)
 		}
 		v.For, v.Offered = in.For, in.Offer != nil && v.Changed == ""
-		if in.CanComment && !c.BelongsTo(r.actor.Email) && v.Changed == "" {
+		if in.CanComment && !c.OwnedBy(r.actor) && v.Changed == "" {
 			v.Ask = askLabel(c)
 		}
 		if _, editable := editFormOf(r.policy, c); editable && in.Obstacle == nil {

@@ -69,7 +69,7 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 		Siblings: r.callRows(in.Siblings), Recent: r.callRows(in.Recent), Request: view.Request(c), Correction: r.correctionOf(in),
 		Comments: view.Comments(c, r.actor.Email),
 	}
-	if in.CanComment && (len(c.Comments) > 0 || !c.BelongsTo(r.actor.Email)) { // a requester only answers
+	if in.CanComment && (len(c.Comments) > 0 || !c.OwnedBy(r.actor)) { // a requester only answers
 		v.CommentForm = r.commentForm(c)
 	}
 	if in.Staff {

@@ -58,7 +58,7 @@ func (r reader) commentForm(c approval.Call) *templates.CommentForm {
 			Draft: c.ID + " comment " + strconv.Itoa(written), // so that it lasts until it is sent
 		},
 	}
-	if c.BelongsTo(r.actor.Email) {
+	if c.OwnedBy(r.actor) {
 		v.Open, v.Opener, v.Send = c.AwaitsAnswer(), "Answer", "Send answer"
 		v.Text.Label, v.Text.Hint = "Your answer", "The reviewers see it. The AI model does not. Your request keeps waiting."
 	}

@@ -65,7 +65,7 @@ func (h Pages) changeCall(c *app.Context, again func(*app.Context, int, *approva
 		return err
 	}
 	switch next, ok := callAfter(list.Stamps, call.ID); {
-	case call.BelongsTo(actor.Email) && !c.Policy.Roles.Reviews(actor), !app.HasInbox(c.Policy, actor):
+	case call.OwnedBy(actor) && !c.Policy.Roles.Reviews(actor), !app.HasInbox(c.Policy, actor):
 		return c.GoTo(view.CallPath(call.ID))
 	case ok:
 		return c.GoTo(p.url(view.CallPath(next), "last", call.ID))

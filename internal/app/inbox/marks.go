@@ -15,7 +15,7 @@ func (r reader) marksOf(c approval.Call) templates.Marks {
 			m.For = grant.For
 		}
 	}
-	switch own := c.BelongsTo(r.actor.Email); {
+	switch own := c.OwnedBy(r.actor); {
 	case own && c.AwaitsAnswer():
 		m.Comments = templates.Message{Tone: templates.Info, Text: "A question for you"}
 	case c.AwaitsAnswer():

@@ -63,7 +63,7 @@ func readerOf(c *app.Context) reader {
 
 // isCustomerOf reports whether the call is the reader's own, and they know nothing of the inbox's words.
 func (r reader) isCustomerOf(c approval.Call) bool {
-	return c.BelongsTo(r.actor.Email) && !view.IsStaff(r.policy, r.actor)
+	return c.OwnedBy(r.actor) && !view.IsStaff(r.policy, r.actor)
 }
 
 // messagesParam is for the links that stay on the open call.

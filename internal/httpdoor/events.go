@@ -1,31 +1,43 @@
-package app
+package httpdoor
 
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
 	"time"
-
-	"github.com/labstack/echo/v4"
 )
 
-// events writes server-sent events. It is safe for concurrent use.
-type events struct {
+// EventStream is the media type of server-sent events.
+const EventStream = "text/event-stream"
+
+const (
+	// Heartbeat is how often even a quiet stream sends something.
+	Heartbeat    = 5 * time.Second
+	writeTimeout = 10 * time.Second
+)
+
+// ErrHangUp ends a stream with nothing to report. Its reader connects again if it can.
+var ErrHangUp = errors.New("the stream is over")
+
+// Events writes server-sent events. It is safe for concurrent use.
+type Events struct {
 	mu sync.Mutex
 	w  http.ResponseWriter
 }
 
-func startEvents(c echo.Context) *events {
-	c.Response().Header().Set("Content-Type", eventStream)
-	c.Response().Header().Set("X-Accel-Buffering", "no") // for nginx
-	c.Response().WriteHeader(http.StatusOK)
-	return &events{w: c.Response().Writer}
+// StartEvents answers with a stream.
+func StartEvents(w http.ResponseWriter) *Events {
+	w.Header().Set("Content-Type", EventStream)
+	w.Header().Set("X-Accel-Buffering", "no") // for nginx
+	w.WriteHeader(http.StatusOK)
+	return &Events{w: w}
 }
 
-// send writes one event for each payload.
-func (e *events) send(name string, payloads ...[]byte) error {
+// Send writes one event for each payload.
+func (e *Events) Send(name string, payloads ...[]byte) error {
 	if len(payloads) == 0 {
 		return nil
 	}
@@ -33,14 +45,14 @@ func (e *events) send(name string, payloads ...[]byte) error {
 	defer e.mu.Unlock()
 	conn := http.NewResponseController(e.w)
 	if conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil {
-		return errHangUp
+		return ErrHangUp
 	}
 	text := bufio.NewWriter(e.w)
 	for _, payload := range payloads {
 		writeEvent(text, name, payload)
 	}
 	if text.Flush() != nil || conn.Flush() != nil {
-		return errHangUp
+		return ErrHangUp
 	}
 	return nil
 }
@@ -67,9 +79,3 @@ func writeEvent(w *bufio.Writer, name string, payload []byte) {
 		payload = payload[end+1:]
 	}
 }
-
-// reload tells the browser to ask for its page again.
-func (e *events) reload() error { return e.send("reload", nil) }
-
-// Reload answers a request for an event stream by having the browser ask for its page again.
-func (c *Context) Reload() error { return startEvents(c).reload() }

@@ -1,0 +1,136 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/engine"
+	"countersign/internal/live"
+	"countersign/internal/policy"
+	"countersign/internal/store"
+)
+
+const (
+	chatPrefix = tokenPrefix + "chat_"
+
+	defaultChatLifetime = time.Hour
+	// MaxChatLifetime bounds a chat session, whose token lies in a customer's browser.
+	MaxChatLifetime = 24 * time.Hour
+)
+
+// IsChatToken reports whether a bearer token has the form of a chat session's.
+func IsChatToken(secret string) bool { return strings.HasPrefix(tidy(secret), chatPrefix) }
+
+// NewChatSession describes a chat session to start.
+type NewChatSession struct {
+	Agent, OnBehalfOf string
+	Profile           approval.Profile
+	Lifetime          time.Duration // an hour, if 0
+}
+
+// ChatToken is what an application hands to its user's browser.
+type ChatToken struct {
+	Token     string    `json:"token"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// StartChatSession lets the application with the token vouch for one of its users. A site
+// asks for one with each page that it shows, so these count for each requester too.
+func (s *Service) StartChatSession(ctx context.Context, secret string, n NewChatSession) (ChatToken, error) {
+	app, err := s.bearer(ctx, secret)
+	if err != nil {
+		return ChatToken{}, err
+	}
+	s.touch(ctx, app.TokenID)
+	guest, err := guestOf(s.policy.Snapshot(), app.Actor, n)
+	if err != nil {
+		return ChatToken{}, cmp.Or(s.count(app.Key()), err)
+	}
+	if err := s.count(approval.Hash("start", guest.Via, guest.Requester)); err != nil {
+		return ChatToken{}, err
+	}
+	if guest.Requester, err = s.db.Person(ctx, guest.Requester); err != nil {
+		return ChatToken{}, err
+	}
+	token, hash := newSecret(chatPrefix)
+	err = s.db.Tx(ctx, func(tx *store.Tx) error {
+		guest.ExpiresAt = tx.Now.Add(min(cmp.Or(n.Lifetime, defaultChatLifetime), MaxChatLifetime))
+		if !app.ExpiresAt.IsZero() && app.ExpiresAt.Before(guest.ExpiresAt) {
+			guest.ExpiresAt = app.ExpiresAt
+		}
+		return tx.InsertChatSession(ctx, hash, app.TokenID, guest)
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return ChatToken{}, errNoToken()
+	}
+	return ChatToken{token, guest.ExpiresAt}, err
+}
+
+func guestOf(p *policy.Snapshot, app approval.Actor, n NewChatSession) (approval.Guest, error) {
+	if err := app.Require(approval.ScopeUse); err != nil {
+		return approval.Guest{}, err
+	}
+	if !p.Roles.MayActForOthers(app.Roles) {
+		return approval.Guest{}, approval.Errorf(approval.Forbidden, "A chat session needs a role with act_for_others.")
+	}
+	party, err := engine.PartyOf(p, app, n.Agent, n.OnBehalfOf)
+	if err == nil && len(p.Agent(n.Agent).Models) == 0 {
+		err = approval.Errorf(approval.Forbidden, "The agent %q has no models, so there is nothing to chat with.", n.Agent)
+	}
+	// Via is set also for someone with the application's own address, who must not get its records or roles.
+	return approval.Guest{Requester: party.Requester, Via: app.Email, Agent: n.Agent, Profile: n.Profile}, cmp.Or(err, n.Profile.Check())
+}
+
+// Guest returns who is behind a chat session's token, and counts the request against their limit.
+func (s *Service) Guest(ctx context.Context, secret string) (approval.Actor, error) {
+	actor, err := s.CheckGuest(ctx, secret)
+	if err != nil {
+		return approval.Actor{}, err
+	}
+	return s.counted(actor)
+}
+
+// CheckGuest is Guest without the counting, for a request that has been waiting.
+func (s *Service) CheckGuest(ctx context.Context, secret string) (approval.Actor, error) {
+	session, err := s.db.ChatSession(ctx, approval.Hash(tidy(secret)), s.db.Now())
+	if errors.Is(err, store.ErrNotFound) || err == nil && !s.policy.Snapshot().Roles.MayServe(session.Roles, session.Agent) {
+		return approval.Actor{}, approval.Errorf(approval.Unauthenticated, "This chat session is unknown or has ended.")
+	} else if err != nil {
+		return approval.Actor{}, err
+	}
+	guest := approval.Actor{Guest: &session.Guest, Scopes: []approval.Scope{approval.ScopeUse}, Channel: approval.ChannelAPI}
+	if slices.Contains(session.Scopes, approval.ScopeDecide) {
+		guest.Scopes = append(guest.Scopes, approval.ScopeDecide)
+	}
+	return guest, nil
+}
+
+const (
+	sweepEvery = 10 * time.Minute
+	sweepBatch = 1000 // keeps a transaction short, since on SQLite it holds the writer
+)
+
+// KeepSwept deletes expired chat sessions, with their profiles, until ctx ends.
+func (s *Service) KeepSwept(ctx context.Context) {
+	for live.Sleep(ctx, sweepEvery) {
+		if err := s.SweepChatSessions(ctx); err != nil && ctx.Err() == nil {
+			s.log.Warn("expired chat sessions were not deleted", "error", err)
+		}
+	}
+}
+
+// SweepChatSessions is one round of KeepSwept.
+func (s *Service) SweepChatSessions(ctx context.Context) (err error) {
+	for deleted := sweepBatch; deleted == sweepBatch && err == nil; {
+		err = s.db.Tx(ctx, func(tx *store.Tx) (err error) {
+			deleted, err = tx.DeleteExpiredChatSessions(ctx, sweepBatch)
+			return err
+		})
+	}
+	return err
+}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"countersign/internal/approval"
+	"countersign/internal/live"
+)
+
+// ChatSession is a guest, with the roles and scopes of the token that vouches for them.
+type ChatSession struct {
+	approval.Guest
+	Roles  []string
+	Scopes []approval.Scope
+}
+
+// ChatSession returns one that has not expired, and whose application is enabled.
+func (q Queries) ChatSession(ctx context.Context, sha256 string, now time.Time) (ChatSession, error) {
+	fields := func(s *ChatSession) []any {
+		return []any{&s.Requester, &s.Via, &s.Agent, asJSON{&s.Profile}, micros{&s.ExpiresAt}, asJSON{&s.Roles}, asJSON{&s.Scopes}}
+	}
+	return one(ctx, q, fields, `
+		SELECT s.requester, u.email, s.agent, s.profile, s.expires_at, u.roles, t.scopes
+		FROM chat_sessions s JOIN tokens t ON t.id = s.token_id JOIN users u ON u.email = t.email
+		WHERE s.sha256 = $1 AND s.expires_at > $2 AND NOT u.disabled`, sha256, at(now))
+}
+
+// InsertChatSession returns ErrNotFound if the token has just been revoked.
+func (tx *Tx) InsertChatSession(ctx context.Context, sha256, tokenID string, g approval.Guest) error {
+	return tx.execOne(ctx, `
+		INSERT INTO chat_sessions (sha256, token_id, requester, agent, profile, expires_at)
+		SELECT $1, id, $3, $4, $5, $6 FROM tokens WHERE id = $2`,
+		sha256, tokenID, g.Requester, g.Agent, asJSON{g.Profile}, at(g.ExpiresAt))
+}
+
+// DeleteExpiredChatSessions deletes at most limit, and returns how many.
+func (tx *Tx) DeleteExpiredChatSessions(ctx context.Context, limit int) (int, error) {
+	var deleted []string
+	err := tx.list(ctx, &deleted, `
+		DELETE FROM chat_sessions WHERE sha256 IN (SELECT sha256 FROM chat_sessions WHERE expires_at <= $1 LIMIT $2)
+		RETURNING token_id`, at(tx.Now), limit)
+	return len(deleted), err
+}
+
+// DeleteChatSessions ends all of a requester's.
+func (tx *Tx) DeleteChatSessions(ctx context.Context, requester string) error {
+	tx.Publish(live.Users)
+	return tx.exec(ctx, `DELETE FROM chat_sessions WHERE requester = $1`, requester)
+}
+
+// ofGuest narrows a requester's calls or conversations to those of a guest, if there is one.
+// The columns are hidden from the planner, since one person has fewer than one application.
+func ofGuest(g *approval.Guest, args *params) string {
+	if g == nil {
+		return ""
+	}
+	return " AND " + opaque("via") + " = " + args.add(g.Via) + " AND " + opaque("agent") + " = " + args.add(g.Agent)
+}
