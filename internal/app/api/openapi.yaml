@@ -14,6 +14,26 @@ security:
   - token: []
 
 paths:
+  /chat-sessions:
+    post:
+      operationId: startChatSession
+      summary: Get a token for the browser of one of your users
+      description: >-
+        Needs a role with `act_for_others`, and an agent that has models. The token is for that requester, at that agent,
+        through your application, and ends with yours. It may decide its own `confirm` calls if yours has the scope `decide`.
+      security: [{token: [use]}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewChatSession"}
+      responses:
+        "201":
+          description: The session.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ChatSession"}
+        default: {$ref: "#/components/responses/Problem"}
   /runs:
     post:
       operationId: startRun
@@ -338,7 +358,7 @@ components:
     token:
       type: http
       scheme: bearer
-      description: From `countersign token create` or the account page. Its scopes narrow what its user may do.
+      description: From `countersign token create`, the account page or `POST /chat-sessions`. Its scopes narrow what its user may do.
 
   parameters:
     id: {name: id, in: path, required: true, schema: {type: string}}
@@ -386,6 +406,21 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
 
   schemas:
+    NewChatSession:
+      type: object
+      additionalProperties: false
+      required: [agent, on_behalf_of]
+      properties:
+        agent: {type: string}
+        on_behalf_of: {$ref: "#/components/schemas/OnBehalfOf"}
+        profile: {$ref: "#/components/schemas/Profile"}
+        expires_in: {type: integer, minimum: 1, maximum: 86400, default: 3600, description: Seconds.}
+    ChatSession:
+      type: object
+      required: [token, expires_at]
+      properties:
+        token: {type: string, description: A bearer token. Only its hash is stored.}
+        expires_at: {type: string, format: date-time, description: No later than the end of the token that started it.}
     NewRun:
       type: object
       additionalProperties: false
@@ -399,6 +434,7 @@ components:
             - {type: string, enum: [auto, none, required]}
             - {type: object, additionalProperties: false, required: [tool], properties: {tool: {type: string}}}
         on_behalf_of: {$ref: "#/components/schemas/OnBehalfOf"}
+        profile: {$ref: "#/components/schemas/Profile"}
     NewCall:
       type: object
       additionalProperties: false
@@ -410,9 +446,14 @@ components:
         context: {type: string, description: "Text for the reviewer. With metadata, at most 64 KiB."}
         metadata: {$ref: "#/components/schemas/Metadata"}
         on_behalf_of: {$ref: "#/components/schemas/OnBehalfOf"}
+        profile: {$ref: "#/components/schemas/Profile"}
     OnBehalfOf:
       type: string
       description: The requester's email, or your own id for them. Needs a role with `act_for_others`.
+    Profile:
+      type: object
+      description: What an application vouches for about its user, beside `on_behalf_of`. At most 8 KiB. A chat session's token cannot set it.
+      additionalProperties: {type: string}
     Resumption:
       type: object
       additionalProperties: false
@@ -536,6 +577,7 @@ components:
         tool: {type: string}
         requester: {type: string}
         via: {type: [string, "null"], description: The application that acts for the requester.}
+        profile: {$ref: "#/components/schemas/Profile", description: "Left out when empty, and for all but the application, reviewers and auditors."}
         requested_at: {type: string, format: date-time}
         context: {type: [string, "null"]}
         metadata: {$ref: "#/components/schemas/Metadata"}
