@@ -86,7 +86,7 @@ func (l *loop) step(ctx context.Context, run approval.Run, changed *live.Subscri
 	if err != nil {
 		return run, err
 	}
-	defer l.DB.Hub.SetDraft(run.ConversationID, "")
+	defer l.DB.Hub.SetDraft(run.ConversationID, run.Question(), "")
 
 	q := question{loop: l, policy: p, run: run, agent: agent, setup: setup}
 	wanted, stopWatching := l.whileWanted(ctx, run, changed)

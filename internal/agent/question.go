@@ -55,7 +55,8 @@ func (q *question) ask(ctx context.Context, fallback bool) (llm.Reply, error) {
 	if req.Messages, err = q.history(ctx, by, llm.NewRecent(req)); err != nil {
 		return llm.Reply{}, err
 	}
-	reply, usage, err := llm.Ask(ctx, provider, req, func(text string) { q.DB.Hub.SetDraft(q.run.ConversationID, text) })
+	asked := q.run.Question()
+	reply, usage, err := llm.Ask(ctx, provider, req, func(text string) { q.DB.Hub.SetDraft(q.run.ConversationID, asked, text) })
 	q.used = q.used.Plus(priced(usage, q.model.Price))
 	if err != nil {
 		return reply, err

@@ -2,6 +2,7 @@ package approval
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -64,6 +65,14 @@ func (r Run) Cancellable() bool { return r.Status.AtWork() && r.OpenStep == 0 }
 // Awaits reports whether the run still wants the response that was asked for when it was as in asked.
 func (r Run) Awaits(asked Run) bool {
 	return r.Status == RunRunning && r.Steps == asked.Steps && r.Retries == asked.Retries
+}
+
+// Question names the request to the model that the run waits on. It is empty if there is none.
+func (r Run) Question() string {
+	if r.Status != RunRunning || r.OpenStep > 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s/%d/%d", r.ID, r.Steps, r.Retries)
 }
 
 // LatestFailure returns the last run that has failed since the user's latest message.

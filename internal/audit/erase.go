@@ -87,6 +87,9 @@ func (l *Log) known(ctx context.Context, requester string) (spellings []string, 
 		if err == nil && (held == store.Holdings{} || spelling == approval.Erased) {
 			_, err = l.db.User(ctx, spelling)
 		}
+		if errors.Is(err, store.ErrNotFound) {
+			err = l.db.AnyChatSession(ctx, spelling) // which may hold their profile
+		}
 		if err == nil {
 			spellings = append(spellings, spelling)
 		} else if !errors.Is(err, store.ErrNotFound) {

@@ -37,6 +37,23 @@ func (s *Service) MarkSeen(ctx context.Context, a approval.Actor, read approval.
 	return s.db.Tx(ctx, func(tx *store.Tx) error { return tx.MarkSeen(ctx, read) })
 }
 
+// MarkSeenNow takes the word of the requester, or of their application, that a conversation has been shown.
+func (s *Service) MarkSeenNow(ctx context.Context, a approval.Actor, id string) (approval.Conversation, error) {
+	c, err := s.inbox.Conversation(ctx, a, id)
+	switch {
+	case err != nil:
+		return c, err
+	case !c.OwnedBy(a):
+		return approval.Conversation{}, approval.Errorf(approval.Forbidden, "Only the requester can do this.")
+	case !c.Unseen:
+		return c, nil
+	}
+	if err := s.db.Tx(ctx, func(tx *store.Tx) error { return tx.MarkSeen(ctx, c) }); err != nil {
+		return c, err
+	}
+	return s.inbox.Conversation(ctx, a, id)
+}
+
 // RunJob drives a run until it answers, fails or pauses. The model loop works it.
 type RunJob struct {
 	RunID string `json:"run"`

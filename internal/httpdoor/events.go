@@ -41,6 +41,20 @@ func (e *Events) Send(name string, payloads ...[]byte) error {
 	if len(payloads) == 0 {
 		return nil
 	}
+	return e.flush(func(text *bufio.Writer) {
+		for _, payload := range payloads {
+			writeEvent(text, name, payload)
+		}
+	})
+}
+
+// SendRaw writes a piece of a stream whose caller does the framing.
+func (e *Events) SendRaw(piece []byte) error {
+	return e.flush(func(text *bufio.Writer) { _, _ = text.Write(piece) })
+}
+
+// flush leaves the errors of write to the buffer, which keeps the first.
+func (e *Events) flush(write func(*bufio.Writer)) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	conn := http.NewResponseController(e.w)
@@ -48,9 +62,7 @@ func (e *Events) Send(name string, payloads ...[]byte) error {
 		return ErrHangUp
 	}
 	text := bufio.NewWriter(e.w)
-	for _, payload := range payloads {
-		writeEvent(text, name, payload)
-	}
+	write(text)
 	if text.Flush() != nil || conn.Flush() != nil {
 		return ErrHangUp
 	}

@@ -40,13 +40,13 @@ func Draft(conversationID string) Topic { return Topic("draft:" + conversationID
 type Hub struct {
 	mu     sync.Mutex
 	subs   map[Topic]map[*Subscription]struct{}
-	drafts map[string]string // by conversation
-	outbox *outbox           // nil without replicas
+	drafts map[string]draft // by conversation
+	outbox *outbox          // nil without replicas
 }
 
 // NewHub returns a hub for one server.
 func NewHub() *Hub {
-	return &Hub{subs: map[Topic]map[*Subscription]struct{}{}, drafts: map[string]string{}}
+	return &Hub{subs: map[Topic]map[*Subscription]struct{}{}, drafts: map[string]draft{}}
 }
 
 // Subscription receives on C after any of its topics is published. Wake-ups
@@ -115,28 +115,40 @@ func signal(c chan struct{}) {
 	}
 }
 
-// SetDraft shares the answer written so far. An empty text ends the draft.
-func (h *Hub) SetDraft(conversationID, text string) {
+// draft is an answer being written. question names the request that it answers,
+// since a draft outlasts its step by a moment, and by longer on a replica.
+type draft struct{ question, text string }
+
+// SetDraft shares the answer written so far. An empty text ends the question's draft.
+func (h *Hub) SetDraft(conversationID, question, text string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if before := h.drafts[conversationID]; before != text {
-		h.setDraft(conversationID, text)
-		h.outbox.addDraft(conversationID, before, text)
+	before, after := h.drafts[conversationID], draft{question, text}
+	if before != after && (text != "" || before.question == question) {
+		h.setDraft(conversationID, after)
+		h.outbox.addDraft(conversationID, before, after)
 	}
 }
 
-func (h *Hub) setDraft(conversationID, text string) {
-	if text == "" {
+func (h *Hub) setDraft(conversationID string, d draft) {
+	if d.text == "" {
 		delete(h.drafts, conversationID)
 	} else {
-		h.drafts[conversationID] = text
+		h.drafts[conversationID] = d
 	}
 	h.wake(Draft(conversationID))
 }
 
 // DraftOf returns the answer being written in the conversation, if any.
 func (h *Hub) DraftOf(conversationID string) string {
+	_, text := h.DraftWithQuestion(conversationID)
+	return text
+}
+
+// DraftWithQuestion is DraftOf, with the question that SetDraft was given.
+func (h *Hub) DraftWithQuestion(conversationID string) (question, text string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.drafts[conversationID]
+	d := h.drafts[conversationID]
+	return d.question, d.text
 }

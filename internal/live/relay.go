@@ -27,6 +27,7 @@ type packet struct {
 	From         string  `json:"from"`
 	Topics       []Topic `json:"topics,omitempty"`
 	Conversation string  `json:"conversation,omitempty"` // whose draft continues with Text at Offset
+	Question     string  `json:"question,omitempty"`
 	Offset       int     `json:"offset,omitempty"`
 	Text         string  `json:"text,omitempty"`
 }
@@ -46,14 +47,14 @@ func (o *outbox) addTopic(t Topic) {
 	}
 }
 
-func (o *outbox) addDraft(conversationID, before, after string) {
+func (o *outbox) addDraft(conversationID string, before, after draft) {
 	if o == nil {
 		return
 	}
-	if !strings.HasPrefix(after, before) {
+	if after.question != before.question || !strings.HasPrefix(after.text, before.text) {
 		o.drafts[conversationID] = 0
 	} else if _, waiting := o.drafts[conversationID]; !waiting {
-		o.drafts[conversationID] = len(before)
+		o.drafts[conversationID] = len(before.text)
 	}
 	signal(o.ready)
 }
@@ -100,11 +101,11 @@ func (r *Relay) take() []packet {
 		packets = append(packets, packet{From: r.out.id, Topics: topics})
 	}
 	for id, offset := range r.out.drafts {
-		text := r.hub.drafts[id]
+		question, text := r.hub.drafts[id].question, r.hub.drafts[id].text
 		offset = min(offset, len(text))
 		for more := true; more; more = offset < len(text) {
 			piece := approval.Prefix(text[offset:], textInPacket)
-			packets = append(packets, packet{From: r.out.id, Conversation: id, Offset: offset, Text: piece})
+			packets = append(packets, packet{From: r.out.id, Conversation: id, Question: question, Offset: offset, Text: piece})
 			offset += max(len(piece), 1)
 		}
 	}
@@ -128,8 +129,10 @@ func (r *Relay) Receive(payload string) error {
 		r.hub.wake(t)
 	}
 	// After a gap the draft stands still until the finished message replaces it.
-	if known := r.hub.drafts[p.Conversation]; p.Conversation != "" && p.Offset <= len(known) {
-		r.hub.setDraft(p.Conversation, known[:p.Offset]+p.Text)
+	known := r.hub.drafts[p.Conversation]
+	follows := p.Offset == 0 || p.Question == known.question && p.Offset <= len(known.text)
+	if p.Conversation != "" && follows {
+		r.hub.setDraft(p.Conversation, draft{p.Question, known.text[:p.Offset] + p.Text})
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func TestRelayCarriesTopicsAndDraftsInSmallPackets(t *testing.T) {
 	}
 	long := strings.Repeat("<é\x01", 3000)
 	for _, draft := range []string{"Hello", "Hello " + long, "Second try", ""} {
-		here.SetDraft("c", draft)
+		here.SetDraft("c", "q", draft)
 		carry()
 		assert.Equal(t, draft, there.DraftOf("c"))
 	}
@@ -44,9 +44,9 @@ func TestRelayCarriesTopicsAndDraftsInSmallPackets(t *testing.T) {
 	assert.Empty(t, other.C)
 	assert.Empty(t, news(t, to), "what was received is not sent on")
 
-	here.SetDraft("c", "Lost")
+	here.SetDraft("c", "q", "Lost")
 	news(t, from)
-	here.SetDraft("c", "Lost and found")
+	here.SetDraft("c", "q", "Lost and found")
 	carry()
 	assert.Empty(t, there.DraftOf("c"), "a draft is never shown with a gap")
 }

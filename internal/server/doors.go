@@ -19,7 +19,8 @@ func (s *Server) Doors(opts Options) (*app.Site, error) {
 		Policy: s.Policy, Inbox: s.Inbox, Accounts: s.Accounts, Hub: s.DB.Hub, Streams: streams, Log: s.log,
 		Ready: s.health.Ready, Behind: s.Engine.Replica.Behind,
 		API: api.New(api.Deps{
-			Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Accounts: s.Accounts, Audit: s.Audit, Log: s.log,
+			Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Accounts: s.Accounts, Audit: s.Audit,
+			Hub: s.DB.Hub, Streams: streams, Log: s.log,
 		}),
 		Gateway: &gateway.Gateway{Policy: s.Policy, Inbox: s.Inbox, Engine: s.Engine, Accounts: s.Accounts, Log: s.log, Version: opts.Version},
 	})

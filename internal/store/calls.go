@@ -89,9 +89,10 @@ func (q Queries) ConversationCalls(ctx context.Context, conversationID string) (
 func (tx *Tx) InsertCall(ctx context.Context, c approval.Call) error {
 	tx.publishCall(c)
 	fingerprint := c.Fingerprint(c.Arguments)
-	var args params
-	values := args.row(append(callFields(&c), countable(c.Amount), fingerprint, fingerprint, dueAt(c), c.StandingID())...)
-	err := tx.exec(ctx, `INSERT INTO calls (`+callColumns+`, countable, fingerprint, first_fingerprint, due_at, standing) VALUES `+values, args...)
+	args := append(params(callFields(&c)), countable(c.Amount), fingerprint, fingerprint, dueAt(c), c.StandingID())
+	values := placeholders(1, len(args)) + `, ` + nextChangeOf(c, &args)
+	err := tx.exec(ctx, `
+		INSERT INTO calls (`+callColumns+`, countable, fingerprint, first_fingerprint, due_at, standing, changed) VALUES (`+values+`)`, args...)
 	if err != nil {
 		return err
 	}
@@ -121,7 +122,7 @@ func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 	if !c.ExpiresAt.Equal(was.ExpiresAt) {
 		columns, values = columns+`, expires_at, due_at`, append(values, micros{&c.ExpiresAt}, dueAt(c))
 	}
-	state := args.row(values...)
+	state := args.row(values...) + `, changed = ` + nextChangeOf(c, &args)
 	err := tx.execIf(ctx, `
 		UPDATE calls SET (`+columns+`) = `+state+`
 		WHERE id = $1 AND decision = $2 AND outcome = $3 AND revision = $4 AND attempts = $5`, args...)

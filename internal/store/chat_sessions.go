@@ -26,6 +26,12 @@ func (q Queries) ChatSession(ctx context.Context, sha256 string, now time.Time) 
 		WHERE s.sha256 = $1 AND s.expires_at > $2 AND NOT u.disabled`, sha256, at(now))
 }
 
+// AnyChatSession returns ErrNotFound unless one is stored for the requester.
+func (q Queries) AnyChatSession(ctx context.Context, requester string) error {
+	var agent string
+	return q.get(ctx, &agent, `SELECT agent FROM chat_sessions WHERE requester = $1 LIMIT 1`, requester)
+}
+
 // InsertChatSession returns ErrNotFound if the token has just been revoked.
 func (tx *Tx) InsertChatSession(ctx context.Context, sha256, tokenID string, g approval.Guest) error {
 	return tx.execOne(ctx, `

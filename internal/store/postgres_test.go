@@ -70,8 +70,8 @@ func TestLiveUpdatesOutliveASilentConnection(t *testing.T) {
 func crosses(t *testing.T, here, there *store.DB, text string) {
 	t.Helper()
 	apptest.Eventually(t, "a draft reaches the other server", func() bool {
-		here.Hub.SetDraft("c", "")
-		here.Hub.SetDraft("c", text)
+		here.Hub.SetDraft("c", "q", "")
+		here.Hub.SetDraft("c", "q", text)
 		return there.Hub.DraftOf("c") == text
 	})
 }

@@ -50,8 +50,8 @@ func (tx *Tx) InsertRun(ctx context.Context, r approval.Run) error {
 	tx.Publish(live.Conversation(r.ConversationID))
 	fields := runFields(&r)
 	return tx.exec(ctx, `
-		INSERT INTO runs (seq, `+runColumns+`)
-		VALUES ((SELECT coalesce(max(seq), 0) + 1 FROM runs WHERE conversation_id = $2), `+placeholders(1, len(fields))+`)`,
+		INSERT INTO runs (changed, seq, `+runColumns+`)
+		VALUES (`+lastChange("runs", "$2")+` + 1, (SELECT coalesce(max(seq), 0) + 1 FROM runs WHERE conversation_id = $2), `+placeholders(1, len(fields))+`)`,
 		fields...)
 }
 
@@ -61,9 +61,9 @@ func (tx *Tx) UpdateRun(ctx context.Context, r approval.Run, was approval.RunSta
 	if r.Status != was {
 		tx.Publish(live.Run(r.ID))
 	}
-	args := params{r.ID, was}
+	args := params{r.ID, was, r.ConversationID}
 	state := args.row(runStateFields(&r)...)
-	return tx.execIf(ctx, `UPDATE runs SET (`+runState+`) = `+state+` WHERE id = $1 AND status = $2`, args...)
+	return tx.execIf(ctx, `UPDATE runs SET (`+runState+`) = `+state+`, changed = `+lastChange("runs", "$3")+` + 1 WHERE id = $1 AND status = $2`, args...)
 }
 
 // Partial indexes are chosen by the text of their condition, so queries repeat it.

@@ -68,14 +68,18 @@ type placeKey struct{}
 // Enter gives a request a place. leave gives back all that it then holds.
 func (q *Queue) Enter(ctx context.Context) (_ context.Context, leave func()) {
 	p := &place{queue: q}
-	return context.WithValue(ctx, placeKey{}, p), func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
+	ctx = context.WithValue(ctx, placeKey{}, p)
+	return ctx, func() { Leave(ctx) }
+}
+
+// Leave gives up the request's place for good. An event stream does so early, since it has a seat instead.
+func Leave(ctx context.Context) {
+	withPlace(ctx, func(p *place) {
 		p.user = ""
 		p.turn.end()
 		p.body.end()
 		p.bulk.end()
-	}
+	})
 }
 
 func withPlace(ctx context.Context, change func(*place)) {

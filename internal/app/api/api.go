@@ -18,6 +18,7 @@ import (
 	"countersign/internal/engine"
 	"countersign/internal/httpdoor"
 	"countersign/internal/inbox"
+	"countersign/internal/live"
 	"countersign/internal/policy"
 	"countersign/internal/turn"
 )
@@ -36,6 +37,8 @@ type Deps struct {
 	Engine        *engine.Engine
 	Accounts      *account.Service
 	Audit         *audit.Log
+	Hub           *live.Hub
+	Streams       *httpdoor.Streams
 	Log           *slog.Logger
 }
 
@@ -52,14 +55,17 @@ type route struct {
 func (a api) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	return []route{
-		{post, "/chat-sessions", startsSession, nil, using(a.startChatSession)},
+		{post, "/chat-sessions", startsSession, nil, a.startChatSession},
 		{post, "/runs", guestsToo, nil, using(a.startRun)},
 		{get, "/runs/{id}", guestsToo, nil, a.getRun},
 		{post, "/runs/{id}/resume", guestsToo, nil, a.resumeRun},
 		{post, "/runs/{id}/dismiss", guestsToo, nil, using(a.dismissRun)},
 		{post, "/runs/{id}/retry", guestsToo, nil, using(a.retryRun)},
 		{post, "/runs/{id}/cancel", guestsToo, nil, using(a.cancelRun)},
+		{get, "/conversations", guestsToo, []string{"agent", "requester", "limit", "after"}, a.listConversations},
 		{get, "/conversations/{id}", guestsToo, nil, a.getConversation},
+		{get, "/conversations/{id}/events", guestsToo, nil, a.followConversation},
+		{post, "/conversations/{id}/seen", guestsToo, nil, using(a.markSeen)},
 		{get, "/calls", guestsToo, []string{"decision", "outcome", "agent", "tool", "requester", "team", "limit", "after"}, a.listCalls},
 		{post, "/calls", usersOnly, nil, using(a.proposeCall)},
 		{get, "/calls/{id}", guestsToo, nil, a.getCall},
@@ -112,7 +118,7 @@ func New(deps Deps) http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		httpdoor.Refuse(w, approval.Errorf(approval.NotFound, "There is no such route. %s/openapi.yaml lists them.", Prefix))
 	})
-	return mux
+	return a.forBrowsers(mux)
 }
 
 func (a api) serve(rt route, r *request) (err error) {

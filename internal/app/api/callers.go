@@ -21,6 +21,9 @@ func (a api) authenticate(r *request, takes callers) (approval.Actor, error) {
 	switch {
 	case account.IsChatToken(r.token):
 		guest, err := a.Accounts.Guest(r.Context(), r.token)
+		if err == nil {
+			err = a.checkOrigin(r, guest.Guest.Agent)
+		}
 		if err == nil && takes != guestsToo {
 			return approval.Actor{}, approval.Errorf(approval.Forbidden, "A chat session's token cannot do this.")
 		}

@@ -100,6 +100,23 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Run"}
         default: {$ref: "#/components/responses/Problem"}
+  /conversations:
+    get:
+      operationId: listConversations
+      summary: List your own conversations, newest first
+      description: Those of which you are the requester or the application, whatever your roles. They are ordered by `created_at`.
+      parameters:
+        - {$ref: "#/components/parameters/agent"}
+        - {name: requester, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/after"}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ConversationPage"}
+        default: {$ref: "#/components/responses/Problem"}
   /conversations/{id}:
     get:
       operationId: getConversation
@@ -112,6 +129,34 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Conversation"}
+        default: {$ref: "#/components/responses/Problem"}
+  /conversations/{id}/events:
+    get:
+      operationId: followConversation
+      summary: Follow a conversation as server-sent events
+      description: >-
+        Shows as much as reading the conversation would. It begins with the open and latest runs, their steps and calls, and the
+        answer being written. A run that has stopped comes after its text and calls. The stream ends with the caller's access.
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200":
+          description: Events `text`, `call` and `run`, whose data are a TextEvent, a Call and a Run as JSON, and a comment every 5 s.
+          content:
+            text/event-stream: {}
+        default: {$ref: "#/components/responses/Problem"}
+  /conversations/{id}/seen:
+    post:
+      operationId: markConversationSeen
+      summary: Say that the requester has been shown your own conversation
+      description: Clears `unseen`, until a run next stops or a call has news.
+      security: [{token: [use]}]
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200":
+          description: The conversation, as it is listed.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ListedConversation"}
         default: {$ref: "#/components/responses/Problem"}
   /calls:
     get:
@@ -767,6 +812,36 @@ components:
         runs:
           type: array
           items: {$ref: "#/components/schemas/Run"}
+    ListedConversation:
+      type: object
+      required: [id, agent, requester, via, title, created_at, updated_at, unseen]
+      properties:
+        id: {type: string}
+        agent: {type: string}
+        requester: {type: string}
+        via: {type: [string, "null"], description: The application that acts for the requester.}
+        title: {type: string, description: The start of the first message.}
+        created_at: {type: string, format: date-time}
+        updated_at: {type: string, format: date-time, description: Of the latest user message or news.}
+        unseen: {type: boolean, description: It has news that the requester has not been shown.}
+    ConversationPage:
+      type: object
+      required: [conversations, next]
+      properties:
+        conversations:
+          type: array
+          items: {$ref: "#/components/schemas/ListedConversation"}
+        next: {type: [string, "null"], description: For `after`. Null on the last page.}
+    TextEvent:
+      type: object
+      required: [run_id]
+      oneOf: [{required: [delta]}, {required: [text]}]
+      properties:
+        run_id: {type: string}
+        delta: {type: string, description: To be added to the answer being written.}
+        text: {type: string, description: Replaces the answer being written. Empty if that came to nothing.}
+        done: {type: boolean, description: Present if `text` is a stored step. The next text begins another.}
+        step: {type: integer, description: "With `done`: its number in the conversation, by which to know it after connecting again."}
     Problem:
       type: object
       required: [type, title, status, code, detail]

@@ -24,6 +24,8 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/audit"
+	"countersign/internal/httpdoor"
+	"countersign/internal/sse"
 )
 
 // document is what the tests read of openapi.yaml.
@@ -142,7 +144,11 @@ func (d described) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
+	read := io.ReadAll
+	if resp.Header.Get("Content-Type") == httpdoor.EventStream {
+		read = throughFirstRun
+	}
+	body, err := read(resp.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -157,6 +163,16 @@ func (d described) RoundTrip(r *http.Request) (*http.Response, error) {
 	copied := *resp
 	copied.Body = io.NopCloser(bytes.NewReader(body))
 	return &copied, nil
+}
+
+// throughFirstRun lets an event stream, which has no end, be asked for like any other route.
+func throughFirstRun(stream io.Reader) (body []byte, _ error) {
+	for e, err := range sse.Read(stream, 1<<26) {
+		if body = append(body, e.Data...); err != nil || e.Type == "run" {
+			return body, err
+		}
+	}
+	return body, io.ErrUnexpectedEOF
 }
 
 func TestDescriptionHasExactlyTheRoutes(t *testing.T) {

@@ -63,8 +63,3 @@ func (a api) cancelRun(r *request) error {
 	}
 	return r.reply(a.Conversations.Cancel(r.Context(), r.actor, r.id()))
 }
-
-func (a api) getConversation(r *request) error {
-	c, err := a.Inbox.StreamConversation(r.Context(), r.actor, r.id())
-	return r.reply(streamedConversation(c), err)
-}

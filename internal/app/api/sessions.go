@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -10,21 +11,31 @@ import (
 )
 
 func (a api) startChatSession(r *request) error {
-	var n account.NewChatSession
-	err := r.read(a.agent(&n.Agent), text("on_behalf_of", &n.OnBehalfOf), stringMap("profile", &n.Profile), expiresIn(&n.Lifetime))
-	switch {
-	case err != nil:
-		return err
-	case n.Agent == "":
-		return missing("agent")
-	case strings.TrimSpace(n.OnBehalfOf) == "":
-		return missing("on_behalf_of")
+	n, err := a.readChatSession(r)
+	if err != nil {
+		_, overLimit := a.Accounts.Token(r.Context(), r.token) // it is for nobody, so it counts for its sender
+		return cmp.Or(overLimit, err)
 	}
 	token, err := a.Accounts.StartChatSession(r.Context(), r.token, n)
 	if err != nil {
 		return err
 	}
 	return r.write(http.StatusCreated, token)
+}
+
+func (a api) readChatSession(r *request) (n account.NewChatSession, err error) {
+	if err := r.actor.Require(approval.ScopeUse); err != nil {
+		return n, err
+	}
+	err = r.read(a.agent(&n.Agent), text("on_behalf_of", &n.OnBehalfOf), stringMap("profile", &n.Profile), expiresIn(&n.Lifetime))
+	switch {
+	case err != nil:
+	case n.Agent == "":
+		err = missing("agent")
+	case strings.TrimSpace(n.OnBehalfOf) == "":
+		err = missing("on_behalf_of")
+	}
+	return n, err
 }
 
 func expiresIn(into *time.Duration) field {
