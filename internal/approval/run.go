@@ -33,6 +33,8 @@ type Run struct {
 	ID             string    `json:"id"`
 	ConversationID string    `json:"conversation_id"`
 	Agent          string    `json:"agent"`
+	Requester      string    `json:"requester"`
+	Via            string    `json:"via"` // the application that acts for the requester
 	Status         RunStatus `json:"status"`
 	Text           string    `json:"text"`
 	Calls          []Call    `json:"calls"` // those that it proposed or carried out
@@ -44,8 +46,6 @@ type Run struct {
 	Usage          Usage     `json:"usage"`
 	ChoiceIgnored  bool      `json:"tool_choice_ignored"` // the model did not obey a forced choice
 
-	Requester  string     `json:"-"`
-	Via        string     `json:"-"`
 	Profile    Profile    `json:"-"`
 	CreatedAt  time.Time  `json:"-"`
 	ToolChoice ToolChoice `json:"-"`
@@ -122,11 +122,12 @@ func (r Run) WriteWithCalls(w io.Writer, pending, calls iter.Seq2[Call, error]) 
 	head := struct {
 		plain
 		Calls       []Call     `json:"calls,omitempty"`
+		Via         *string    `json:"via"`
 		ExpiresAt   *time.Time `json:"expires_at"`
 		ResumedFrom *string    `json:"resumed_from"`
 		ContinuedBy *string    `json:"continued_by"`
 		Error       *string    `json:"error"`
-	}{plain(r), nil, OrNull(r.ExpiresAt), OrNull(r.ResumedFrom), OrNull(r.ContinuedBy), OrNull(r.Error)}
+	}{plain(r), nil, OrNull(r.Via), OrNull(r.ExpiresAt), OrNull(r.ResumedFrom), OrNull(r.ContinuedBy), OrNull(r.Error)}
 	return WriteObject(w, Members(head), List("pending_approvals", pending, WriteCall), List("calls", calls, WriteCall))
 }
 

@@ -587,12 +587,14 @@ components:
 
     Run:
       type: object
-      required: [id, conversation_id, agent, status, text, calls, pending_approvals, expires_at, resumed_from, continued_by,
+      required: [id, conversation_id, agent, requester, via, status, text, calls, pending_approvals, expires_at, resumed_from, continued_by,
         error, model, usage, tool_choice_ignored]
       properties:
         id: {type: string}
         conversation_id: {type: string}
         agent: {type: string}
+        requester: {type: string}
+        via: {type: [string, "null"], description: The application that acts for the requester.}
         status: {type: string, enum: [queued, running, paused, completed, failed, resumed, expired, dismissed]}
         text: {type: string, description: The model's last words in this run.}
         calls: {$ref: "#/components/schemas/Calls", description: "Those that this run proposed or carried out, in call order."}
