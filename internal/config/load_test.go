@@ -52,7 +52,7 @@ agents:
 	assert.Equal(t, config.Limits{RequestsPerMinute: 600, PendingPerRequester: 100, RunsPerRequester: 16}, cfg.Limits)
 	assert.Equal(t, 45*time.Second, cfg.Gateway.Hold)
 	assert.Nil(t, cfg.OIDC)
-	assert.False(t, cfg.Notify.Enabled())
+	assert.Zero(t, cfg.Notify)
 	assert.Equal(t, day, parse(t, "# nothing yet\n").Approvals)
 }
 

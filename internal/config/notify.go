@@ -2,13 +2,11 @@ package config
 
 import (
 	"bytes"
-	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"net/url"
 	"os"
 	"slices"
-	"strings"
 )
 
 // Notify lists the channels that hear of held calls.
@@ -18,8 +16,8 @@ type Notify struct {
 	Webhooks []Webhook
 }
 
-// Enabled reports whether any channel is set.
-func (n Notify) Enabled() bool { return n.Email != nil || n.Slack != nil || len(n.Webhooks) > 0 }
+// ReachesPeople reports whether email or Slack is set.
+func (n Notify) ReachesPeople() bool { return n.Email != nil || n.Slack != nil }
 
 // SlackApp returns the app that reviewers decide with, or nil.
 func (n Notify) SlackApp() *SlackApp {
@@ -40,12 +38,6 @@ type Email struct {
 // NeedsTLS reports whether signing in to a mail server would take a password off this machine.
 func NeedsTLS(server *url.URL) bool {
 	return server.User != nil && !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, server.Hostname())
-}
-
-// Webhook is a receiver of Standard Webhooks.
-type Webhook struct {
-	URL    string
-	Secret string
 }
 
 func readNotify(v value) Notify {
@@ -99,27 +91,9 @@ func (v value) certificate() []byte {
 	return nil
 }
 
-func readWebhook(v value) Webhook {
-	o := v.object()
-	defer o.close()
-	return Webhook{
-		URL:    o.get("url").required("where to send events").url(),
-		Secret: o.get("secret").required("the signing key, as whsec_...").webhookSecret(),
-	}
-}
-
-// leastWebhookKey is the bytes that Standard Webhooks asks for. A shorter key is only warned of, since it may be in use.
-const leastWebhookKey = 24
-
 // NotifyWarnings returns what is valid under notify, but unwise or without effect.
-func (c *Config) NotifyWarnings() (warnings Problems) {
-	for i, hook := range c.Notify.Webhooks {
-		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(hook.Secret, "whsec_"))
-		if err == nil && len(key) < leastWebhookKey {
-			warnings = append(warnings, c.Problem(join(index("notify.webhooks", i), "secret"),
-				"is shorter than %d bytes, and could be guessed; make one with: echo whsec_$(openssl rand -base64 32)", leastWebhookKey))
-		}
-	}
+func (c *Config) NotifyWarnings() Problems {
+	warnings := c.webhookWarnings()
 	if slack := c.Notify.Slack; slack != nil && len(slack.TeamURLs) > 0 && !c.HasTeams() {
 		warnings = append(warnings, c.Problem("notify.slack.webhook_urls", "gets no posts, since no tool or agent has a team"))
 	}

@@ -4,20 +4,22 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/approval"
+	"countersign/internal/config"
 	"countersign/internal/jobs"
 )
 
-// News is a change of a call that people or systems are told of. The values
-// are the webhooks' event types.
+// News is a change of a call that people or systems are told of. All values
+// but NewsChanged are the webhooks' event types.
 type News string
 
 // The kinds of news.
 const (
-	NewsPending   News = "call.pending" // also again, when it needs different people or a new revision needs approval
-	NewsDecided   News = "call.decided"
-	NewsFinished  News = "call.finished"
-	NewsEscalated News = "call.escalated"
-	NewsCommented News = "call.commented"
+	NewsPending        = News(config.CallPending) // also again, when it needs different people or a new revision needs approval
+	NewsDecided        = News(config.CallDecided)
+	NewsFinished       = News(config.CallFinished)
+	NewsBlocked        = News(config.CallBlocked)
+	NewsEscalated      = News(config.CallEscalated)
+	NewsCommented      = News(config.CallCommented)
 	NewsChanged   News = "call.changed" // in any other way; only messages in Slack follow that
 )
 
@@ -56,12 +58,31 @@ func (StrandedJob) Kind() string { return "stranded" }
 // InsertOpts implements river.JobArgsWithInsertOpts.
 func (StrandedJob) InsertOpts() river.InsertOpts { return jobs.UntilDone(jobs.QueueNotify) }
 
-// newsOf returns the news in a change, if some channel may carry it. A replica
-// that is behind does not know which channels there are.
+// WebhookMayWant reports whether a type of event must be announced. A replica
+// that is behind does not know which receivers there are.
+func (tx *Tx) WebhookMayWant(event config.WebhookEvent) bool {
+	return tx.Policy.Config.Notify.Wants(event) || tx.replica.Behind()
+}
+
+// newsOf returns the news in a change, if some channel may carry it.
 func (tx *Tx) newsOf(was, c approval.Call) News {
-	channels, behind := tx.Policy.Config.Notify, tx.replica.Behind()
+	channels := tx.Policy.Config.Notify
+	switch news := newsForPeople(was, c); {
+	case news != "" && (channels.ReachesPeople() || tx.WebhookMayWant(config.WebhookEvent(news))):
+		return news
+	case c.Decision == approval.Blocked && was.Decision != approval.Blocked && tx.WebhookMayWant(config.CallBlocked):
+		return NewsBlocked
+	case news == "" && c.Decision.Permits() && c.Outcome.Final() && c.Outcome != was.Outcome && tx.WebhookMayWant(config.CallFinished):
+		return NewsFinished
+	case (channels.SlackApp() != nil || tx.replica.Behind()) && c.Held() && c.Verdict == approval.VerdictReview:
+		return NewsChanged
+	}
+	return ""
+}
+
+// newsForPeople returns the news that email and Slack carry as well as webhooks.
+func newsForPeople(was, c approval.Call) News {
 	switch {
-	case !channels.Enabled() && !behind:
 	case len(c.Comments) > len(was.Comments):
 		return NewsCommented
 	case c.EscalatedAt.After(was.EscalatedAt):
@@ -70,10 +91,6 @@ func (tx *Tx) newsOf(was, c approval.Call) News {
 		return NewsPending
 	case was.Decision == approval.Pending && c.Decision != approval.Pending:
 		return NewsDecided
-	case (len(channels.Webhooks) > 0 || behind) && c.Decision.Permits() && c.Outcome.Final() && c.Outcome != was.Outcome:
-		return NewsFinished
-	case (channels.SlackApp() != nil || behind) && c.Held() && c.Verdict == approval.VerdictReview:
-		return NewsChanged
 	}
 	return ""
 }

@@ -14,6 +14,7 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/approval"
+	"countersign/internal/audit"
 	"countersign/internal/config"
 	"countersign/internal/engine"
 	"countersign/internal/jobs"
@@ -27,6 +28,8 @@ type Deps struct {
 	Policy   *policy.Current
 	DB       *store.DB
 	Accounts *account.Service
+	Audit    *audit.Log
+	Replica  *engine.Replica
 	Log      *slog.Logger
 }
 
@@ -39,9 +42,9 @@ type notifier struct {
 
 // channels is where news goes.
 type channels struct {
-	mailer    *mailer              // nil without email
-	slack     *slack.Client        // nil without the app
-	receivers map[string]*receiver // of webhooks, by id
+	mailer    *mailer       // nil without email
+	slack     *slack.Client // nil without the app
+	receivers receivers
 }
 
 func newChannels(cfg config.Notify) (c channels, err error) {
@@ -92,6 +95,7 @@ func AddWorkers(workers *river.Workers, d Deps) {
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).queueForChannel))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).postToChannel))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendWebhook))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendCheckpoint))
 }
 
 func withNotifier[T any](d Deps, work func(*notifier, context.Context, T) error) func(context.Context, T) error {
@@ -133,10 +137,8 @@ func (n *notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
 		return err
 	}
 	return n.DB.Tx(ctx, func(tx *store.Tx) error {
-		for id := range n.receivers {
-			if goesToWebhooks(job.News) {
-				tx.Enqueue(webhookJob{Receiver: id, News: job.News, Event: job.Event}, time.Time{})
-			}
+		for _, id := range n.receivers.wanting(config.WebhookEvent(job.News)) {
+			tx.Enqueue(webhookJob{Receiver: id, News: job.News, Event: job.Event}, time.Time{})
 		}
 		if toSlack {
 			tx.Enqueue(slackJob{Event: job.Event}, time.Time{})

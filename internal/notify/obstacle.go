@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"countersign/internal/account"
+	"countersign/internal/config"
 	"countersign/internal/slack"
 	"countersign/internal/store"
 )
@@ -26,6 +27,8 @@ func (d Deps) Obstacle(ctx context.Context, job store.FailedJob) (string, error)
 	switch job.Kind {
 	case webhookJob{}.Kind():
 		why, err = withArgs(ctx, job, n.webhookObstacle)
+	case checkpointWebhookJob{}.Kind():
+		why, err = withArgs(ctx, job, n.checkpointObstacle)
 	case slackJob{}.Kind():
 		why, err = withArgs(ctx, job, n.slackObstacle)
 	case channelPostJob{}.Kind():
@@ -53,9 +56,19 @@ func withArgs[T any](ctx context.Context, job store.FailedJob, obstacle func(con
 	return obstacle(ctx, args)
 }
 
+func (n *notifier) receiverObstacle(id string, event config.WebhookEvent) string {
+	switch to := n.receivers[id]; {
+	case to == nil:
+		return "Its webhook’s URL is no longer configured, and an event goes only to the URL that it was meant for."
+	case !to.wants(event):
+		return fmt.Sprintf("Its webhook no longer lists %s among its events.", event)
+	}
+	return ""
+}
+
 func (n *notifier) webhookObstacle(ctx context.Context, job webhookJob) (string, error) {
-	if n.receivers[job.Receiver] == nil {
-		return "Its webhook’s URL is no longer configured, and an event goes only to the URL that it was meant for.", nil
+	if why := n.receiverObstacle(job.Receiver, config.WebhookEvent(job.News)); why != "" {
+		return why, nil
 	}
 	_, err := n.event(ctx, job.Event)
 	return "", err

@@ -75,6 +75,11 @@ func fingerprint(cfg *config.Config, version string) string {
 	}
 	for _, hook := range cfg.Notify.Webhooks {
 		parts = append(parts, hook.URL)
+		if !hook.HasDefaultEvents() { // so that servers from before the key agree with those after
+			for _, event := range hook.Events {
+				parts = append(parts, string(event))
+			}
+		}
 	}
 	return approval.Hash(parts...)
 }

@@ -7,10 +7,12 @@ import (
 	"countersign/internal/engine"
 )
 
+const outOfStep = "this server cannot keep in step with the other replicas"
+
 // beat tells the other replicas that this one lives, until ctx ends. While it is behind, it leaves the jobs to them.
 func (s *Server) beat(ctx context.Context) {
 	replica, paused := s.Engine.Replica, false
-	s.everyHeartbeat(ctx, func(ctx context.Context) error {
+	s.everyHeartbeat(ctx, outOfStep, func(ctx context.Context) error {
 		if err := replica.Beat(ctx); err != nil || replica.Behind() == paused {
 			return err
 		}
@@ -30,9 +32,12 @@ func (s *Server) beat(ctx context.Context) {
 }
 
 // catchUp can be slow, so it runs beside beat.
-func (s *Server) catchUp(ctx context.Context) { s.everyHeartbeat(ctx, s.Engine.Replica.CatchUp) }
+func (s *Server) catchUp(ctx context.Context) {
+	s.everyHeartbeat(ctx, outOfStep, s.Engine.Replica.CatchUp)
+}
 
-func (s *Server) everyHeartbeat(ctx context.Context, do func(context.Context) error) {
+// everyHeartbeat warns of the trouble once for each spell of failures.
+func (s *Server) everyHeartbeat(ctx context.Context, trouble string, do func(context.Context) error) {
 	for failing := false; ; {
 		select {
 		case <-ctx.Done():
@@ -41,7 +46,7 @@ func (s *Server) everyHeartbeat(ctx context.Context, do func(context.Context) er
 		}
 		err := do(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
-			s.log.Warn("this server cannot keep in step with the other replicas; trying again", "error", err)
+			s.log.Warn(trouble+"; trying again", "error", err)
 		}
 		failing = err != nil
 	}

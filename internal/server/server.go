@@ -45,7 +45,7 @@ func Start(ctx context.Context, opts Options, listener net.Listener) (*Server, e
 	url := URLOf(listener)
 	if opts.Config.BaseURL == "" {
 		opts.Config.BaseURL = url
-		if n := opts.Config.Notify; n.Email != nil || n.Slack != nil {
+		if opts.Config.Notify.ReachesPeople() {
 			opts.Log.Warn("links in notifications lead to the listening address; set base_url if people reach the server at another", "url", url)
 		}
 	}

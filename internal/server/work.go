@@ -24,6 +24,9 @@ func (s *Server) work(ctx context.Context, opts Options) error {
 	}
 	s.onStop(stop)
 	s.onStop(s.health.watch())
+	s.inBackground(ctx, func(ctx context.Context) {
+		s.everyHeartbeat(ctx, "the log's checkpoint cannot be queued for its webhooks", s.notifyDeps().QueueCheckpoints)
+	})
 	return nil
 }
 
@@ -39,5 +42,5 @@ func (s *Server) workers(opts Options) *river.Workers {
 }
 
 func (s *Server) notifyDeps() notify.Deps {
-	return notify.Deps{Policy: s.Policy, DB: s.DB, Accounts: s.Accounts, Log: s.log}
+	return notify.Deps{Policy: s.Policy, DB: s.DB, Accounts: s.Accounts, Audit: s.Audit, Replica: s.Engine.Replica, Log: s.log}
 }
