@@ -92,6 +92,11 @@ func (l *locked) setStatus(ctx context.Context, run *approval.Run, status approv
 	if err := l.tx.UpdateRun(ctx, *run, was); err != nil {
 		return err
 	}
+	if status == approval.RunCompleted || status == approval.RunFailed {
+		if err := l.announceFinish(ctx, *run); err != nil {
+			return err
+		}
+	}
 	switch {
 	case was != approval.RunRunning && status == approval.RunRunning:
 		l.tx.Enqueue(RunJob{run.ID}, time.Time{})

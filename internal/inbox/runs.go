@@ -58,7 +58,7 @@ func (b *Inbox) maySee(ctx context.Context, p *policy.Snapshot, a approval.Actor
 func (b *Inbox) streamed(ctx context.Context, p *policy.Snapshot, a approval.Actor, run approval.Run, stubs []store.Stub) StreamedRun {
 	var own []store.Stub
 	for _, s := range stubs {
-		if s.RunID == run.ID || s.RunID == run.ResumedFrom && s.Held {
+		if s.IsCallOf(run) {
 			own = append(own, s)
 		}
 	}

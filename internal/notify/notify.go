@@ -84,6 +84,7 @@ func Queues(cfg config.Notify) (queues []string, err error) {
 // AddWorkers adds the workers of every kind of channel, since a reload may add any.
 func AddWorkers(workers *river.Workers, d Deps) {
 	jobs.Add(workers, withNotifier(d, (*notifier).announce))
+	jobs.Add(workers, withNotifier(d, (*notifier).announceRun))
 	jobs.Add(workers, withNotifier(d, (*notifier).remind))
 	jobs.Add(workers, withNotifier(d, (*notifier).announceLoan))
 	jobs.Add(workers, withNotifier(d, (*notifier).handOver))
@@ -95,6 +96,7 @@ func AddWorkers(workers *river.Workers, d Deps) {
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).queueForChannel))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).postToChannel))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendWebhook))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendRun))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendCheckpoint))
 }
 

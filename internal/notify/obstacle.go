@@ -27,6 +27,8 @@ func (d Deps) Obstacle(ctx context.Context, job store.FailedJob) (string, error)
 	switch job.Kind {
 	case webhookJob{}.Kind():
 		why, err = withArgs(ctx, job, n.webhookObstacle)
+	case runWebhookJob{}.Kind():
+		why, err = withArgs(ctx, job, n.runObstacle)
 	case checkpointWebhookJob{}.Kind():
 		why, err = withArgs(ctx, job, n.checkpointObstacle)
 	case slackJob{}.Kind():

@@ -101,6 +101,8 @@ type webhookBody struct {
 	Type      config.WebhookEvent `json:"type"`
 	Timestamp time.Time           `json:"timestamp"`
 	Data      any                 `json:"data"`
+
+	CallsOmitted int `json:"calls_omitted,omitempty"` // of a run that is too large
 }
 
 func (n *notifier) sendWebhook(ctx context.Context, job *river.Job[webhookJob]) error {

@@ -18,6 +18,11 @@ type Stub struct {
 	Held, Pending bool   // of a call
 }
 
+// IsCallOf reports whether the run proposed the call or, as a continuation, took it over.
+func (s Stub) IsCallOf(run approval.Run) bool {
+	return s.RunID == run.ID || s.RunID == run.ResumedFrom && s.Held
+}
+
 func stubFields(s *Stub) []any { return []any{&s.ID, &s.Key, &s.Size, &s.RunID, &s.Held, &s.Pending} }
 
 func callStubsBy(key string) string {
