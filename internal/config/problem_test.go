@@ -26,6 +26,9 @@ func TestEachMistakeGetsOneMessageThatSaysWhatToChange(t *testing.T) {
 	http := func(settings string) string { return "tools: {t: {http: {" + settings + "}}}" }
 	rule := func(settings string) string { return "rules: [{name: r, tools: [t], " + settings + "}]" }
 	blockRule := func(line string) string { return "rules:\n- name: r\n  tools: [t]\n  then: allow\n  " + line }
+	events := func(list string) string {
+		return `notify: {webhooks: [{url: "http://a.test", secret: whsec_c2VjcmV0, events: ` + list + "}]}"
+	}
 	grant := func(settings string) string { return "roles: {m: {approve: [{tools: [t], " + settings + "}]}}" }
 	agent := func(settings string) string {
 		return "providers: {p: {kind: openai, prices: {m: {input: 1, output: 2}}}}\nagents: {a: {" + settings + "}}"
@@ -144,6 +147,14 @@ func TestEachMistakeGetsOneMessageThatSaysWhatToChange(t *testing.T) {
 		{`notify: {email: {smtp: "mail.test:25", from: a@b.test}}`, "must be like smtp://"},
 		{`notify: {email: {smtp: "smtp://mail.test", from: nobody}}`, "must be an address"},
 		{`notify: {webhooks: [{url: "http://a.test", secret: abc}]}`, "must be whsec_"},
+		{events(`[call.pending, run.finshed]`), `events.1: cannot be "run.finshed"; did you mean "run.finished"?`},
+		{events(`[call.changed]`), `cannot be "call.changed"`},
+		{events(`["*"]`), "use one of call.pending, call.decided"},
+		{events(`[]`), "events: is empty; fill it in, or remove it to get call.pending"},
+		{events(`null`), "events: is empty"},
+		{events(`[call.pending, null]`), "events.1: is required"},
+		{events(`[" "]`), "events.0: is required"},
+		{events(`{call.pending: true}`), "events.0: must be"},
 		{`oidc: {issuer: "http://a.test", client_id: x, roles: {leads: [boss]}}`, "unknown role"},
 		{`oidc: {issuer: "http://a.test", client_id: x, domains: []}`, "remove it to admit any domain"},
 		{`oidc: {issuer: "http://a.test", client_id: x, domains: ["*.example.com"]}`, "name each one in full"},

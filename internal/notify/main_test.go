@@ -134,7 +134,7 @@ func (f fixture) runNow(condition string) {
 func (f fixture) announced() {
 	f.T.Helper()
 	apptest.Eventually(f.T, "the news is announced", func() bool {
-		return len(f.jobs(`kind IN ('announce', 'reminder', 'loan', 'handover', 'stranded', 'reviewers', 'escalation') AND state <> 'scheduled'`)) == 0
+		return len(f.jobs(`kind IN ('announce', 'announce_run', 'reminder', 'loan', 'handover', 'stranded', 'reviewers', 'escalation') AND state <> 'scheduled'`)) == 0
 	})
 }
 
@@ -144,7 +144,8 @@ func (f fixture) settle() {
 	f.T.Helper()
 	f.announced()
 	f.Advance(10 * time.Second)
-	const due = `kind IN ('email', 'invitation', 'password_reset', 'slack', 'slack_post', 'webhook') AND state <> 'retryable'`
+	const due = `kind IN ('email', 'invitation', 'password_reset', 'slack', 'slack_post', 'webhook', 'run_webhook', 'checkpoint_webhook')
+		AND state <> 'retryable'`
 	apptest.Eventually(f.T, "the notifications are sent", func() bool {
 		f.runNow(due)
 		return len(f.jobs(due)) == 0

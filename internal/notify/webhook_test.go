@@ -82,11 +82,16 @@ type event struct {
 	Data      approval.Call
 }
 
-func (p posted) verified(t *testing.T, secret string) (e event) {
+func (p posted) requireSigned(t *testing.T, secret string) {
 	t.Helper()
 	hook, err := standardwebhooks.NewWebhook(secret)
 	require.NoError(t, err)
 	require.NoError(t, hook.Verify(p.Body, p.Header))
+}
+
+func (p posted) verified(t *testing.T, secret string) (e event) {
+	t.Helper()
+	p.requireSigned(t, secret)
 	require.NoError(t, json.Unmarshal(p.Body, &e))
 	return e
 }
