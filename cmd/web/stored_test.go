@@ -74,6 +74,9 @@ func TestStoredDatabasesOpenWhole(t *testing.T) {
 				server := in.serve("")
 				now := in.describe(server, was.Conversation.ID)
 				assertSameJSON(t, was.Calls, now.Calls)
+				for i := range was.Conversation.Runs { // the first release did not say whose a run is
+					was.Conversation.Runs[i].Requester = apptest.Email("customer")
+				}
 				assertSameJSON(t, was.Conversation, now.Conversation)
 				carryOn(t, in, server, was)
 
