@@ -119,10 +119,9 @@ func TestRunFinishedIsSentHoweverARunEnds(t *testing.T) {
 			require.NoError(t, f.Engine.Expire(t.Context(), paused.Calls[0].ID))
 			return []string{f.Continuation(paused.ID).ID + " completed"}
 		},
-		"a dismissal, which is none": func(t *testing.T, f fixture) []string {
-			_, err := f.Conversations.Dismiss(t.Context(), f.Actor("customer"), f.Ask(apptest.Refund("5000")).ID)
-			require.NoError(t, err)
-			return nil
+		"a message that dismisses a pause": func(_ *testing.T, f fixture) []string {
+			dismissed := f.Ask(apptest.Refund("5000"))
+			return []string{f.Say("customer", dismissed.ConversationID, "Never mind.").ID + " completed"}
 		},
 		"a cancellation": func(t *testing.T, f fixture) []string {
 			f.Model.Script(slowStep(t))
