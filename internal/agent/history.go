@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
@@ -12,9 +13,10 @@ import (
 
 // author is all that a step's native form is good for.
 type author struct {
-	model string
-	kind  config.ProviderKind // a provider can keep its name and change this
-	setup string
+	model   string
+	kind    config.ProviderKind // a provider can keep its name and change this
+	setup   string
+	profile string // the digest of its block, or "" for none
 }
 
 // message returns a message for the author's next request. Only its own steps
@@ -30,12 +32,12 @@ func (a author) message(m approval.Message) llm.Message {
 	return out
 }
 
-// label returns {"<kind>": native}, with the native bytes untouched.
+// label returns {"<kind>": native} or {"<kind> <profile>": native}, with the native bytes untouched.
 func (a author) label(native json.RawMessage) json.RawMessage {
 	return slices.Concat(a.opening(), native, []byte("}"))
 }
 
-// unlabel returns nil for a step of another kind.
+// unlabel returns nil for a step of another kind, or one made under another profile.
 func (a author) unlabel(stored json.RawMessage) json.RawMessage {
 	native, ok := bytes.CutPrefix(stored, a.opening())
 	if !ok {
@@ -44,4 +46,6 @@ func (a author) unlabel(stored json.RawMessage) json.RawMessage {
 	return bytes.TrimSuffix(native, []byte("}"))
 }
 
-func (a author) opening() []byte { return []byte(`{"` + a.kind + `":`) }
+func (a author) opening() []byte {
+	return []byte(`{"` + strings.TrimSpace(string(a.kind)+" "+a.profile) + `":`)
+}

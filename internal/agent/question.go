@@ -42,8 +42,9 @@ func (q *question) askInTurn(ctx context.Context) (reply llm.Reply, err error) {
 
 // ask returns one model's response, ready to be stored.
 func (q *question) ask(ctx context.Context, fallback bool) (llm.Reply, error) {
+	profile := profileBlock(q.run.Profile)
 	req := llm.Request{
-		Model: q.model.Name, Instructions: q.setup.Instructions, Tools: q.setup.declared, Choice: q.choice(),
+		Model: q.model.Name, Instructions: q.setup.instructionsWith(profile), Tools: q.setup.declared, Choice: q.choice(),
 		Options: q.model.Options, Window: q.model.ContextTokens, Fallback: fallback,
 	}
 	settings := q.policy.Config.Providers[q.model.Provider]
@@ -51,7 +52,10 @@ func (q *question) ask(ctx context.Context, fallback bool) (llm.Reply, error) {
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	by := author{q.model.String(), settings.Kind, q.setup.sha256}
+	by := author{model: q.model.String(), kind: settings.Kind, setup: q.setup.sha256}
+	if profile != "" {
+		by.profile = approval.Hash(profile)
+	}
 	if req.Messages, err = q.history(ctx, by, llm.NewRecent(req)); err != nil {
 		return llm.Reply{}, err
 	}
