@@ -14,7 +14,7 @@ import (
 )
 
 type testCommand struct {
-	File string `arg:"" help:"A YAML list of cases: name, tool, arguments and expect, and optionally agent, requester, roles, facts, total and count."`
+	File string `arg:"" help:"A YAML list of cases: name, tool, arguments and expect, and optionally agent, requester, roles, profile, facts, total and count."`
 }
 
 func (c *testCommand) Run(in *invocation) error {
@@ -54,7 +54,7 @@ func judgeCase(p *policy.Snapshot, k config.Case) approval.Call {
 		k.Agent = agents[0]
 	}
 	return engine.Test(p,
-		engine.Trial{Agent: k.Agent, Tool: k.Tool, Requester: k.Requester, Arguments: string(k.Arguments), Facts: k.Facts},
+		engine.Trial{Agent: k.Agent, Tool: k.Tool, Requester: k.Requester, Profile: k.Profile, Arguments: string(k.Arguments), Facts: k.Facts},
 		engine.Given{Roles: k.Roles, Total: approval.Amount(k.Total), Count: k.Count})
 }
 

@@ -26,6 +26,7 @@ mcp_servers: {files: {url: "SHOP/mcp"}}
 agents: {billing: {tools: [refund]}, support: {tools: [refund, "files__*"]}}
 rules:
   - {name: overpaid, tools: [refund], when: args.amount > facts.paid, then: block}
+  - {name: trial, tools: [refund], when: 'requester.profile.?plan.orValue("") == "007"', then: block}
   - {name: support, tools: [refund], agents: [support], then: confirm}
   - {name: staff, tools: [refund], when: '"manager" in requester.roles || requester.id == "ann@example.com"', then: review, approvals: 2}
   - {name: split, tools: [refund], total: {per: args.order, within: 24h}, when: total > 2000 || count > 3, then: review}
@@ -49,6 +50,7 @@ func TestCasesPassWithNoDatabaseOrNetwork(t *testing.T) {
 - {<<: *small, name: agent, agent: support, expect: {rule: support}}
 - {<<: *small, name: roles, roles: [manager], expect: {approvals: 2}}
 - {<<: *small, name: requester, requester: " Ann@Example.com", expect: {rule: staff}}
+- {<<: *small, name: profile, profile: {plan: 007}, expect: {rule: trial}}
 - {<<: *small, name: total at the limit, total: 2000, count: 3}
 - {<<: *small, name: total over it, total: 2000.01, expect: {rule: split}}
 - {<<: *small, name: count, count: 4, expect: {rule: split}}
@@ -59,7 +61,7 @@ func TestCasesPassWithNoDatabaseOrNetwork(t *testing.T) {
 - {name: no rule, tool: files__write, expect: {verdict: review, rule: null}}
 `
 	for _, text := range []string{cases, "\ufeff" + strings.ReplaceAll(cases, "\n", "\r\n")} {
-		assert.Equal(t, printed{stdout: "13 cases passed.\n"}, f.test(text))
+		assert.Equal(t, printed{stdout: "14 cases passed.\n"}, f.test(text))
 	}
 	assert.Empty(t, shop.Ledger())
 	files, err := os.ReadDir(f.dir)
@@ -92,6 +94,8 @@ func TestAWrongFileOfCasesNeverPasses(t *testing.T) {
 		"- {name: a, tool: refund, expect: {verdict: }}":       "is empty",
 		"- {name: a, tool: refund, roles: [manger]}":           `did you mean "manager"`,
 		"- {name: a, tool: refund, arguments: 5}":              "must be a mapping",
+		"- {name: a, tool: refund, profile: {plan: [a]}}":      "must be a single value",
+		"- {name: a, tool: refund, profile: gold}":             "must be a mapping",
 		`- {name: a, tool: refund, total: "2,000"}`:            "thousands separator",
 	} {
 		got := f.test(cases)
@@ -107,4 +111,19 @@ func TestExplainUsesGivenFactsAndFetchesNone(t *testing.T) {
 	assert.Regexp(t, `(?s)allow.*routine`, f.must("explain", "refund", call, "--facts", ` {"paid": 50} `))
 	assert.Regexp(t, `(?s)block.*overpaid`, f.must("explain", "refund", call, "--facts", `{"paid": 49.99}`))
 	assert.Empty(t, shop.Ledger())
+}
+
+func TestExplainTakesAProfile(t *testing.T) {
+	t.Parallel()
+	f, _ := ruled(t)
+	explain := func(profile string) printed {
+		return f.try("", "explain", "refund", `{"order": "A1", "amount": 50}`, "--facts", `{"paid": 50}`, "--profile", profile)
+	}
+	assert.Regexp(t, `(?s)block.*trial`, explain(` { "plan" : "007" } `).stdout)
+	assert.Regexp(t, `(?s)allow.*routine`, explain(`{}`).stdout)
+	for _, wrong := range []string{`{"plan": 7}`, `{"plan": null}`, `null`, `[]`, `{`, ``} {
+		got := explain(wrong)
+		assert.Equal(t, exitUsage, got.status, wrong)
+		assert.Contains(t, got.stderr, "JSON object of strings", wrong)
+	}
 }

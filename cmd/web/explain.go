@@ -24,6 +24,9 @@ type explainCommand struct {
 	Agent     string  `help:"The agent that makes the call. By default the first that has the tool." placeholder:"NAME"`
 	Requester string  `help:"The person for whom it is made." placeholder:"EMAIL"`
 	Facts     *string `help:"Use these facts, a JSON object, and fetch none." placeholder:"JSON"`
+	Profile   *string `help:"The requester's profile, a JSON object of strings, as an application would give it." placeholder:"JSON"`
+
+	profile approval.Profile
 }
 
 // Validate is called by kong.
@@ -31,7 +34,15 @@ func (c *explainCommand) Validate() error {
 	if c.Facts != nil && !approval.Arguments(*c.Facts).IsObject() {
 		return errors.New(`--facts must be a JSON object, such as '{"paid": 9000}'`)
 	}
-	return nil
+	if c.Profile == nil {
+		return nil
+	}
+	given := approval.Arguments(strings.TrimSpace(*c.Profile))
+	isOther := func(f approval.Field) bool { return f.Value[0] != '"' } // Unmarshal would take null for ""
+	if json.Unmarshal([]byte(given), &c.profile) != nil || c.profile == nil || slices.ContainsFunc(given.Fields(), isOther) {
+		return errors.New(`--profile must be a JSON object of strings, such as '{"tier": "gold"}'`)
+	}
+	return c.profile.Check()
 }
 
 func (c *explainCommand) Run(ctx context.Context, in *invocation) error {
@@ -47,7 +58,7 @@ func (c *explainCommand) Run(ctx context.Context, in *invocation) error {
 			}
 			c.Agent = agents[0]
 		}
-		trial := engine.Trial{Agent: c.Agent, Tool: c.Tool, Arguments: c.Arguments, Requester: c.Requester}
+		trial := engine.Trial{Agent: c.Agent, Tool: c.Tool, Arguments: c.Arguments, Requester: c.Requester, Profile: c.profile}
 		if c.Facts != nil {
 			trial.Facts = json.RawMessage(*c.Facts)
 		}

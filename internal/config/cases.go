@@ -15,6 +15,7 @@ type Case struct {
 	Line                   int
 	Agent, Tool, Requester string
 	Roles                  []string
+	Profile                approval.Profile
 	Arguments, Facts       json.RawMessage
 	Total                  json.Number // with this call, as the rules see it
 	Count                  int         // the same
@@ -43,6 +44,7 @@ func (c *Config) readCase(v value) Case {
 		Tool:      o.get("tool").required("the tool that is called").text(),
 		Requester: o.get("requester").word(),
 		Roles:     list(o.get("roles"), func(role value) string { return role.oneOf(keys(c.Roles)) }),
+		Profile:   o.get("profile").profile(),
 		Arguments: o.get("arguments").jsonObject(json.RawMessage("{}")),
 		Facts:     o.get("facts").jsonObject(nil),
 		Total:     o.get("total").limit(),
@@ -67,6 +69,15 @@ func (v value) oneOf(names []string) string {
 		return name
 	}
 	return v.choice("", names...)
+}
+
+// profile takes each value as the text that is written, since a profile holds nothing else.
+func (v value) profile() approval.Profile {
+	p := approval.Profile(table(v, value.verbatim))
+	if err := p.Check(); err != nil {
+		v.fail("%v", err)
+	}
+	return p
 }
 
 func (v value) jsonObject(fallback json.RawMessage) json.RawMessage {

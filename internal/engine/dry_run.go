@@ -13,11 +13,16 @@ import (
 type Trial struct {
 	Agent, Tool, Requester string
 	Arguments              string
+	Profile                approval.Profile
 	Facts                  json.RawMessage // if nil, Explain fetches them
 }
 
 func (t Trial) call() approval.Call {
-	return approval.Call{ID: approval.NewID("call"), Agent: t.Agent, Tool: t.Tool, Requester: approval.PersonID(t.Requester), Facts: t.Facts}
+	c := approval.Call{ID: approval.NewID("call"), Agent: t.Agent, Tool: t.Tool, Requester: approval.PersonID(t.Requester), Facts: t.Facts}
+	if t.Profile != nil { // only an application gives one, and its users have no roles
+		c.Profile, c.Via = t.Profile, "an application"
+	}
+	return c
 }
 
 // Explanation is a call as the gate would judge it.

@@ -18,8 +18,9 @@ type Request struct {
 }
 
 // With adds a profile to the body, which without one stays as it was released.
+// An empty one counts: it clears a conversation's, where none keeps it.
 func (r Request) With(profile approval.Profile) Request {
-	if len(profile) > 0 {
+	if profile != nil {
 		r.Body = append(r.Body, approval.Hash(profile.Pairs()...))
 	}
 	return r

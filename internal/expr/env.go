@@ -52,7 +52,7 @@ func typeOf(variable string) *cel.Type {
 
 // fieldsOf returns nil for a variable whose fields are not ours to name.
 func fieldsOf(variable string) []string {
-	return map[string][]string{"requester": {"id", "roles"}, "call": {"id"}, "response": {"status", "body"}}[variable]
+	return map[string][]string{"requester": {"id", "roles", "profile"}, "call": {"id"}, "response": {"status", "body"}}[variable]
 }
 
 // Compile's errors are worded for the operator. written is the text as the file
@@ -91,6 +91,9 @@ func (env *Env) compile(text, written string) (*Expression, error) {
 				return nil, fmt.Errorf("there is no %s.%s; use %s.%s", variable, field, variable, strings.Join(known, " or "+variable+"."))
 			}
 		}
+	}
+	if err := e.checkProfileIsText(); err != nil {
+		return nil, err
 	}
 	return e, nil
 }

@@ -30,7 +30,7 @@ func VarsOf(c approval.Call) Vars {
 		"currency":  c.Currency,
 		"tool":      c.Tool,
 		"agent":     c.Agent,
-		"requester": map[string]any{"id": c.Requester, "roles": c.RequesterRoles},
+		"requester": requesterOf(c),
 		"call":      map[string]string{"id": c.ID},
 	}
 }

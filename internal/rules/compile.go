@@ -15,7 +15,7 @@ type compiler struct {
 
 // NewEnv returns the variables that a rule sees.
 func NewEnv() (*expr.Env, error) {
-	return expr.NewEnv("a rule sees args.NAME, facts.NAME, amount, currency, tool, agent, requester.id, requester.roles, total and count",
+	return expr.NewEnv("a rule sees args.NAME, facts.NAME, amount, currency, tool, agent, requester.id, requester.roles, requester.profile.NAME, total and count",
 		"args", "facts", "amount", "currency", "tool", "agent", "requester", "total", "count")
 }
 

@@ -18,12 +18,18 @@ func (t *Tool) Asked(c approval.Call) approval.Call {
 		return asked
 	}
 	asked.Currency, asked.MinorUnits, asked.Decimals = "", false, nil
-	if t.currency != nil && !t.currency.expression.Uses("facts") {
+	if t.currency != nil && t.currencyFollowsFrom(c) {
 		if exact, err := t.withAmount(asked); err == nil {
 			return exact
 		}
 	}
 	return asked
+}
+
+// currencyFollowsFrom is false where it takes facts, or a profile that the call's reader may not have been shown.
+func (t *Tool) currencyFollowsFrom(c approval.Call) bool {
+	e := t.currency.expression
+	return !e.Uses("facts") && (c.Profile != nil || !e.ReadsProfile())
 }
 
 // editReachesCurrency reports whether the currency, or the facts that give it, depend on an edited argument.

@@ -29,10 +29,11 @@ type compiler struct {
 func newCompiler(cfg *config.Config, transport *http.Transport) (*compiler, error) {
 	k := &compiler{cfg: cfg, transport: transport, keyring: &keyring{transport: transport}}
 	var errs [3]error
-	k.forFacts, errs[0] = expr.NewEnv("the URL of the facts sees args.NAME, requester.id and call.id", "args", "requester", "call")
-	k.forRequest, errs[1] = expr.NewEnv("a template sees args.NAME, facts.NAME, requester.id, requester.roles and call.id",
+	k.forFacts, errs[0] = expr.NewEnv("the URL of the facts sees args.NAME, requester.id, requester.profile.NAME and call.id",
+		"args", "requester", "call")
+	k.forRequest, errs[1] = expr.NewEnv("a template sees args.NAME, facts.NAME, requester.id, requester.roles, requester.profile.NAME and call.id",
 		"args", "facts", "requester", "call")
-	k.forReply, errs[2] = expr.NewEnv("an outcome sees response.status, response.body, args.NAME, facts.NAME, requester.id and call.id",
+	k.forReply, errs[2] = expr.NewEnv("an outcome sees response.status, response.body, args.NAME, facts.NAME, requester.id, requester.profile.NAME and call.id",
 		"response", "args", "facts", "requester", "call")
 	return k, errors.Join(errs[:]...)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"countersign/internal/approval"
@@ -32,7 +33,7 @@ func (k *compiler) factSource(cfg config.Facts) *factSource {
 	f.client = newClient(f.credentials.on(k.transport))
 	for _, slot := range f.url.slots {
 		if slot.expression.MayRead("requester", "roles") {
-			k.report("facts.url", errors.New("can read only requester.id: the roles are read after the facts"))
+			k.report("facts.url", errors.New("can read only requester.id and requester.profile: the roles are read after the facts"))
 		}
 	}
 	return f
@@ -69,6 +70,9 @@ func WhyNoFacts(err error) string { return fmt.Sprintf("Its facts could not be f
 
 func (f *factSource) fetch(ctx context.Context, c approval.Call) ([]byte, error) {
 	target, err := f.url.fill(scopeOf(c))
+	if err != nil && slices.ContainsFunc(f.url.slots, func(t *template) bool { return t.expression.ReadsProfile() }) {
+		return nil, errors.New("the arguments or the profile do not fit the URL")
+	}
 	if err != nil {
 		return nil, errors.New("the arguments do not fit the URL")
 	}
