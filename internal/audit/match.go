@@ -65,6 +65,7 @@ func (m matcher) shown(c approval.Call) string {
 		texts = append(texts, c.ID)
 	}
 	texts = slices.AppendSeq(slices.AppendSeq(texts, maps.Keys(c.Metadata)), maps.Values(c.Metadata))
+	texts = append(texts, c.Profile.Pairs()...)
 	for _, r := range c.Reviews {
 		texts = append(texts, r.Reviewer, r.For, r.Role, r.Reason, r.Note)
 	}

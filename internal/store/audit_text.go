@@ -31,12 +31,12 @@ type Matches struct {
 // Texts are matched in Go, since neither database can undo JSON's escapes and fold letter case alike.
 var textColumns = fmt.Sprintf(`id, requested_at, requester, via, tool, rule, reason, context, metadata, amount, currency, minor_units,
 	decimals, arguments, CASE WHEN revision > 1 THEN original_arguments ELSE '' END, reviews, findings, settled_by, team, comments,
-	substr(result, 1, %d)`, approval.MaxLoggedResult)
+	profile, substr(result, 1, %d)`, approval.MaxLoggedResult)
 
 func textFields(c *approval.Call) []any {
 	return []any{&c.ID, micros{&c.RequestedAt}, &c.Requester, &c.Via, &c.Tool, &c.Rule, &c.Reason, &c.Context, asJSON{&c.Metadata},
 		&c.Amount, &c.Currency, &c.MinorUnits, &c.Decimals, &c.Arguments, &c.OriginalArguments, asJSON{&c.Reviews},
-		asJSON{&c.Findings}, &c.SettledBy, &c.Team, asJSON{&c.Comments}, &c.Result}
+		asJSON{&c.Findings}, &c.SettledBy, &c.Team, asJSON{&c.Comments}, asJSON{&c.Profile}, &c.Result}
 }
 
 // shownMark parts a cursor into the start of a window, and how many of its matches earlier pages showed.

@@ -56,6 +56,7 @@ type CallView struct {
 	Agent         string
 	Context       string
 	Metadata      []Argument
+	Profile       []Argument // of the requester, by the application
 	ReasonHeading string
 	Rule          string
 	Reason        string

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/apptest/pagetest"
@@ -43,6 +44,21 @@ func TestSearchFindsWhatIsShown(t *testing.T) {
 			assert.Empty(t, listed(auditor, "/audit?q="+url.QueryEscape(stored)), stored)
 		}
 		assert.Equal(t, http.StatusBadRequest, auditor.Get("/audit?q=1003&after=1.~-5").Status)
+	})
+}
+
+func TestAnAuditorFindsAndReadsAProfile(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, database dbtest.Database) {
+		s := apptest.New(t, database)
+		id := s.ProposeWith(approval.Profile{"nickname": "<b>Jörg</b>"}, "send_email", "{}").ID
+		s.ProposeWith(nil, "send_email", "{}")
+		auditor := pagetest.SignedIn(t, s, "auditor")
+		for _, text := range []string{"JÖRG", "nickname"} {
+			assert.Equal(t, []string{id}, listed(auditor, "/audit?q="+url.QueryEscape(text)), text)
+		}
+		page := auditor.Get("/audit/calls/" + id)
+		assert.Regexp(t, `Profile from the application app@example.com\s*nickname\s*<b>Jörg</b>`, page.Text())
+		assert.NotContains(t, page.Body, "<b>Jörg")
 	})
 }
 

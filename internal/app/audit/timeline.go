@@ -183,7 +183,8 @@ func verdictDetails(c approval.Call) []templates.Argument {
 	if c.Total != nil {
 		list = append(list, texts("Rolling total", totalInWords(c))...)
 	}
-	return slices.Concat(list, group("Caller’s metadata", view.Metadata(c)), group("Verified facts", view.Fields(approval.Arguments(c.Facts))))
+	return slices.Concat(list, group("Profile from the application "+c.Via, view.Profile(c)), group("Caller’s metadata", view.Metadata(c)),
+		group("Verified facts", view.Fields(approval.Arguments(c.Facts))))
 }
 
 func totalInWords(c approval.Call) string {

@@ -63,7 +63,7 @@ func (r reader) describe(in inbox.Inspection) templates.CallView {
 	c := in.Call
 	v := templates.CallView{
 		CallRow: r.callRow(c), Heading: callHeading(c), Arguments: view.Arguments(r.policy, c), Exact: string(c.Arguments),
-		Agent: r.policy.AgentTitle(c.Agent), Context: c.Context, Metadata: view.Metadata(c),
+		Agent: r.policy.AgentTitle(c.Agent), Context: c.Context, Metadata: view.Metadata(c), Profile: view.Profile(c),
 		Staff: in.Staff, Warning: view.Warning(c, in.Staff), ReasonHeading: reasonHeading(c), Reason: view.Reason(c), Reviewers: approvalsInWords(in),
 		Facts: view.Fields(approval.Arguments(c.Facts)), Total: r.totalView(in), Reviews: append(reviewsOf(in), findingsOf(c)...),
 		Siblings: r.callRows(in.Siblings), Recent: r.callRows(in.Recent), Request: view.Request(c), Correction: r.correctionOf(in),

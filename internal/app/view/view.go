@@ -51,10 +51,15 @@ func Row(p *policy.Snapshot, c approval.Call) templates.CallRow {
 }
 
 // Metadata returns what the caller attached to a call, by key.
-func Metadata(c approval.Call) []templates.Argument {
+func Metadata(c approval.Call) []templates.Argument { return byKey(c.Metadata) }
+
+// Profile returns what the application says of a call's requester, by key.
+func Profile(c approval.Call) []templates.Argument { return byKey(c.Profile) }
+
+func byKey(texts map[string]string) []templates.Argument {
 	var list []templates.Argument
-	for _, key := range slices.Sorted(maps.Keys(c.Metadata)) {
-		list = append(list, templates.Argument{Label: key, Value: templates.Value{Text: c.Metadata[key]}})
+	for _, key := range slices.Sorted(maps.Keys(texts)) {
+		list = append(list, templates.Argument{Label: key, Value: templates.Value{Text: texts[key]}})
 	}
 	return list
 }
