@@ -18,9 +18,10 @@ import (
 const modelKeyVariable = "COUNTERSIGN_MODEL_KEY"
 
 type demoCommand struct {
-	Model    string  `help:"Use this real model instead of the script. Its API key is read from COUNTERSIGN_MODEL_KEY." placeholder:"NAME"`
-	Provider *string `help:"The model's provider: openai-compatible (the default), openai, anthropic or gemini." enum:"openai-compatible,openai,anthropic,gemini" placeholder:"KIND"`
-	ModelURL string  `help:"The provider's base URL, such as http://127.0.0.1:11434/v1 for Ollama." placeholder:"URL"`
+	SiteListen string  `help:"The address of the sample shop's own site. By default a free port on loopback." placeholder:"ADDR"`
+	Model      string  `help:"Use this real model instead of the script. Its API key is read from COUNTERSIGN_MODEL_KEY." placeholder:"NAME"`
+	Provider   *string `help:"The model's provider: openai-compatible (the default), openai, anthropic or gemini." enum:"openai-compatible,openai,anthropic,gemini" placeholder:"KIND"`
+	ModelURL   string  `help:"The provider's base URL, such as http://127.0.0.1:11434/v1 for Ollama." placeholder:"URL"`
 }
 
 // Validate is called by kong.
@@ -49,11 +50,11 @@ func (c *demoCommand) Run(ctx context.Context, in *invocation) error {
 	if c.Provider != nil {
 		model.Kind = config.ProviderKind(*c.Provider)
 	}
-	d, err := demo.Start(ctx, demo.Options{Model: model, NewModel: providers.New, Log: in.log, Version: programVersion()}, listener)
+	d, err := demo.Start(ctx, demo.Options{SiteAddr: c.SiteListen, Model: model, NewModel: providers.New, Log: in.log, Version: programVersion()}, listener)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(in.stdout, demoWelcome, d.URL, demo.GatewayAgent, d.Token, d.Dir)
+	fmt.Fprintf(in.stdout, demoWelcome, d.URL, demo.GatewayAgent, d.Token, d.Dir, d.SiteURL)
 	// The demo has no file to read again. A hangup means that its terminal is gone, so it cleans up.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
@@ -65,6 +66,8 @@ const demoWelcome = `The Countersign demo is at %[1]s
   1. Sign in as the sample customer, and say: Refund 5000 on order 1001
   2. As the sample manager, open it in the inbox, change 5000 to 1800 and approve.
   3. See what the customer was told, then export the log as the sample auditor.
+
+The shop's own site, with the same chat for customers who have no account, is at %[5]s
 
 For teams, cover and standing approvals, say: Refund 2100 on order 1001
 

@@ -88,7 +88,7 @@ func TestDemoPassesAStrictCheck(t *testing.T) {
 	unused := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(unused.Close)
 	for name, value := range map[string]string{
-		"SHOP_URL": unused.URL, "SHOP_KEY": "sample",
+		"SHOP_URL": unused.URL, "SHOP_KEY": "sample", "SITE_URL": unused.URL, "SITE_URL_BY_ADDRESS": unused.URL,
 		"MODEL_KIND": "openai-compatible", "MODEL": "scripted", "MODEL_URL": unused.URL, "MODEL_KEY": "",
 	} {
 		t.Setenv(name, value)

@@ -43,6 +43,9 @@ func (c *Context) Posted(name string) string { return c.Request().PostFormValue(
 // FromHTMX reports whether the page's script asked, rather than the browser itself.
 func (c *Context) FromHTMX() bool { return c.Request().Header.Get("HX-Request") == "true" }
 
+// fromScript reports whether a script reads the answer, and the page stays unless it says otherwise.
+func (c *Context) fromScript() bool { return c.FromHTMX() || c.Embedded() }
+
 // SiteURL is where people reach this server: base_url, or else the address that the browser used.
 func (c *Context) SiteURL() string { return cmp.Or(c.site.baseURL, "http://"+c.Request().Host) }
 

@@ -3,6 +3,7 @@ package app
 // Demo is what the pages add for someone trying the sample shop.
 type Demo struct {
 	Accounts    []DemoAccount
+	SiteURL     string   // the shop's own site
 	Suggestions []string // messages to try in the chat
 	Notice      string   // says that the model is scripted
 }

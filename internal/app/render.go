@@ -21,6 +21,9 @@ func (c *Context) Page(status int, page templates.Page, content templ.Component)
 
 // WholePage answers with the content in its frame.
 func (c *Context) WholePage(status int, page templates.Page, content templ.Component) error {
+	if c.Embedded() {
+		return c.Part(status, templates.EmbeddedPage(page, content))
+	}
 	flash, err := c.takeFlash()
 	if err != nil {
 		return err
@@ -48,9 +51,9 @@ func (c *Context) Part(status int, component templ.Component) error {
 	return c.HTMLBlob(status, html.Bytes())
 }
 
-// GoTo sends the whole window to a path, also when htmx asked.
+// GoTo sends the whole window to a path, also when a script asked.
 func (c *Context) GoTo(path string) error {
-	if c.FromHTMX() {
+	if c.fromScript() {
 		c.Response().Header().Set("HX-Redirect", path)
 		return c.NoContent(http.StatusNoContent)
 	}

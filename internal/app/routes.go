@@ -17,6 +17,7 @@ type Route struct {
 	Method string
 	Path   string
 	Public bool // needs no sign-in
+	Guests bool // takes a chat session's token too
 }
 
 // Routes lists the page routes.
@@ -26,17 +27,23 @@ func (s *Site) Routes() []Route { return slices.Clone(s.routes) }
 type Group struct {
 	site   *Site
 	public bool
+	guests bool
 	steps  []Handler // run before each handler
 }
 
 // Public is for the pages that anyone may ask for.
 func (s *Site) Public() Group {
-	return Group{site: s, public: true, steps: []Handler{refuseCrossOrigin, readForm(maxPublicForm)}}
+	return Group{site: s, public: true, steps: []Handler{refuseCrossOrigin, refuseGuest, readForm(maxPublicForm)}}
 }
 
 // SignedIn is for the pages of a signed-in user. Anyone else is led to sign in.
 func (s *Site) SignedIn() Group {
-	return Group{site: s, steps: []Handler{refuseCrossOrigin, requireSession, readForm(approval.MaxBody)}}
+	return Group{site: s, steps: []Handler{refuseCrossOrigin, refuseGuest, requireSession, readForm(approval.MaxBody)}}
+}
+
+// Requesters is SignedIn for the pages that the embedded chat shows too.
+func (s *Site) Requesters() Group {
+	return Group{site: s, guests: true, steps: []Handler{refuseCrossOrigin, requireSessionOrGuest, readForm(approval.MaxBody)}}
 }
 
 // Guarded returns a group whose handlers run only if the guard returns nil.
@@ -57,7 +64,7 @@ func (g Group) POST(path string, h Handler) {
 }
 
 func (g Group) add(method, path string, h Handler) {
-	g.site.routes = append(g.site.routes, Route{method, path, g.public})
+	g.site.routes = append(g.site.routes, Route{method, path, g.public, g.guests})
 	g.site.echo.Add(method, path, g.serve(h))
 }
 

@@ -73,6 +73,8 @@ func routeRules() map[string]routeRule {
 		"POST /logout":            {anyone, nil},
 		"GET /welcome":            {anyone, nil},
 		"POST /welcome":           {anyone, nil},
+		"GET /embed.js":           {anyone, nil},
+		"GET /embed/:agent":       {anyone, nil},
 
 		"GET /":                             {anyUser, nil},
 		"GET /account":                      {anyUser, nil},

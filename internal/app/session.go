@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -70,8 +71,10 @@ func (c *Context) EndSession() error {
 	return c.SetSignedCookie(sessionCookie, "", -time.Second)
 }
 
-// SessionSecret returns the browser's secret, or "".
-func (c *Context) SessionSecret() string { return c.SignedCookie(sessionCookie) }
+// SessionSecret returns the browser's secret or a guest's token, or "".
+func (c *Context) SessionSecret() string {
+	return cmp.Or(c.guestToken(), c.SignedCookie(sessionCookie))
+}
 
 func requireSession(c *Context) error {
 	actor, err := c.site.deps.Accounts.Session(c.Ctx(), c.SessionSecret())

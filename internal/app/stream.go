@@ -73,7 +73,11 @@ type watcher struct {
 
 // checkWatcher fails once the session is over or its roles or loans have changed.
 func (s *Site) checkWatcher(ctx context.Context, w watcher) error {
-	actor, err := s.deps.Accounts.CheckSession(ctx, w.secret)
+	check := s.deps.Accounts.CheckSession
+	if w.actor.Guest != nil {
+		check = s.deps.Accounts.CheckGuest
+	}
+	actor, err := check(ctx, w.secret)
 	if err == nil && !actor.SameAuthority(w.actor) {
 		return httpdoor.ErrHangUp
 	}
@@ -100,6 +104,9 @@ func (s *Site) watchSession(ctx context.Context, w watcher) error {
 			err = s.checkWatcher(ctx, w)
 		case <-tick.C:
 			err = w.Send("beat", nil)
+			if guest := w.actor.Guest; guest != nil && !s.deps.Inbox.Now().Before(guest.ExpiresAt) {
+				err = httpdoor.ErrHangUp
+			}
 		}
 	}
 	return err

@@ -15,6 +15,7 @@ const (
 	euManager = "manager-eu@example.com"
 	usManager = "manager-us@example.com"
 	dutyLead  = "duty-lead@example.com"
+	shopSite  = "shop-site@example.com"
 	shopApp   = "returns-desk@example.com"
 )
 
@@ -36,6 +37,7 @@ func oneClickAccounts() []app.DemoAccount {
 func users() []account.NewUser {
 	all := []account.NewUser{
 		{Email: manager2, Name: "Sample manager 2", Roles: []string{"manager"}},
+		{Email: shopSite, Name: "Sample shop site", Roles: []string{"shop-site"}},
 		{Email: shopApp, Name: "Sample returns desk", Roles: []string{"shop-app"}},
 	}
 	for _, a := range oneClickAccounts() {
@@ -47,12 +49,12 @@ func users() []account.NewUser {
 	return all
 }
 
-func pages(model Model) *app.Demo {
+func pages(model Model, siteURL string) *app.Demo {
 	notice := "The agent in this demo is a script, not a language model. The shop is a sample: no money moves and no email is sent."
 	if model.Name != "" {
 		notice = "The agent in this demo is " + model.Name + ". The shop is a sample: no money moves and no email is sent."
 	}
-	return &app.Demo{Accounts: oneClickAccounts(), Notice: notice, Suggestions: []string{
+	return &app.Demo{Accounts: oneClickAccounts(), SiteURL: siteURL, Notice: notice, Suggestions: []string{
 		"Refund 5000 on order 1001",
 		"Refund 150 on order 1002",
 		"Refund 12000 on order 1003",

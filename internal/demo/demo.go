@@ -4,6 +4,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed"
@@ -14,12 +15,15 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"countersign/internal/account"
+	"countersign/internal/approval"
 	"countersign/internal/config"
 	"countersign/internal/demo/script"
 	"countersign/internal/demo/shop"
+	"countersign/internal/demo/storefront"
 	"countersign/internal/llm"
 	"countersign/internal/server"
 )
@@ -35,7 +39,8 @@ const wordPace = 25 * time.Millisecond
 
 // Options say how to run the demo.
 type Options struct {
-	Model    Model // the script, if it has no name
+	SiteAddr string // where the shop's own site listens; by default a free port on loopback
+	Model    Model  // the script, if it has no name
 	NewModel func(config.Provider) (llm.Model, error)
 	Log      *slog.Logger
 	Version  string
@@ -52,9 +57,10 @@ type Model struct {
 // Demo is a running demo.
 type Demo struct {
 	*server.Server
-	Shop  *shop.Shop
-	Dir   string // holds its data until Stop
-	Token string // the sample customer's, with the scope use
+	Shop    *shop.Shop
+	SiteURL string // the shop's own site, with the chat in it
+	Dir     string // holds its data until Stop
+	Token   string // the sample customer's, with the scope use
 
 	shopURL, shopKey string
 	stops            []func() error
@@ -85,6 +91,17 @@ func (d *Demo) start(ctx context.Context, opts Options, listener net.Listener) (
 			return err
 		}
 	}
+	site, err := net.Listen("tcp", cmp.Or(opts.SiteAddr, anyLoopback))
+	if err != nil {
+		return fmt.Errorf("listen for the shop's own site: %w", err)
+	}
+	defer func() {
+		if err != nil {
+			_ = site.Close() // nothing serves it yet
+		}
+	}()
+	// Under another name than the server's, so that the browser takes the chat for a third party's.
+	d.SiteURL = strings.Replace(server.URLOf(site), "127.0.0.1", "localhost", 1)
 	cfg, err := d.configure(model)
 	if err != nil {
 		return err
@@ -93,13 +110,26 @@ func (d *Demo) start(ctx context.Context, opts Options, listener net.Listener) (
 		return fmt.Errorf("make the demo's history: %w", err)
 	}
 	d.Server, err = server.Start(ctx, server.Options{
-		Config: cfg, DataDir: d.Dir, Log: opts.Log, NewModel: opts.NewModel, Demo: pages(opts.Model), Version: opts.Version,
+		Config: cfg, DataDir: d.Dir, Log: opts.Log, NewModel: opts.NewModel, Demo: pages(opts.Model, d.SiteURL), Version: opts.Version,
 	}, listener)
 	if err != nil {
 		return err
 	}
 	d.stops = append(d.stops, d.Server.Stop)
-	d.Token, err = d.Accounts.CreateToken(ctx, account.CommandLine(), account.NewToken{Email: shop.Customer(1), Name: "Demo"})
+	if d.Token, err = d.Accounts.CreateToken(ctx, account.CommandLine(), account.NewToken{Email: shop.Customer(1), Name: "Demo"}); err != nil {
+		return err
+	}
+	return d.serveSite(ctx, site, opts.Log)
+}
+
+// serveSite gives the site a token with decide, so that its customers can confirm their own requests.
+func (d *Demo) serveSite(ctx context.Context, listener net.Listener, log *slog.Logger) error {
+	token, err := d.Accounts.CreateToken(ctx, account.CommandLine(), account.NewToken{
+		Email: shopSite, Name: "Shop site", Scopes: []approval.Scope{approval.ScopeUse, approval.ScopeDecide},
+	})
+	if err == nil {
+		d.serveOn(listener, storefront.Site{Shop: d.Shop, Customer: shop.Customer(1), Server: d.URL, Token: token, Log: log}.Handler())
+	}
 	return err
 }
 
@@ -117,6 +147,7 @@ func (d *Demo) Stop() error {
 func (d *Demo) configure(m Model) (*config.Config, error) {
 	variables := map[string]string{
 		"SHOP_URL": d.shopURL, "SHOP_KEY": d.shopKey,
+		"SITE_URL": d.SiteURL, "SITE_URL_BY_ADDRESS": strings.Replace(d.SiteURL, "localhost", "127.0.0.1", 1),
 		"MODEL_KIND": string(m.Kind), "MODEL": m.Name, "MODEL_URL": m.BaseURL, "MODEL_KEY": m.APIKey,
 	}
 	return config.Parse(configuration, func(name string) (string, bool) {
@@ -139,6 +170,11 @@ func (d *Demo) serve(handler http.Handler) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
+	d.serveOn(listener, handler)
+	return server.URLOf(listener), nil
+}
+
+func (d *Demo) serveOn(listener net.Listener, handler http.Handler) {
 	s := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	ended := make(chan error, 1)
 	go func() { ended <- s.Serve(listener) }()
@@ -149,7 +185,8 @@ func (d *Demo) serve(handler http.Handler) (url string, err error) {
 		}
 		return closeErr
 	})
-	return server.URLOf(listener), nil
 }
 
-func loopback() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
+const anyLoopback = "127.0.0.1:0"
+
+func loopback() (net.Listener, error) { return net.Listen("tcp", anyLoopback) }

@@ -169,6 +169,7 @@ agents:
     models: ["main/${MODEL}"]
     tools: ["*"]
     on_new_message: keep
+    embed: {origins: ["${SITE_URL}", "${SITE_URL_BY_ADDRESS}"]}
 
   # These two have no model: they are driven through the MCP gateway and the calls API.
   assistant:
@@ -180,6 +181,7 @@ agents:
 
 roles:
   customer: {use: [support, assistant]}
+  shop-site: {use: [support], act_for_others: true}
   shop-app: {use: [returns-desk], act_for_others: true}
   manager:
     approve:

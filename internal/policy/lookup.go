@@ -16,6 +16,9 @@ func (s *Snapshot) Agent(name string) config.Agent { return s.Config.Agents[name
 
 // AgentsOf names the agents that the actor may use: those that chat, and those driven from outside.
 func (s *Snapshot) AgentsOf(a approval.Actor) (chat, outside []string) {
+	if a.Guest != nil {
+		return []string{a.Guest.Agent}, nil
+	}
 	for _, name := range s.Roles.UsableAgents(a.Roles, slices.Sorted(maps.Keys(s.Config.Agents))) {
 		if len(s.Agent(name).Models) > 0 {
 			chat = append(chat, name)

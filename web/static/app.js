@@ -3,6 +3,24 @@
 
 document.documentElement.classList.add("js");
 
+// tab is what the scripts ask of the browser. The embedded chat, which has no cookies, storage or history, puts its own here.
+const tab = {
+  storage: () => sessionStorage,
+  address: () => location,
+  open: (url) => location.assign(url),
+  reopen: (url) => location.replace(url),
+  push: (url) => history.pushState(null, "", url),
+  rename: (url) => history.replaceState(null, "", url),
+  fetch: (url, options) => fetch(url, options),
+  listen: (url) => new EventSource(url),
+};
+const currentPath = () => tab.address().pathname + tab.address().search;
+
+// onPage runs setUp once the page is there and, in the embedded chat, again for each later page.
+const onPage = (setUp) => document.addEventListener("page:shown", () => setUp());
+const setUpPage = () => document.dispatchEvent(new Event("page:shown"));
+document.addEventListener("DOMContentLoaded", setUpPage);
+
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 const units = [["day", 86400, 2], ["hour", 3600, 2], ["minute", 60, 1]];
 
@@ -55,6 +73,6 @@ document.addEventListener("click", (event) => {
   if (event.target.closest("[data-print]")) print();
 });
 
-document.addEventListener("DOMContentLoaded", () => showTimes());
+onPage(showTimes);
 document.addEventListener("htmx:after:swap", () => showTimes());
 setInterval(showTimes, 15000);

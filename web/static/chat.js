@@ -1,10 +1,9 @@
 // The chat follows its newest message unless the reader has scrolled up. Updates bring only what has changed.
 "use strict";
-/* global hold, holds, leaving, underLeadingClick */
+/* global hold, holds, leaving, onPage, tab, underLeadingClick */
 
-const messages = document.getElementById("messages");
+let messages, following;
 const scroller = () => (getComputedStyle(messages).overflowY === "auto" ? messages : document.scrollingElement);
-let following = !location.hash;
 
 function follow() {
   if (following && document.getElementById("conversation")) scroller().scrollTop = scroller().scrollHeight;
@@ -19,6 +18,7 @@ function fillIn(standIn) {
 }
 
 document.addEventListener("live:part", ({ detail: { part } }) => {
+  if (!messages) return;
   part.querySelectorAll("[data-first]").forEach(fillIn);
   const { scrollHeight, scrollTop, clientHeight } = scroller();
   following = scrollHeight - scrollTop - clientHeight < 120;
@@ -35,7 +35,7 @@ document.addEventListener("submit", (event) => {
 });
 
 // A tap on a card's button may be followed by another in the same place, where a link or another card's button is by then.
-messages.addEventListener("click", (event) => {
+document.addEventListener("click", (event) => {
   if ((event.detail > 1 || leaving) && event.target.closest(".status-card a, .routine")) event.preventDefault();
 });
 
@@ -46,7 +46,10 @@ function holdUnderThumb() {
 }
 
 // Times and a restored draft, which take room, are in place by then.
-document.addEventListener("DOMContentLoaded", () => {
+onPage(() => {
+  messages = document.getElementById("messages");
+  if (!messages) return;
+  following = !tab.address().hash;
   document.querySelector("#chat-list [aria-current]")?.scrollIntoView({ block: "nearest" });
   follow();
   holdUnderThumb();

@@ -1,17 +1,15 @@
 // The composer keeps a message until it is known to have arrived, and never sends it twice.
 "use strict";
-/* global draftKey, follow, forgetDraft, messages, openInPlace, saveDraft, stream */
+/* global draftKey, follow, forgetDraft, messages, onPage, openInPlace, saveDraft, stream, tab */
 
-const composer = document.getElementById("composer");
-const message = document.getElementById("message");
-const unsure = document.getElementById("unsure");
+let composer, message, unsure;
 const trouble = document.getElementById("trouble");
 const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
 
 // Until its fate is known, a message is remembered beside the draft: its text, the
 // key that it goes under, and the reader's last message before it.
 const sendingKey = () => draftKey(message) + " sending";
-const sending = () => JSON.parse(sessionStorage.getItem(sendingKey()));
+const sending = () => JSON.parse(tab.storage().getItem(sendingKey()));
 
 function lastOwn() {
   const own = [...document.querySelectorAll("#conversation .own .verbatim")].at(-1);
@@ -19,13 +17,13 @@ function lastOwn() {
 }
 
 function forgetSending() {
-  sessionStorage.removeItem(sendingKey());
+  tab.storage().removeItem(sendingKey());
   unsure.hidden = true;
 }
 
 // What is typed over a message on its way is a new one, even if it begins alike.
 let typedOver = false;
-message.addEventListener("beforeinput", () => (typedOver ||= message.selectionStart === 0 && message.selectionEnd > 0));
+const noteTypingOver = () => (typedOver ||= message.selectionStart === 0 && message.selectionEnd > 0);
 
 // arrived takes the message out of the field, and leaves what was typed after it.
 function arrived({ text }) {
@@ -55,7 +53,7 @@ function goTo(chat) {
     if (message.value) saveDraft(message);
   }
   if (message.value) openInPlace(chat, takeChat);
-  else location.assign(chat);
+  else tab.open(chat);
 }
 
 // takeChat puts another page's chat around the composer, in which someone is typing.
@@ -70,17 +68,18 @@ function takeChat(page) {
   follow();
 }
 
-composer.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+function beforeSending({ detail: { ctx } }) {
   const key = sending()?.key ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
   const after = "leave" in composer.dataset ? undefined : lastOwn().id;
-  sessionStorage.setItem(sendingKey(), JSON.stringify({ key, text: message.value.trim(), after }));
+  tab.storage().setItem(sendingKey(), JSON.stringify({ key, text: message.value.trim(), after }));
   saveDraft(message);
   typedOver = false;
   ctx.request.body.set("sending", key);
   unsure.hidden = true;
-});
+}
 
-composer.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+function afterSending({ currentTarget, detail: { ctx } }) {
+  if (currentTarget !== composer) return; // the embedded chat has gone on to another page
   const sent = sending();
   if (ctx.status !== "swapped" || ctx.hx.retarget) { // the answer is not the composer's
     if (!sent || !ctx.hx?.retarget) trouble.replaceChildren(); // only the server's own reason adds to the notice
@@ -92,13 +91,13 @@ composer.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   if (!chat) return forgetSending();
   if (sent) arrived(sent);
   if ("leave" in composer.dataset || stream?.readyState !== EventSource.OPEN) goTo(chat);
-});
+}
 
-message.addEventListener("keydown", (event) => {
+function sendOnEnter(event) {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard) return;
   event.preventDefault();
   if (message.value.trim()) composer.requestSubmit();
-});
+}
 
 // An answer that was typed here by habit goes along to the question's own field.
 document.addEventListener("click", (event) => {
@@ -123,13 +122,19 @@ document.addEventListener("live:part", ({ detail: { part } }) => {
   if (part.id === "conversation") queueMicrotask(lookForArrival);
 });
 
-document.addEventListener("DOMContentLoaded", () => {
+onPage(() => {
+  [composer, message, unsure] = ["composer", "message", "unsure"].map((id) => document.getElementById(id));
+  if (!composer) return;
+  composer.addEventListener("htmx:before:request", beforeSending);
+  composer.addEventListener("htmx:finally:request", afterSending);
+  message.addEventListener("beforeinput", noteTypingOver);
+  message.addEventListener("keydown", sendOnEnter);
   lookForArrival();
   unsure.hidden = !sending() || !message.value;
   follow();
+  // A frame must not take the keyboard from the page around it.
+  if (hasKeyboard && (self === top || document.hasFocus())) message.focus({ preventScroll: true });
 });
 
 // A page from the browser's cache may hold a message that has been sent since.
-addEventListener("pageshow", (event) => event.persisted && location.reload());
-
-if (hasKeyboard) message.focus({ preventScroll: true });
+addEventListener("pageshow", (event) => event.persisted && self === top && location.reload());

@@ -1,5 +1,6 @@
 // Forms that are sent once, keep what was typed, and say when they fail.
 "use strict";
+/* global onPage, tab */
 
 const { user: signedIn, path: pageOfForm } = document.documentElement.dataset;
 
@@ -31,7 +32,6 @@ addEventListener("submit", (event) => {
   if (event.defaultPrevented || event.target.method !== "post") return;
   leaving = setTimeout(stay, 10000);
   document.documentElement.classList.add("leaving");
-  if (event.target.id === "sign-out") signOut();
 });
 addEventListener("pageshow", (event) => {
   stay();
@@ -39,31 +39,20 @@ addEventListener("pageshow", (event) => {
   if (event.persisted) for (const once of document.getElementsByName("once")) once.value += "+";
 });
 
-// Signing out takes the other tabs along, and leaves nothing for the next person.
-const signOuts = new BroadcastChannel("sign-out");
-function signOut() {
-  sessionStorage.clear();
-  signOuts.postMessage(signedIn);
-}
-signOuts.addEventListener("message", () => {
-  sessionStorage.clear();
-  if (signedIn) location.replace("/login");
-});
-
 // A field with data-draft keeps its text for this user and tab.
 const draftKey = (field) => `draft ${signedIn} ${field.dataset.draft}`;
-const saveDraft = (field) => sessionStorage.setItem(draftKey(field), field.value);
-const forgetDraft = (field) => sessionStorage.removeItem(draftKey(field));
+const saveDraft = (field) => tab.storage().setItem(draftKey(field), field.value);
+const forgetDraft = (field) => tab.storage().removeItem(draftKey(field));
 
 function restoreDrafts() {
   for (const field of document.querySelectorAll("[data-draft]")) {
-    const draft = sessionStorage.getItem(draftKey(field));
+    const draft = tab.storage().getItem(draftKey(field));
     if (draft !== null && draft !== field.value) field.value = draft;
   }
 }
 
 document.addEventListener("input", ({ target }) => target.dataset.draft && saveDraft(target));
-document.addEventListener("DOMContentLoaded", restoreDrafts);
+onPage(restoreDrafts);
 document.addEventListener("htmx:after:swap", restoreDrafts);
 
 // A request that fails on the way replaces nothing, least of all with a proxy's error page.
@@ -71,7 +60,10 @@ function sayNoAnswer() {
   document.getElementById("trouble").replaceChildren(document.getElementById("no-answer").content.cloneNode(true));
 }
 
-document.addEventListener("htmx:before:request", () => document.getElementById("trouble").replaceChildren());
+document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+  ctx.fetch = tab.fetch;
+  document.getElementById("trouble").replaceChildren();
+});
 document.addEventListener("htmx:error", sayNoAnswer);
 document.addEventListener("htmx:before:response", (event) => {
   if (event.detail.ctx.response.headers.has("Countersign-Answer")) return;

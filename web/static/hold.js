@@ -1,5 +1,6 @@
 // Keeps a second click or tap from pressing a button that has come to lie where the first one was.
 "use strict";
+/* global tab */
 
 const holdTime = 1500; // milliseconds
 const holds = new Map(); // by the selector of the held buttons, the timer that frees them
@@ -22,12 +23,18 @@ document.addEventListener("live:part", ({ detail: { part } }) => {
 });
 
 // The place of the click that led to this page, for as long as another may follow it.
-let leadingClick = JSON.parse(sessionStorage.getItem("click"));
-sessionStorage.removeItem("click");
-setTimeout(() => (leadingClick = null), holdTime);
+let leadingClick, leadingTimer;
+function takeLeadingClick() {
+  leadingClick = JSON.parse(tab.storage().getItem("click"));
+  tab.storage().removeItem("click");
+  clearTimeout(leadingTimer);
+  leadingTimer = setTimeout(() => (leadingClick = null), holdTime);
+}
+takeLeadingClick();
+
 document.addEventListener("click", (event) => {
   const byPointer = event.detail > 0;
-  if (byPointer && event.target.closest("a, button:not([type=button])")) sessionStorage.setItem("click", JSON.stringify([event.x, event.y]));
+  if (byPointer && event.target.closest("a, button:not([type=button])")) tab.storage().setItem("click", JSON.stringify([event.x, event.y]));
 });
 
 function underLeadingClick(selector) {

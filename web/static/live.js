@@ -2,9 +2,9 @@
 // elements, which htmx morphs into place. Before each, a "live:part"
 // event lets the page's own script adjust the new element.
 "use strict";
-/* global announce, htmx, leaving, showTimes */
+/* global announce, currentPath, htmx, leaving, showTimes, tab */
 
-const live = document.getElementById("live").dataset;
+const live = { ...document.getElementById("live").dataset };
 const offline = document.getElementById("offline");
 const silenceLimit = 16000; // the server sends something every five seconds
 let stream, timer, failures = 0;
@@ -13,7 +13,7 @@ function connect() {
   disconnect();
   // A browser has six connections to a host, so only a tab in sight takes one.
   if (document.hidden) return;
-  stream = new EventSource(live.stream);
+  stream = tab.listen(live.stream);
   stream.addEventListener("part", (event) => { heard(); showPart(event.data); });
   stream.addEventListener("beat", heard);
   stream.addEventListener("reload", reload);
@@ -30,7 +30,7 @@ function disconnect() {
 function reload() {
   if (leaving) return lost();
   disconnect();
-  location.replace(live.page);
+  tab.reopen(live.page);
 }
 
 function heard() {
@@ -65,7 +65,7 @@ function showCount(count) {
 }
 
 // After a refused form, reloading asks for the page instead of sending the form again.
-if (live.page !== location.pathname + location.search) history.replaceState(null, "", live.page);
+if (live.page && live.page !== currentPath()) tab.rename(live.page);
 
 document.addEventListener("htmx:error", lost);
 document.addEventListener("visibilitychange", connect);

@@ -40,7 +40,11 @@ func URL(name string) string { return Prefix + name + "?v=" + versions()[name] }
 
 // Serve answers a request for a file.
 func Serve(w http.ResponseWriter, r *http.Request) {
-	name := strings.TrimPrefix(r.URL.Path, Prefix)
+	ServeFile(w, r, strings.TrimPrefix(r.URL.Path, Prefix))
+}
+
+// ServeFile is Serve for a file that has an address of its own.
+func ServeFile(w http.ResponseWriter, r *http.Request, name string) {
 	version, ok := versions()[name]
 	if !ok {
 		http.NotFound(w, r)

@@ -31,11 +31,12 @@ func (r Refused) at(field string) string {
 
 // SignInView is the sign-in page.
 type SignInView struct {
-	Email   string
-	Next    string
-	Error   string
-	SSO     string // where single sign-on begins; empty without it
-	Samples []SampleAccount
+	Email      string
+	Next       string
+	Error      string
+	SSO        string // where single sign-on begins; empty without it
+	Samples    []SampleAccount
+	SampleSite string // the demo shop's own
 
 	SignedInAs string // with Error: the user whose session the browser still has
 }

@@ -7,7 +7,8 @@ type ChatView struct {
 	Live         Live
 	List         ChatListView
 	ListURL      string
-	OnList       bool // a phone shows the list rather than the conversation
+	News         *NewsView // for a guest
+	OnList       bool      // a phone shows the list rather than the conversation
 	Title        string
 	Agent        string
 	Agents       []Tab // to choose from, for a new conversation
@@ -179,4 +180,17 @@ type SendAnswer struct {
 	Error   string // or why it was refused
 	Asked   string // names the questions that the refusal told of
 	Warning PauseWarning
+}
+
+// EmbedView is the frame that a company's own site shows.
+type EmbedView struct {
+	Title   string
+	Origins []string // that may talk to it
+	Live    Live
+}
+
+// NewsView counts a guest's other chats that have a mark.
+type NewsView struct {
+	Count int
+	Quiet bool // none has changed for a long time
 }

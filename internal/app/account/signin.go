@@ -26,6 +26,7 @@ func (h Pages) showSignIn(c *app.Context, status int, v templates.SignInView) er
 		v.SSO = ssoPath + "?next=" + url.QueryEscape(v.Next)
 	}
 	if h.Demo != nil {
+		v.SampleSite = h.Demo.SiteURL
 		for _, sample := range h.Demo.Accounts {
 			v.Samples = append(v.Samples, templates.SampleAccount(sample))
 		}

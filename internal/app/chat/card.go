@@ -109,7 +109,7 @@ func whyItFailed(c approval.Call) string {
 func (r reader) choices(c approval.Call, step []approval.Call, query string) templates.Choices {
 	v := templates.Choices{Revision: c.Revision, WarningSeen: view.WarningMark(c)}
 	switch {
-	case c.Decision == approval.Pending && c.Verdict == approval.VerdictConfirm:
+	case c.Decision == approval.Pending && c.Verdict == approval.VerdictConfirm && r.actor.Has(approval.ScopeDecide):
 		v.ConfirmURL = view.CallPath(c.ID) + "/decision" + query
 	case c.Withdrawable():
 		v.WithdrawURL = view.CallPath(c.ID) + "/withdraw" + query
@@ -118,6 +118,9 @@ func (r reader) choices(c approval.Call, step []approval.Call, query string) tem
 			if len(also) > 1 {
 				v.WithdrawAll = "Withdraw all " + strconv.Itoa(len(also)+1)
 			}
+		}
+		if c.Verdict == approval.VerdictConfirm {
+			v.Hint = strings.TrimSpace("This cannot be confirmed in the chat. " + v.Hint)
 		}
 	}
 	return v

@@ -27,7 +27,9 @@ type Pages struct {
 
 // Register adds the routes.
 func (h Pages) Register(site *app.Site) {
-	user := site.SignedIn()
+	site.Public().GET("/embed.js", embedScript)
+	site.Public().GET("/embed/:agent", embedFrame)
+	user := site.Requesters()
 	user.GET("/chat", h.chatPage)
 	user.POST("/chat", h.sendMessage)
 	user.GET("/chat/events", h.events)
@@ -55,6 +57,9 @@ func (h Pages) showChat(c *app.Context, status int, composer templates.ComposerV
 	}
 	if v.List, err = h.list(c.Ctx(), readerOf(c), at); err != nil {
 		return err
+	}
+	if c.Embedded() { // a first visit has no list to show
+		v.News, v.OnList = new(newsOf(v.List)), v.OnList && len(v.List.Rows) > 0
 	}
 	if h.Demo != nil {
 		v.Suggestions, v.Notice = h.Demo.Suggestions, h.Demo.Notice

@@ -17,7 +17,7 @@ func (h Pages) decide(c *app.Context, call approval.Call) error {
 		_, err = h.Engine.Decide(c.Ctx(), c.Actor, call.ID, review)
 	}
 	return h.afterChange(c, err, func(now approval.Call) bool {
-		return now.HasReview(c.Actor.Email, review.Action, review.Revision)
+		return now.HasReview(c.Actor.ID(), review.Action, review.Revision)
 	})
 }
 

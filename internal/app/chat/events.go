@@ -33,16 +33,23 @@ func (h Pages) feeds(c *app.Context) ([]app.Feed, error) {
 		call, err := h.Inbox.Brief(c.Ctx(), actor, id)
 		return []app.Feed{h.requestFeed(actor, call)}, err
 	}
+	if c.QueryParams().Has("news") {
+		return []app.Feed{h.newsFeed(actor, at)}, nil
+	}
+	feeds := []app.Feed{h.listFeed(actor, at)}
+	if actor.Guest != nil {
+		feeds = append(feeds, h.newsFeed(actor, at))
+	}
 	if at.id == "" {
-		return []app.Feed{h.listFeed(actor, at)}, nil
+		return feeds, nil
 	}
 	chat, err := h.Inbox.Chat(c.Ctx(), actor, at.id)
-	return []app.Feed{h.listFeed(actor, at), h.conversationFeed(actor, chat.Requester, at), h.draftFeed(chat.Conversation)}, err
+	return append(feeds, h.conversationFeed(actor, chat.Requester, at), h.draftFeed(chat.Conversation)), err
 }
 
 func (h Pages) listFeed(actor approval.Actor, at place) app.Feed {
 	var sent sentList
-	return app.Feed{Topics: []live.Topic{live.Chats(actor.Email)}, Lag: app.CountsLag, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
+	return app.Feed{Topics: []live.Topic{live.Chats(actor.ID())}, Lag: app.CountsLag, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
 		v, err := h.list(ctx, reader{actor, p}, at)
 		if err != nil {
 			return nil, err

@@ -88,6 +88,9 @@ func (r reader) request(in inbox.Inspection) templates.OwnRequestView {
 		History: r.history(c), Siblings: r.rows(in.Siblings), Recent: r.rows(in.Recent), Exact: string(c.Arguments),
 	}
 	v.Recent = slices.DeleteFunc(v.Recent, func(row templates.CallRow) bool { return slices.Contains(v.Siblings, row) })
+	if r.actor.Guest != nil {
+		v.Via = "" // the site's own account means nothing to its customer
+	}
 	v.Arguments, v.TooLong = view.Arguments(r.policy, c), false
 	v.Choices, v.Thread = r.choices(c, in.Siblings, r.ownPageQuery()), r.thread(c, r.ownPageQuery())
 	if c.Attempts > 0 || c.Decision == approval.Invalid {
@@ -120,7 +123,7 @@ func (r reader) history(c approval.Call) []templates.Happening {
 	list := []templates.Happening{{What: "Asked for by " + r.policy.AgentTitle(c.Agent) + " (AI)", At: c.RequestedAt}}
 	for _, review := range c.Reviews {
 		who := review.Reviewer
-		if who == r.actor.Email {
+		if who == r.actor.ID() {
 			who = "you"
 		}
 		list = append(list, templates.Happening{What: reviewInWords(c, review) + " by " + who, Reason: review.Reason, At: review.At})

@@ -28,6 +28,8 @@ func (h Pages) sendMessage(c *app.Context) error {
 	switch {
 	case err == nil && c.FromHTMX():
 		return c.Part(http.StatusOK, templates.ComposerAnswer(templates.SendAnswer{ChatURL: view.ChatPath(run.ConversationID)}))
+	case err == nil && c.Embedded():
+		return c.GoTo(view.ChatPath(run.ConversationID))
 	case err == nil:
 		// Chrome keeps even a no-store page for Back, with its message unsent, until a cookie changes.
 		if err := c.SetSignedCookie("countersign_sent", run.ID, time.Minute); err != nil {
@@ -127,7 +129,9 @@ func (h Pages) changeRun(c *app.Context, change func(context.Context, approval.A
 	case approval.Conflict: // the conversation has moved on, which the chat will show
 		err = nil
 	case approval.OverBudget:
-		err = c.Flash(templates.Bad, err.Error())
+		if !c.Embedded() { // which shows a refusal on the page that it has
+			err = c.Flash(templates.Bad, err.Error())
+		}
 	}
 	if err != nil {
 		return err

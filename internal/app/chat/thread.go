@@ -20,7 +20,7 @@ func (r reader) thread(c approval.Call, query string) templates.Thread {
 		return templates.Thread{}
 	}
 	v := templates.Thread{ID: threadID(c), URL: view.CallPath(c.ID) + "/answer" + query, Closed: c.Decision != approval.Pending}
-	v.Comments = view.Comments(c, r.actor.Email)
+	v.Comments = view.Comments(c, r.actor.ID())
 	for _, comment := range v.Comments {
 		if comment.Asked {
 			v.Questions++

@@ -67,7 +67,7 @@ func lastAnswer(entries []templates.Entry) string {
 		if e.Agent == "" {
 			continue
 		}
-		said := e.Text
+		said := templates.PlainText(e.Text)
 		for _, card := range e.Cards {
 			said += " " + card.Title + ": " + card.Status.Text + card.Thread.News
 		}

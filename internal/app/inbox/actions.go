@@ -96,7 +96,7 @@ const noteLabel = "Staff-only note"
 func (r reader) draftKey(c approval.Call, field string) string {
 	acts := 0
 	for _, review := range c.Reviews {
-		if review.Reviewer == r.actor.Email {
+		if review.Reviewer == r.actor.ID() {
 			acts++
 		}
 	}

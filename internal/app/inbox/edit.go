@@ -66,7 +66,7 @@ func (r reader) editWarning(in inbox.Inspection, revision int) templates.Message
 	switch edit, edited := in.Call.LastReview(approval.Edit); {
 	case in.Call.Decision != approval.Pending:
 		m.Text = "This " + noun + " can no longer be edited. " + view.Status(in.Call, !customer).Text
-	case edited && revision != in.Call.Revision && edit.Reviewer == r.actor.Email:
+	case edited && revision != in.Call.Revision && edit.Reviewer == r.actor.ID():
 		m.Text = "You have already changed this " + noun + ". Read the new version before you edit it again."
 	case edited && revision != in.Call.Revision:
 		m.Text = edit.Reviewer + " changed this " + noun + " first. Read the new version before you edit it."
@@ -102,7 +102,7 @@ func (r reader) mayHaveDraft(e editing) bool {
 	if c.Decision == approval.Pending {
 		return approval.CodeOf(e.Obstacle) == approval.IsBlocked
 	}
-	reviewedLast := len(c.Reviews) > 0 && c.Reviews[len(c.Reviews)-1].Reviewer == r.actor.Email
+	reviewedLast := len(c.Reviews) > 0 && c.Reviews[len(c.Reviews)-1].Reviewer == r.actor.ID()
 	return !reviewedLast
 }
 

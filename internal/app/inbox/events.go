@@ -17,6 +17,9 @@ import (
 
 // streamURL names what the page shows, and what its reader has seen of the call.
 func (r reader) streamURL(v templates.InboxView) string {
+	if r.actor.Guest != nil {
+		return view.NewsStream
+	}
 	more := append(r.messagesParam(), "reviews", r.reviews())
 	if v.List == nil {
 		more = append(more, "list", "no")

@@ -9,7 +9,7 @@ import (
 // alreadyDone says so if a refused form only asks for what its sender has done before,
 // from another tab or through another replica. Otherwise it returns "".
 func alreadyDone(c *app.Context, call approval.Call) string {
-	me, revision, did := c.Actor.Email, view.Revision(c.Posted("revision")), ""
+	me, revision, did := c.Actor.ID(), view.Revision(c.Posted("revision")), ""
 	action := approval.Action(c.Posted("action"))
 	finding, found := call.DecisiveFinding()
 	switch {

@@ -13,6 +13,9 @@ import (
 	"countersign/web/templates"
 )
 
+// NewsStream is the event stream of a guest's page that has nothing live but their badge.
+const NewsStream = "/chat/events?news"
+
 // CallPath returns the address of a call's page.
 func CallPath(id string) string { return "/calls/" + url.PathEscape(id) }
 

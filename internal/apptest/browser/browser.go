@@ -34,14 +34,14 @@ type Tab struct {
 // New starts Chromium with a 1280 by 800 tab on the site at base. Without
 // Chromium it skips the test, or fails it under CI=true. A script error or a
 // breach of the content security policy fails the test when it ends.
-func New(t testing.TB, base string) *Tab {
+func New(t testing.TB, base string, more ...chromedp.ExecAllocatorOption) *Tab {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(find(t)), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("hide-scrollbars", true), chromedp.Flag("lang", "en-US"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	t.Cleanup(stop)
 	browser, cancel := chromedp.NewContext(allocator)
 	t.Cleanup(cancel)
@@ -84,6 +84,16 @@ func (b *Tab) Front() {
 func (b *Tab) open(ctx context.Context, cancel context.CancelFunc) *Tab {
 	b.t.Helper()
 	tab := &Tab{t: b.t, browser: b.browser, ctx: ctx, base: b.base}
+	tab.watch(cancel)
+	tab.Viewport(1280, 800)
+	tab.Scheme(Light)
+	return tab
+}
+
+// watch accepts dialogs, and fails the test when it ends if the console has had errors.
+func (b *Tab) watch(cancel context.CancelFunc) {
+	b.t.Helper()
+	ctx := b.ctx
 	require.NoError(b.t, chromedp.Do(ctx), "open a tab")
 	var watchers sync.WaitGroup
 	var errors []string
@@ -114,9 +124,6 @@ func (b *Tab) open(ctx context.Context, cancel context.CancelFunc) *Tab {
 		watchers.Wait()
 		assert.Empty(b.t, errors, "errors in the browser's console")
 	})
-	tab.Viewport(1280, 800)
-	tab.Scheme(Light)
-	return tab
 }
 
 // Do runs chromedp's own actions.

@@ -83,11 +83,15 @@ func (s *Shop) find(number string) *Order {
 	return nil
 }
 
-func (s *Shop) list(w http.ResponseWriter, r *http.Request) {
+// OrdersOf returns a customer's orders as they stand.
+func (s *Shop) OrdersOf(customer string) []Order {
 	s.mu.Lock()
-	orders := slices.Clone(s.orders)
-	s.mu.Unlock()
-	answer(w, slices.DeleteFunc(orders, func(o Order) bool { return o.Owner != r.Header.Get("Countersign-Requester") }))
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.orders), func(o Order) bool { return o.Owner != customer })
+}
+
+func (s *Shop) list(w http.ResponseWriter, r *http.Request) {
+	answer(w, s.OrdersOf(r.Header.Get("Countersign-Requester")))
 }
 
 func (s *Shop) lookUp(w http.ResponseWriter, r *http.Request) {

@@ -1,0 +1,64 @@
+package chat
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"countersign/internal/app"
+	"countersign/internal/app/view"
+	"countersign/internal/approval"
+	"countersign/internal/live"
+	"countersign/internal/policy"
+	"countersign/web/static"
+	"countersign/web/templates"
+)
+
+func embedScript(c *app.Context) error {
+	static.ServeFile(c.Response(), c.Request(), "embed.js")
+	return nil
+}
+
+// embedFrame knows of nobody. Its script gets a token from the host page, and asks for the chat's pages with that.
+func embedFrame(c *app.Context) error {
+	name := c.Param("agent")
+	if c.Request().URL.RawPath != "" { // the router then leaves it escaped
+		name, _ = url.PathUnescape(name) // it has been parsed as part of the URL
+	}
+	name = c.Policy.Config.AgentNamed(name)
+	origins := c.Policy.Agent(name).Embed.Origins
+	if len(origins) == 0 {
+		return approval.Errorf(approval.NotFound, "No agent of this name has embed.origins.")
+	}
+	c.AllowFraming(origins)
+	return c.Part(http.StatusOK, templates.EmbedFrame(templates.EmbedView{
+		Title: c.Policy.AgentTitle(name), Origins: origins, Live: templates.Live{Stream: view.NewsStream},
+	}))
+}
+
+// quietAfter is when a closed chat stops listening for news. Each page of a site asks once, but most visitors await none.
+const quietAfter = 24 * time.Hour
+
+// newsFeed keeps a guest's badge current, and marks nothing as seen.
+func (h Pages) newsFeed(actor approval.Actor, at place) app.Feed {
+	at.after = ""
+	return app.Feed{Topics: []live.Topic{live.Chats(actor.ID())}, Lag: app.CountsLag, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
+		list, err := h.list(ctx, reader{actor, p}, at)
+		news := newsOf(list)
+		news.Quiet = !slices.ContainsFunc(list.Rows, func(row templates.ConversationRow) bool { return h.Inbox.Now().Sub(row.At) < quietAfter })
+		return []templ.Component{templates.News(news)}, err
+	}}
+}
+
+func newsOf(list templates.ChatListView) (news templates.NewsView) {
+	for _, row := range list.Rows {
+		if row.Mark.Text != "" && !row.Current {
+			news.Count++
+		}
+	}
+	return news
+}
