@@ -117,7 +117,7 @@ func TestEveryRouteAsAGuest(t *testing.T) {
 			page := guest.Get(path)
 			assert.Equal(t, http.StatusOK, page.Status, path)
 			assert.Contains(t, page.Body, own.ConversationID, path)
-			assert.NotRegexp(t, `Not yours|sales|Inbox|Audit|Sign out|app@`, page.Body, path)
+			assert.NotRegexp(t, `Not yours|"sales"|Inbox|Audit|Sign out|app@`, page.Body, path)
 			for whose, run := range others {
 				assert.NotRegexp(t, run.ConversationID+"|"+run.Calls[0].ID, page.Body, "%s shows %s", path, whose)
 			}

@@ -75,22 +75,20 @@ async function fetchStyles(page) {
 }
 
 function show(content) {
-  const inUse = document.hasFocus(), wantsFocus = content.querySelector("[autofocus]");
-  wantsFocus?.removeAttribute("autofocus"); // which a browser refuses to a frame
+  const inUse = document.hasFocus(), wantFocus = [...content.querySelectorAll("[autofocus]")];
+  for (const element of wantFocus) element.autofocus = false; // which a browser refuses to a frame
   document.getElementById("trouble").replaceChildren();
   main.replaceChildren(...content.childNodes);
   if (greeting) main.querySelector(".welcome h2")?.replaceChildren(greeting);
   Object.assign(live, document.getElementById("live").dataset);
   htmx.process(main);
   const target = address.hash && document.getElementById(address.hash.slice(1));
-  if (inUse) {
-    const start = target || wantsFocus || [...main.querySelectorAll("h1, h2")].find((h) => h.offsetParent) || main;
-    if (start.tabIndex < 0) start.tabIndex = -1;
-    start.focus({ preventScroll: true });
-  }
+  const start = target || [...wantFocus, ...main.querySelectorAll("h1, h2")].find((element) => element.offsetParent) || main;
+  if (start.tabIndex < 0) start.tabIndex = -1;
+  if (inUse) start.focus({ preventScroll: true });
   takeLeadingClick();
   setUpPage();
-  if (inUse && wantsFocus?.matches(".number")) wantsFocus.select();
+  if (inUse && start.matches(".number")) start.select();
   if (target) target.scrollIntoView({ block: "nearest" });
   connect();
 }
