@@ -156,7 +156,7 @@ func (c Call) Overdue(now time.Time) bool { return !c.ExpiresAt.IsZero() && !now
 
 // ForRequester returns the call without what only reviewers and auditors see.
 func (c Call) ForRequester() Call {
-	c.Facts, c.Total, c.Request = nil, nil, nil
+	c.Facts, c.Total, c.Request, c.Profile = nil, nil, nil, nil
 	c.Reviews = slices.Clone(c.Reviews)
 	for i := range c.Reviews {
 		c.Reviews[i].Note = ""
@@ -170,7 +170,7 @@ func (c Call) ForRequester() Call {
 
 // HasStaffOnly reports whether ForRequester would leave anything out.
 func (c Call) HasStaffOnly() bool {
-	return c.Facts != nil || c.Total != nil || c.Request != nil ||
+	return c.Facts != nil || c.Total != nil || c.Request != nil || c.Profile != nil ||
 		slices.ContainsFunc(c.Reviews, func(r Review) bool { return r.Note != "" }) ||
 		slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Note != "" })
 }

@@ -8,11 +8,12 @@ func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
 	if len(c.Comments) > 0 && !r.May(a, See, c) { // it is only in a run that they may read
 		c.Comments = nil
 	}
-	if c.Profile != nil && a.Email != c.Via && !r.oversees(a, c) { // it may hold what the application keeps from its user
-		c.Profile = nil
-	}
 	if c.HasStaffOnly() && !r.oversees(a, c) {
-		return c.ForRequester()
+		shown := c.ForRequester()
+		if a.Email == c.Via { // it wrote the profile, which may hold what it keeps from its user
+			shown.Profile = c.Profile
+		}
+		return shown
 	}
 	if c.Total != nil && len(c.Total.OtherTeams) > 0 && !r.Audits(a) {
 		c.Total = c.Total.Without(func(team string) bool {

@@ -23,7 +23,7 @@ document.addEventListener("live:part", ({ detail: { part } }) => {
   const { scrollHeight, scrollTop, clientHeight } = scroller();
   following = scrollHeight - scrollTop - clientHeight < 120;
   queueMicrotask(() => {
-    if (scroller().scrollHeight !== scrollHeight) follow();
+    if (scroller().scrollHeight !== scrollHeight || scroller().clientHeight < clientHeight) follow();
     holdUnderThumb();
   });
 });

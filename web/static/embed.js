@@ -13,7 +13,7 @@
     @supports (color: oklch(from red l c h)) {
       :host { --dark: clamp(0, (0.179 - y) * 100000, 1); --text: color(from var(--fill) xyz calc(0.9504 * var(--dark)) var(--dark) calc(1.089 * var(--dark)) / 1); }
     }
-    :host(.inline) { display: block; height: 100%; min-height: 420px; }
+    :host(.inline) { display: block; height: 100%; min-height: 540px; }
     iframe { display: block; width: 100%; height: 100%; min-height: inherit; border: 0; }
     button, dialog { position: fixed; z-index: 2147483000; box-sizing: border-box; padding: 0; border: 0; }
     button { inset: auto 20px 20px auto; display: grid; place-items: center; width: 56px; height: 56px; border-radius: 50%; background: var(--fill); box-shadow: 0 4px 16px #0004; color: var(--text); cursor: pointer; }

@@ -85,7 +85,7 @@ function show(content) {
   const target = address.hash && document.getElementById(address.hash.slice(1));
   const start = target || [...wantFocus, ...main.querySelectorAll("h1, h2")].find((element) => element.offsetParent) || main;
   if (start.tabIndex < 0) start.tabIndex = -1;
-  if (inUse) start.focus({ preventScroll: true });
+  if (inUse) start.focus({ preventScroll: !wantFocus.includes(start) });
   takeLeadingClick();
   setUpPage();
   if (inUse && start.matches(".number")) start.select();

@@ -222,6 +222,8 @@ func TestAGuestEditsAndConfirmsInline(t *testing.T) {
 	h.visit()
 	visits := browser.Eval[int](h.page, `history.length`)
 	h.say("Refund", llmtest.Step{Calls: []llmtest.Call{apptest.Refund("50")}}, llmtest.Step{Text: "It is refunded."})
+	h.chat.WaitText("Sending a message withdraws")
+	h.chat.Wait(`(b => document.elementFromPoint(b.x + 5, b.y + 5)?.innerText)(document.querySelector("[value=approve]").getBoundingClientRect()) === "Confirm"`)
 	pagetest.InspectFrame(h.page, h.chat, "embed-confirm", "Waiting for your confirmation.")
 	h.chat.Type("#message", "Typed before")
 	h.chat.ClickText("Details")

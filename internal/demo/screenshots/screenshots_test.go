@@ -12,6 +12,7 @@ import (
 
 	"countersign/internal/apptest/browser"
 	"countersign/internal/apptest/dbtest"
+	"countersign/internal/apptest/pagetest"
 	"countersign/internal/config"
 	"countersign/internal/demo"
 	"countersign/internal/llm"
@@ -56,4 +57,23 @@ func TestScreenshots(t *testing.T) {
 	customer.WaitText("It succeeded.")
 	customer.Wait(`!document.getElementById("working")`)
 	customer.Screenshot(filepath.Join(*out, "chat.png"))
+
+	site := customer.Another()
+	site.Open(d.SiteURL)
+	chat := site.Frame(d.URL)
+	pagetest.PressLauncher(site)
+	chat.ClickText("Refund 12000 on order 1003")
+	chat.WaitText("Waiting for review")
+	manager.Viewport(1280, 800)
+	manager.Open(d.URL + browser.Eval[string](chat, `document.querySelector(".status-card a").pathname`))
+	manager.Type("#reason", "Only the drum needs replacing.")
+	manager.Click("#edit")
+	manager.Type(`[name="arg.amount"]`, "3400")
+	manager.Click("#preview")
+	manager.Click("#approve")
+	chat.WaitText("It succeeded.")
+	chat.Wait(`!document.getElementById("working")`)
+	site.Reload()
+	site.Frame(d.URL).Wait(`document.querySelector(".status-card") && (messages.scrollTop -= 16)`)
+	site.Screenshot(filepath.Join(*out, "site.png"))
 }
