@@ -1,7 +1,9 @@
 package config
 
 import (
+	"cmp"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"countersign/internal/approval"
@@ -31,7 +33,11 @@ func (v value) browserOrigin() string {
 		v.fail("must name one host, in letters, digits, hyphens and dots; list each site by itself, without *")
 	}
 	usual := map[string]string{"http": "80", "https": "443"}[u.Scheme]
-	if port := strings.TrimLeft(u.Port(), "0"); port != "" && port != usual {
+	port := strings.TrimLeft(cmp.Or(u.Port(), usual), "0")
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		v.fail("must have a port from 1 to 65535, or none")
+	}
+	if port != usual {
 		host += ":" + port
 	}
 	return u.Scheme + "://" + host
