@@ -119,16 +119,28 @@ func (f *Follower) moveReach(ctx context.Context, p *policy.Snapshot, runs []sto
 		if run.Seq < f.reach.Seq {
 			continue
 		}
-		stubs, err := f.inbox.db.CallStubsOfRun(ctx, run.Run)
-		if err != nil {
-			return err
-		}
-		if err := f.inbox.maySee(ctx, p, f.actor, run.Run, stubs); approval.CodeOf(err) != approval.NotFound {
+		if err := f.maySee(ctx, p, run.Run); approval.CodeOf(err) != approval.NotFound {
 			f.reach = run
 			return err
 		}
 	}
 	return f.findReach(ctx, p)
+}
+
+// Check refuses a reviewer who has lost the last run of the latest reading, as they may by an edit while it is gone through.
+func (f *Follower) Check(ctx context.Context, p *policy.Snapshot) error {
+	if f.reach.Seq == 0 {
+		return nil
+	}
+	return f.maySee(ctx, p, f.reach.Run)
+}
+
+func (f *Follower) maySee(ctx context.Context, p *policy.Snapshot, run approval.Run) error {
+	stubs, err := f.inbox.db.CallStubsOfRun(ctx, run)
+	if err != nil {
+		return err
+	}
+	return f.inbox.maySee(ctx, p, f.actor, run, stubs)
 }
 
 func (f *Follower) findReach(ctx context.Context, p *policy.Snapshot) error {

@@ -49,4 +49,12 @@ func TestRelayCarriesTopicsAndDraftsInSmallPackets(t *testing.T) {
 	here.SetDraft("c", "q", "Lost and found")
 	carry()
 	assert.Empty(t, there.DraftOf("c"), "a draft is never shown with a gap")
+
+	here.SetDraft("c", "first", "Hello")
+	carry()
+	here.SetDraft("c", "second", "Hello again")
+	here.SetDraft("c", "first", "")
+	carry()
+	question, text := there.DraftWithQuestion("c")
+	assert.Equal(t, "second: Hello again", question+": "+text, "a request that ends late leaves the next one's draft alone")
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -133,7 +134,7 @@ func (s *eventStream) update(ctx context.Context, recordsChanged bool) error {
 		if s.Policy.Snapshot() != p {
 			return httpdoor.ErrHangUp
 		}
-		return s.check(ctx)
+		return cmp.Or(s.news.follower.Check(ctx, p), s.check(ctx))
 	}
 	for {
 		if err := s.seat.Update(ctx, read, func() error { return s.out.SendRaw(piece) }); err != nil {

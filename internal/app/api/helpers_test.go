@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -30,7 +31,10 @@ func onBoth(t *testing.T, overlay string, test func(*testing.T, door)) {
 }
 
 func (d door) as(name string, scopes ...approval.Scope) apptest.Client {
-	c := d.Client(name, scopes...)
+	return d.described(d.Client(name, scopes...))
+}
+
+func (d door) described(c apptest.Client) apptest.Client {
 	c.HTTP = &http.Client{Transport: described{d.T}}
 	return c
 }
@@ -116,4 +120,21 @@ func ids(calls []approval.Call) []string {
 		ids = append(ids, c.ID)
 	}
 	return ids
+}
+
+// guest returns the client of a new chat session at the agent support, through the user app.
+func (d door) guest(requester string) apptest.Client {
+	return d.described(d.Guest(d.as("app"), apptest.NewChatSession{Agent: "support", OnBehalfOf: requester}))
+}
+
+// send is do for any path of the server, with only the given headers.
+func (d door) send(t *testing.T, request string, header http.Header, body string) apptest.Reply {
+	t.Helper()
+	method, target, _ := strings.Cut(request, " ")
+	req := ok(http.NewRequestWithContext(t.Context(), method, d.URL+target, strings.NewReader(body)))(t)
+	req.Header = header
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	return apptest.Reply{Status: resp.StatusCode, Header: resp.Header, Body: ok(io.ReadAll(resp.Body))(t)}
 }
