@@ -38,10 +38,9 @@ func (o callOrder) by() string {
 
 // after returns the condition for the calls beyond a cursor.
 func (o callOrder) after(cursor string, args *params) (string, error) {
-	text, id, ok := strings.Cut(cursor, ".")
-	key, err := strconv.ParseInt(text, 10, 64)
-	if !ok || err != nil {
-		return "", approval.Errorf(approval.BadRequest, "after must be the next of an earlier page.")
+	key, id, err := readCursor(cursor)
+	if err != nil {
+		return "", err
 	}
 	beyond := " > "
 	if o.desc {
@@ -70,6 +69,14 @@ func (q Queries) Briefs(ctx context.Context, r approval.Reader, f approval.CallF
 
 // cursor names the last call of a page, for the After of the next.
 func cursor(key int64, id string) string { return fmt.Sprintf("%d.%s", key, id) }
+
+func readCursor(cursor string) (key int64, id string, err error) {
+	text, id, ok := strings.Cut(cursor, ".")
+	if key, err = strconv.ParseInt(text, 10, 64); !ok || err != nil {
+		return 0, "", approval.Errorf(approval.BadRequest, "after must be the next of an earlier page.")
+	}
+	return key, id, nil
+}
 
 // CountCalls counts what Briefs would list, but no further than f.Limit.
 func (q Queries) CountCalls(ctx context.Context, r approval.Reader, f approval.CallFilter) (int, error) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"countersign/internal/approval"
@@ -10,7 +11,7 @@ import (
 // lastChange returns the number of the latest change to a conversation's runs or calls.
 // Whoever adds one holds the conversation's lock, so they commit in the order of their numbers.
 func lastChange(table, conversationID string) string {
-	return `(SELECT coalesce(max(changed), 0) FROM ` + table + ` WHERE conversation_id = ` + conversationID + ` AND changed > 0)`
+	return `coalesce((SELECT changed FROM ` + table + ` WHERE conversation_id = ` + conversationID + ` AND changed <> 0 ORDER BY changed DESC LIMIT 1), 0)`
 }
 
 func nextChangeOf(c approval.Call, args *params) string {
@@ -18,6 +19,12 @@ func nextChangeOf(c approval.Call, args *params) string {
 		return "0"
 	}
 	return lastChange("calls", args.add(c.ConversationID)) + " + 1"
+}
+
+// few is the condition for the last few rows by a column. Without the needless upper
+// bound PostgreSQL expects a third of them, and reads all of a long conversation.
+func few(column, lowerBound string) string {
+	return fmt.Sprintf("%[1]s %s AND %[1]s < %[3]d", column, lowerBound, math.MaxInt32)
 }
 
 // Mark is a moment in a conversation: its latest change of a run and of a call, and its latest message.
@@ -42,8 +49,9 @@ func (q Queries) RunsSince(ctx context.Context, conversationID string, since Mar
 		SELECT `+runColumns+`, seq, `+lastChange("runs", "$1")+`, `+lastChange("calls", "$1")+`,
 			(SELECT max(seq) FROM messages WHERE conversation_id = $1)
 		FROM runs WHERE id IN (
-			SELECT id FROM runs WHERE `+latestIn+`
-			UNION SELECT id FROM runs WHERE conversation_id = $1 AND changed > 0 AND changed > $2)
+			SELECT id FROM runs WHERE `+openIn+`
+			UNION SELECT id FROM runs WHERE conversation_id = $1 AND `+few("seq", ">= "+lastAskedSeq)+`
+			UNION SELECT id FROM runs WHERE conversation_id = $1 AND changed <> 0 AND `+few("changed", "> $2")+`)
 		ORDER BY seq`, conversationID, since.Run)
 	return runs, now, err
 }
@@ -51,7 +59,7 @@ func (q Queries) RunsSince(ctx context.Context, conversationID string, since Mar
 // CallsSince returns, in call order, the readable calls up to the message last that are pending or have changed since the mark.
 func (q Queries) CallsSince(ctx context.Context, r Readable, since Mark, last int) ([]Stub, error) {
 	return q.readableCalls(ctx, r, last, since.Call, `
-		SELECT id FROM calls WHERE conversation_id = $1 AND changed > 0 AND changed > $4
+		SELECT id FROM calls WHERE conversation_id = $1 AND changed <> 0 AND `+few("changed", "> $4")+`
 		UNION SELECT id FROM calls WHERE `+inConversation+` AND step IN (SELECT open_step FROM runs WHERE `+openIn+`)
 			AND `+opaque("decision")+` = 'pending'`)
 }

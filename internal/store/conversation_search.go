@@ -3,12 +3,13 @@ package store
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 
 	"countersign/internal/approval"
 )
 
-// ConversationFilter chooses a page of someone's own conversations. An empty text chooses nothing out.
+// ConversationFilter chooses a page of someone's own conversations. Empty fields do not narrow it.
 type ConversationFilter struct {
 	Agent, Requester string
 	After            string
@@ -17,25 +18,25 @@ type ConversationFilter struct {
 
 // OwnConversations returns a page of those that the actor owns, the newest first. next is empty on the last.
 func (q Queries) OwnConversations(ctx context.Context, a approval.Actor, f ConversationFilter) (page []approval.Conversation, next string, err error) {
-	var args params
-	var narrow string
-	order := callOrder{column: "created_at", desc: true}
+	created, id := int64(math.MaxInt64), ""
 	if f.After != "" {
-		after, err := order.after(approval.Clean(f.After), &args)
-		if err != nil {
+		if created, id, err = readCursor(approval.Clean(f.After)); err != nil {
 			return nil, "", err
 		}
-		narrow = " AND " + after
 	}
-	if f.Agent != "" {
-		narrow += " AND agent = " + args.add(approval.Clean(f.Agent))
+	const newestFirst = "created_at DESC, id DESC"
+	var args params
+	var rest string
+	if agent := approval.Clean(f.Agent); agent == "" {
+		rest = "(created_at, id) < " + args.row(created, id) + " ORDER BY " + newestFirst
+	} else { // given an equality, PostgreSQL would pass over all other agents' in the index without agent
+		rest = "agent >= " + args.add(agent) + " AND (agent, created_at, id) < " + args.row(agent, created, id) + " ORDER BY agent DESC, " + newestFirst
 	}
 	searches := waysToOwn(a, approval.Clean(f.Requester), &args)
 	for i, way := range searches {
-		searches[i] = fmt.Sprintf("SELECT * FROM (SELECT %s FROM conversations WHERE %s%s%s LIMIT %d) way",
-			conversationColumns, way, narrow, order.by(), f.Limit+1)
+		searches[i] = fmt.Sprintf("SELECT * FROM (SELECT %s FROM conversations WHERE %s AND %s LIMIT %d) way", conversationColumns, way, rest, f.Limit+1)
 	}
-	page, err = all(ctx, q, conversationFields, strings.Join(searches, " UNION ")+order.by(), args...)
+	page, err = all(ctx, q, conversationFields, strings.Join(searches, " UNION ")+" ORDER BY "+newestFirst, args...)
 	if len(page) > f.Limit {
 		last := page[f.Limit-1]
 		return page[:f.Limit], cursor(last.CreatedAt.UnixMicro(), last.ID), err

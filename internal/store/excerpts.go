@@ -49,7 +49,10 @@ func (q Queries) LastRunOf(ctx context.Context, conversationID string, runIDs []
 const latestIn = `conversation_id = $1 AND seq IN (
 	SELECT seq FROM runs WHERE ` + openIn + `
 	UNION SELECT seq FROM runs WHERE conversation_id = $1
-		AND seq >= (SELECT seq FROM runs WHERE conversation_id = $1 AND resumed_from = '' ORDER BY seq DESC LIMIT 1))`
+		AND seq >= ` + lastAskedSeq + `)`
+
+// lastAskedSeq is the place of the run that answers the user's latest message.
+const lastAskedSeq = `(SELECT seq FROM runs WHERE conversation_id = $1 AND resumed_from = '' ORDER BY seq DESC LIMIT 1)`
 
 // LatestRuns returns, in order, a conversation's open runs and all since the user's latest message.
 func (q Queries) LatestRuns(ctx context.Context, conversationID string) ([]approval.Run, error) {

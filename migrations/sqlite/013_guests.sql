@@ -21,6 +21,6 @@ CREATE INDEX conversations_by_via_and_agent ON conversations (via, agent, create
 -- Numbers the changes of a conversation's runs, and of its calls, so that an event stream reads only what is new.
 ALTER TABLE runs ADD COLUMN changed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE calls ADD COLUMN changed INTEGER NOT NULL DEFAULT 0;
-CREATE INDEX runs_changed ON runs (conversation_id, changed) WHERE changed > 0;
-CREATE INDEX calls_changed ON calls (conversation_id, changed) WHERE changed > 0;
+CREATE INDEX runs_changed ON runs (conversation_id, changed) WHERE changed <> 0;
+CREATE INDEX calls_changed ON calls (conversation_id, changed) WHERE changed <> 0;
 CREATE INDEX calls_of_run ON calls (run_id) WHERE run_id <> '';

@@ -67,7 +67,10 @@ func TestTheListOfOwnConversations(t *testing.T) {
 			assert.Equal(t, http.StatusBadRequest, do(t, app, "GET /conversations?"+query, "").Status, query)
 		}
 
-		page := listOf(t, app, "limit=2")
+		page := listOf(t, app, "agent=support&limit=2")
+		assert.Equal(t, []string{own, first}, listOf(t, app, "agent=support&after="+page.Next).ids())
+
+		page = listOf(t, app, "limit=2")
 		paged := page.ids()
 		start(app, "support", "u9")
 		ok(app.Waiting().Send(t.Context(), apptest.NewRun{ConversationID: first, Message: "More."}))(t)

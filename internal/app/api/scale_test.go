@@ -51,6 +51,7 @@ func BenchmarkListOfConversations(b *testing.B) {
 			{"application", "", app},
 			{"halfway", fmt.Sprintf("after=%d.x", rows/2), app},
 			{"common agent", "agent=support", app},
+			{"common agent halfway", fmt.Sprintf("agent=support&after=%d.x", rows/2), app},
 			{"rare agent", "agent=rare", app},
 			{"requester", "requester=u77&agent=support", app},
 			{"guest", "", guest},
@@ -72,7 +73,16 @@ func BenchmarkUpdateOfALongConversation(b *testing.B) {
 	atScale(b, func(b *testing.B, s *apptest.Stack, rows int, _ func(string, ...any)) {
 		ctx, first := b.Context(), s.Ask(apptest.Refund("5"))
 		old, id := s.Call(first.Calls[0].ID), first.ConversationID
-		for range rows / 100 {
+		analyze := func() {
+			if s.Database.URL != "" {
+				_, err := s.Database.Raw(b).Exec(`VACUUM ANALYZE`) // as autovacuum would have
+				require.NoError(b, err)
+			}
+		}
+		for batch := range rows / 100 {
+			if batch == 5 {
+				analyze()
+			}
 			require.NoError(b, s.DB.Tx(ctx, func(tx *store.Tx) (err error) {
 				for i := 0; i < 100 && err == nil; i++ {
 					run, c := first, old
@@ -86,10 +96,7 @@ func BenchmarkUpdateOfALongConversation(b *testing.B) {
 		}
 		s.Model.Script(llmtest.Step{Calls: []llmtest.Call{apptest.Refund("5000")}})
 		require.Equal(b, approval.RunPaused, s.Say("customer", id, "More.").Status)
-		if s.Database.URL != "" {
-			_, err := s.Database.Raw(b).Exec(`VACUUM ANALYZE`)
-			require.NoError(b, err)
-		}
+		analyze()
 		for _, reader := range []string{"customer", "manager"} {
 			follower, err := s.Inbox.Follow(ctx, s.Actor(reader), id)
 			require.NoError(b, err)
