@@ -243,3 +243,33 @@ func TestAProxysOwnBearerTokenLeavesTheCookieInCharge(t *testing.T) {
 	assert.Equal(t, http.StatusOK, pagetest.SignedIn(t, s, "manager").AsGuest("eyJhbGciOi.proxy.token").Get("/inbox").Status)
 	assert.Equal(t, http.StatusSeeOther, pagetest.Anonymous(t, s).AsGuest(s.Token("customer")).Get("/chat").Status, "a user's token opens no page")
 }
+
+func TestAWarningNamesNoCallOfAnotherApplication(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t))
+	s.SetRoles("customer2", "shop-app")
+	s.Shop.Handle("issue_refund", apptest.Drop)
+	session := apptest.NewChatSession{Agent: "support", OnBehalfOf: "u1"}
+	ask := func(app string) (apptest.Client, approval.Call) {
+		guest := s.Guest(s.Client(app), session)
+		s.Model.Script(llmtest.Step{Calls: []llmtest.Call{apptest.Refund("5000")}})
+		run, err := guest.Waiting().Send(t.Context(), apptest.NewRun{Message: "Refund"})
+		require.NoError(t, err)
+		return guest, run.Calls[0]
+	}
+	_, twin := ask("customer2")
+	early, askedBefore := ask("app")
+	s.Model.Script(llmtest.Step{Text: "It is not known."})
+	s.Decide("manager", twin.ID, apptest.Approve())
+	s.Continuation(twin.RunID)
+	late, askedAfter := ask("app")
+
+	for guest, id := range map[apptest.Client]string{early: askedBefore.ID, late: askedAfter.ID} {
+		c, err := guest.Call(t.Context(), id)
+		require.NoError(t, err)
+		assert.Equal(t, "Refunds over 2000 need review. An identical call may already have run; its outcome is unknown.", c.Reason)
+		c, err = s.Client("manager").Call(t.Context(), id)
+		require.NoError(t, err)
+		assert.Contains(t, c.Reason, twin.ID)
+	}
+}

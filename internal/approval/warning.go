@@ -1,6 +1,9 @@
 package approval
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // A warning says that a call may repeat one that has run. It ends the call's
 // reason, so that whoever reads why a call waits reads it too.
@@ -27,6 +30,16 @@ func (t Twin) Warning() string {
 		doubt = "it was recorded as succeeded, until a person corrected that."
 	}
 	return twinWarning + " (" + t.ID + "); " + doubt
+}
+
+var namedTwin = regexp.MustCompile(`(` + twinWarning + `) \((call_[0-9a-f]{32})\)`)
+
+// CutTwinIDs returns a text without the ids in its warnings, and the first of those.
+func CutTwinIDs(text string) (rest, id string) {
+	if match := namedTwin.FindStringSubmatch(text); match != nil {
+		return namedTwin.ReplaceAllString(text, "$1"), match[2]
+	}
+	return text, ""
 }
 
 // WithWarning returns the reason with the warning at its end, unless it has it.

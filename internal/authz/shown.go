@@ -8,6 +8,10 @@ func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
 	if len(c.Comments) > 0 && !r.May(a, See, c) { // it is only in a run that they may read
 		c.Comments = nil
 	}
+	if a.Guest != nil { // a twin may have come through another application
+		c.Reason, _ = approval.CutTwinIDs(c.Reason)
+		c.Result, _ = approval.CutTwinIDs(c.Result)
+	}
 	if c.HasStaffOnly() && !r.oversees(a, c) {
 		shown := c.ForRequester()
 		if a.Email == c.Via { // it wrote the profile, which may hold what it keeps from its user

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"countersign/internal/approval"
@@ -33,13 +34,11 @@ func Shown(ctx context.Context, q store.Queries, p *policy.Snapshot, a approval.
 	return calls, err
 }
 
-// shown is Shown and WarnOfTwins.
+// shown is WarnOfTwins and Shown.
 func (b *Inbox) shown(ctx context.Context, p *policy.Snapshot, a approval.Actor, calls []approval.Call) ([]approval.Call, error) {
+	calls, warnErr := WarnOfTwins(ctx, b.db, slices.Clone(calls)...)
 	calls, err := Shown(ctx, b.db.Queries, p, a, calls)
-	if err != nil {
-		return calls, err
-	}
-	return WarnOfTwins(ctx, b.db, calls...)
+	return calls, errors.Join(warnErr, err)
 }
 
 // WarnOfTwins has each pending call warn of any identical call that has come into doubt since it was proposed.

@@ -1,14 +1,9 @@
 package view
 
 import (
-	"regexp"
-	"strings"
-
 	"countersign/internal/approval"
 	"countersign/web/templates"
 )
-
-var twinID = regexp.MustCompile(` \((call_[0-9a-f]{32})\)`)
 
 // Warning says that a pending call may repeat one that has run. It is empty if nothing suggests that.
 // The stored words are for staff; a requester gets some about their request.
@@ -23,8 +18,8 @@ func Warning(c approval.Call, staff bool) templates.Warning {
 		return templates.Warning{Text: "A person will check that first."}
 	}
 	w := templates.Warning{Text: stored + " Look in the tool’s own system before you approve."}
-	if twin := twinID.FindStringSubmatch(stored); twin != nil { // a link reads better than an id
-		w.Text, w.TwinURL = strings.Replace(w.Text, twin[0], "", 1), CallPath(twin[1])
+	if text, twin := approval.CutTwinIDs(w.Text); twin != "" { // a link reads better than an id
+		w.Text, w.TwinURL = text, CallPath(twin)
 	}
 	return w
 }
