@@ -23,9 +23,9 @@ func TestVerifyTakesTheCheckpointOfAWebhook(t *testing.T) {
 	since, config := filepath.Join(dir, "checkpoint.txt"), filepath.Join(dir, "config.yaml")
 	var saved atomic.Bool
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		var event struct{ Data string }
+		var event struct{ Data struct{ Checkpoint string } }
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&event))
-		assert.NoError(t, os.WriteFile(since, []byte(event.Data), 0o600))
+		assert.NoError(t, os.WriteFile(since, []byte(event.Data.Checkpoint), 0o600))
 		saved.Store(true)
 	}))
 	defer receiver.Close()

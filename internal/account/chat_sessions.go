@@ -79,11 +79,16 @@ func guestOf(p *policy.Snapshot, app approval.Actor, n NewChatSession) (approval
 		return approval.Guest{}, approval.Errorf(approval.Forbidden, "A chat session needs a role with act_for_others.")
 	}
 	party, err := engine.PartyOf(p, app, n.Agent, n.OnBehalfOf)
-	if err == nil && len(p.Agent(n.Agent).Models) == 0 {
-		err = approval.Errorf(approval.Forbidden, "The agent %q has no models, so there is nothing to chat with.", n.Agent)
+	switch {
+	case err != nil:
+		return approval.Guest{}, err
+	case len(p.Agent(n.Agent).Models) == 0:
+		return approval.Guest{}, approval.Errorf(approval.Forbidden, "The agent %q has no models, so there is nothing to chat with.", n.Agent)
+	case party.Requester == approval.CommandLine:
+		return approval.Guest{}, approval.Errorf(approval.BadRequest, "on_behalf_of cannot be %q, which in the log is the operator.", party.Requester).At("on_behalf_of")
 	}
 	// Via is set also for someone with the application's own address, who must not get its records or roles.
-	return approval.Guest{Requester: party.Requester, Via: app.Email, Agent: n.Agent, Profile: n.Profile}, cmp.Or(err, n.Profile.Check())
+	return approval.Guest{Requester: party.Requester, Via: app.Email, Agent: n.Agent, Profile: n.Profile}, n.Profile.Check()
 }
 
 // Guest returns who is behind a chat session's token, and counts the request against their limit.
@@ -98,10 +103,11 @@ func (s *Service) Guest(ctx context.Context, secret string) (approval.Actor, err
 // CheckGuest is Guest without the counting, for a request that has been waiting.
 func (s *Service) CheckGuest(ctx context.Context, secret string) (approval.Actor, error) {
 	session, err := s.db.ChatSession(ctx, approval.Hash(tidy(secret)), s.db.Now())
-	if errors.Is(err, store.ErrNotFound) || err == nil && !s.policy.Snapshot().Roles.MayServe(session.Roles, session.Agent) {
-		return approval.Actor{}, approval.Errorf(approval.Unauthenticated, "This chat session is unknown or has ended.")
-	} else if err != nil {
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return approval.Actor{}, err
+	}
+	if p := s.policy.Snapshot(); err != nil || !p.Roles.MayServe(session.Roles, session.Agent) || len(p.Agent(session.Agent).Models) == 0 {
+		return approval.Actor{}, approval.Errorf(approval.Unauthenticated, "This chat session is unknown or has ended.")
 	}
 	guest := approval.Actor{Guest: &session.Guest, Scopes: []approval.Scope{approval.ScopeUse}, Channel: approval.ChannelAPI}
 	if slices.Contains(session.Scopes, approval.ScopeDecide) {

@@ -15,6 +15,15 @@ type Guest struct {
 	ExpiresAt time.Time
 }
 
+// Event returns an event of which the actor is the cause. A guest's says so, since their id may be a colleague's address.
+func (a Actor) Event(kind EventType) Event {
+	e := Event{Type: kind, Actor: a.ID()}
+	if a.Guest != nil {
+		e.Detail = "In a chat session through " + a.Guest.Via + "."
+	}
+	return e
+}
+
 // Profile is what an application says of its user. Nil is none given, as opposed to an empty one.
 type Profile map[string]string
 

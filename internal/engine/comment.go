@@ -45,5 +45,5 @@ func (tx *Tx) comment(ctx context.Context, a approval.Actor, c *approval.Call, t
 	}
 	next := *c
 	next.Comments = append(slices.Clone(c.Comments), approval.Comment{By: a.ID(), Text: text, At: tx.Now})
-	return tx.save(ctx, c, next, approval.Event{Type: approval.EventCommented, Actor: a.ID()})
+	return tx.save(ctx, c, next, a.Event(approval.EventCommented))
 }

@@ -38,6 +38,9 @@ func (tx *Tx) Once(ctx context.Context, a approval.Actor, r Request, create func
 	if len(r.Key) > approval.MaxName {
 		return "", approval.Errorf(approval.BadRequest, "The Idempotency-Key is longer than %d bytes.", approval.MaxName)
 	}
+	if a.Guest != nil {
+		r.Operation += " at " + a.Guest.Agent
+	}
 	key, body := approval.Hash(a.Key(), r.Operation, r.Key), approval.Hash(r.Body...)
 	if err := tx.Lock(ctx, key); err != nil {
 		return "", err

@@ -44,6 +44,9 @@ func ResultOf(p *policy.Snapshot, c approval.Call) approval.ModelResult {
 	case approval.Unknown:
 		text = "The outcome is unknown: the call may have run, and must not be repeated. A person will check. " + text
 	case approval.NotRun:
+		if c.Via != "" { // the twin may have come through another application
+			text, _ = approval.CutTwinIDs(text)
+		}
 		if rejection, ok := c.LastReview(approval.Reject); ok && c.BelongsTo(rejection.Reviewer) {
 			text += "\nThe requester was asked to confirm this call, and declined."
 		} else if unexplained(c) {

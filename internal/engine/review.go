@@ -39,7 +39,7 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 		return err
 	}
 	next = tx.decidedIfApproved(next)
-	event := approval.Event{Type: approval.EventReviewed, Actor: a.ID()}
+	event := a.Event(approval.EventReviewed)
 	if given.Standing != nil {
 		if event.Data, err = tx.giveStanding(ctx, a, next, *given.Standing); err != nil {
 			return err

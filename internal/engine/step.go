@@ -147,7 +147,7 @@ func (tx *Tx) turnedDown(c approval.Call, d approval.Decision, why string) appro
 
 // Withdraw takes back, in place, a locked step's held calls that have not started.
 func (tx *Tx) Withdraw(ctx context.Context, a approval.Actor, calls []approval.Call) error {
-	return tx.abandon(ctx, calls, approval.Withdrawn, approval.Event{Type: approval.EventWithdrawn, Actor: a.ID()}, whyWithdrawn)
+	return tx.abandon(ctx, calls, approval.Withdrawn, a.Event(approval.EventWithdrawn), whyWithdrawn)
 }
 
 // abandon ends every held call that has not started, and an allowed one from

@@ -128,6 +128,10 @@ func (e *Engine) logRefusal(ctx context.Context, a approval.Actor, subject strin
 	event := approval.Event{Type: approval.EventRefused, Actor: a.Email, Subject: approval.Name(subject), Detail: refusal.Error()}
 	if a.Guest != nil { // their id could pass for a colleague's, and this event is never erased
 		event.Actor, event.Detail = a.Guest.Via, "In a chat session: "+event.Detail
+		// Or anyone on the application's site could write what they like into the log.
+		if exists, err := e.db.CallOrRunExists(context.WithoutCancel(ctx), event.Subject); !exists {
+			return cmp.Or(err, refusal)
+		}
 	}
 	// Hanging up must not keep an attempt out of the log.
 	err := e.db.Tx(context.WithoutCancel(ctx), func(tx *store.Tx) error {

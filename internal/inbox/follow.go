@@ -17,6 +17,7 @@ type Follower struct {
 	conversation approval.Conversation
 	mark         store.Mark        // of the last reading
 	reach        store.NumberedRun // for a reviewer, the last run that they may read
+	overtaken    bool              // the last reading left out runs beyond that
 }
 
 // Follow returns a Follower of a conversation that the actor may read.
@@ -99,12 +100,16 @@ func (f *Follower) WithCalls(ctx context.Context, p *policy.Snapshot, run approv
 
 // withinReach returns those of the runs that a reviewer may read. At first their last one is always among them.
 func (f *Follower) withinReach(ctx context.Context, p *policy.Snapshot, runs []store.NumberedRun) ([]store.NumberedRun, error) {
+	before := f.reach.Seq
 	if err := f.moveReach(ctx, p, runs); err != nil {
 		return nil, err
 	}
-	overtaken := runs[len(runs)-1].Seq > f.reach.Seq
+	if f.overtaken && f.reach.Seq > before { // what was left out has not changed since, but is new to them
+		f.mark = store.NoChanges()
+	}
+	f.overtaken = runs[len(runs)-1].Seq > f.reach.Seq
 	runs = slices.DeleteFunc(runs, func(r store.NumberedRun) bool { return r.Seq > f.reach.Seq })
-	if f.first() && overtaken && !slices.ContainsFunc(runs, func(r store.NumberedRun) bool { return r.ID == f.reach.ID }) {
+	if f.first() && f.overtaken && !slices.ContainsFunc(runs, func(r store.NumberedRun) bool { return r.ID == f.reach.ID }) {
 		runs = append(runs, f.reach)
 	}
 	return runs, nil

@@ -49,7 +49,7 @@ func (d Deps) QueueCheckpoints(ctx context.Context) error {
 }
 
 func (d Deps) queueCheckpoint(ctx context.Context, receiver string) error {
-	setting := "checkpoint_queued_at " + receiver
+	setting := store.CheckpointQueuedAt + receiver
 	if due, err := checkpointDue(ctx, d.DB.Queries, setting, d.DB.Now()); err != nil || !due {
 		return err
 	}
@@ -87,7 +87,10 @@ func (n *notifier) sendCheckpoint(ctx context.Context, job *river.Job[checkpoint
 	if err != nil {
 		return fmt.Errorf("read the checkpoint: %w", err)
 	}
-	return n.deliver(ctx, job.CreatedAt, to, job.Args.ID, webhookBody{Type: config.LogCheckpoint, Timestamp: n.DB.Now(), Data: signed})
+	data := struct {
+		Checkpoint string `json:"checkpoint"`
+	}{signed}
+	return n.deliver(ctx, job.CreatedAt, to, job.Args.ID, webhookBody{Type: config.LogCheckpoint, Timestamp: n.DB.Now(), Data: data})
 }
 
 func (n *notifier) checkpointObstacle(_ context.Context, job checkpointWebhookJob) (string, error) {

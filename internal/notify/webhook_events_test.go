@@ -162,9 +162,9 @@ func (e *endpoint) checkpoints(t *testing.T, n int) (texts []string) {
 	t.Helper()
 	apptest.Eventually(t, "the checkpoint is posted", func() bool { return len(e.all()) >= n })
 	for _, p := range e.all() {
-		var text string
-		p.decode(t, "log.checkpoint", &text)
-		texts = append(texts, text)
+		var data struct{ Checkpoint string }
+		p.decode(t, "log.checkpoint", &data)
+		texts = append(texts, data.Checkpoint)
 	}
 	return texts
 }
@@ -210,6 +210,11 @@ func TestEachReceiverGetsTheCheckpointOnceADay(t *testing.T) {
 			sizes = append(sizes, report.Since.Size)
 		}
 		assert.Less(t, sizes[0], sizes[1])
+
+		_, err := f.Restored(t.Context())
+		require.NoError(t, err)
+		f.allLookForCheckpoints()
+		first.checkpoints(t, 3)
 	})
 }
 

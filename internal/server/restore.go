@@ -61,6 +61,9 @@ func beginRestore(ctx context.Context, tx *store.Tx) error {
 	if err := tx.ForgetChannelNews(ctx); err != nil {
 		return err
 	}
+	if err := tx.ForgetCheckpointsQueued(ctx); err != nil {
+		return err
+	}
 	_, err := tx.Log(approval.Event{
 		Type: approval.EventRestored, Actor: approval.CommandLine,
 		Detail: "The database was restored from a backup. What happened after the event before this one is not in this log.",

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"countersign/internal/approval"
@@ -51,8 +52,12 @@ func (tx *Tx) DeleteExpiredChatSessions(ctx context.Context, limit int) (int, er
 
 // DeleteChatSessions ends all of a requester's.
 func (tx *Tx) DeleteChatSessions(ctx context.Context, requester string) error {
+	err := tx.execOne(ctx, `DELETE FROM chat_sessions WHERE requester = $1`, requester)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
 	tx.Publish(live.Users)
-	return tx.exec(ctx, `DELETE FROM chat_sessions WHERE requester = $1`, requester)
+	return err
 }
 
 // ofGuest narrows a requester's calls or conversations to those of a guest, if there is one.

@@ -44,6 +44,14 @@ func (tx *Tx) AlignPauses(ctx context.Context) error {
 // ForgetNotices deletes what users were yet to be told.
 func (tx *Tx) ForgetNotices(ctx context.Context) error { return tx.exec(ctx, `DELETE FROM notices`) }
 
+// CheckpointQueuedAt starts the name of the setting that says when a receiver was last sent the log's checkpoint.
+const CheckpointQueuedAt = "checkpoint_queued_at "
+
+// ForgetCheckpointsQueued makes every receiver's next checkpoint due.
+func (tx *Tx) ForgetCheckpointsQueued(ctx context.Context) error {
+	return tx.exec(ctx, `DELETE FROM settings WHERE name LIKE $1`, CheckpointQueuedAt+"%")
+}
+
 // UnfinishedCalls returns, in order, the ids after the given one of calls that wait or run.
 func (q Queries) UnfinishedCalls(ctx context.Context, after string, limit int) ([]string, error) {
 	return all(ctx, q, func(id *string) []any { return []any{id} },

@@ -258,3 +258,22 @@ func TestALargeRunIsOneEvent(t *testing.T) {
 	s.until("run completed")
 	assert.JSONEq(t, string(do(t, d.as("customer"), "GET /runs/"+run.ID, "").Body), s.last().Raw)
 }
+
+func TestEventsCatchUpForAReviewerWhoComesToSeeALaterRun(t *testing.T) {
+	d := newDoor(t)
+	first := d.Ask(apptest.Refund("5000"))
+	d.Decide("manager", first.Calls[0].ID, apptest.Approve())
+	d.Continuation(first.ID)
+	manager, customer := follow(t, d.as("manager"), first.ConversationID), follow(t, d.as("customer"), first.ConversationID)
+	manager.until("run completed")
+	d.Model.Script(llmtest.Step{Text: "First step.", Calls: []llmtest.Call{{Name: "lookup_order", Arguments: `{"order":"A"}`}}})
+	release := d.holding("Second step.", apptest.Refund("7000"))
+	d.Send("customer", first.ConversationID, "And another.")
+	customer.until("done First step.")
+	// Once this has arrived, the reviewer's stream has read past the step that it could not show.
+	_, err := d.as("manager").Correct(t.Context(), first.Calls[0].ID, approval.Failed, "It bounced.")
+	require.NoError(t, err)
+	assert.NotContains(t, manager.until("call approved failed"), "done First step.")
+	release()
+	assert.Contains(t, manager.until("run paused"), "done First step.")
+}

@@ -32,7 +32,7 @@ func (a api) waitCall(r *request, id string) (approval.Call, error) {
 // afresh reads a record again after a long wait, as the caller may see it now:
 // they may have lost their token or a role meanwhile.
 func afresh[T any](a api, r *request, seen T, id string, read func(context.Context, approval.Actor, string) (T, error)) (T, error) {
-	if r.wait == 0 || time.Since(r.arrived) < longWait {
+	if r.wait == 0 || time.Since(r.arrived) < longWait && r.actor.Guest == nil {
 		return seen, nil
 	}
 	ctx := context.WithoutCancel(r.Context()) // a shutdown ends the wait, not the answer
@@ -52,7 +52,7 @@ func (a api) awaitRun(r *request, run approval.Run) (large, error) {
 	if err == nil {
 		err = later.readAhead()
 	}
-	if r.faultAfterChange(err) {
+	if r.waitFailed(err) {
 		return run, nil
 	}
 	return later, err
@@ -64,18 +64,18 @@ func (a api) awaitCall(r *request, c approval.Call) (approval.Call, error) {
 		return c, nil
 	}
 	later, err := a.waitCall(r, c.ID)
-	if r.faultAfterChange(err) {
+	if r.waitFailed(err) {
 		return c, nil
 	}
 	return later, err
 }
 
-// faultAfterChange logs a wait's fault. The change before it stands, so the
-// caller must hear of that instead.
-func (r *request) faultAfterChange(err error) bool {
+// waitFailed logs a wait's fault. The change before it stands, so the
+// caller must hear of that instead. So must a guest whose session has run out, or they would renew it and send again.
+func (r *request) waitFailed(err error) bool {
 	fault := err != nil && approval.CodeOf(err) == ""
 	if fault {
 		r.logFault(err)
 	}
-	return fault
+	return fault || r.actor.Guest != nil && approval.CodeOf(err) == approval.Unauthenticated
 }

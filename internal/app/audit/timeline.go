@@ -97,6 +97,9 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 	default:
 		s.Details = resultOf(c)
 	}
+	if e.Type == approval.EventReviewed || e.Type == approval.EventCommented || e.Type == approval.EventWithdrawn {
+		s.Details = append(s.Details, texts("How", e.Event.Detail)...) // a guest's
+	}
 	fresh := approval.Arguments(e.Event.Data).Get("facts")
 	s.Details = append(s.Details, group("Facts fetched again", view.Fields(approval.Arguments(fresh)))...)
 	return s
