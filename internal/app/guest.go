@@ -37,12 +37,15 @@ func requireSessionOrGuest(c *Context) error {
 	actor, err := c.site.deps.Accounts.Guest(c.Ctx(), c.guestToken())
 	switch approval.CodeOf(err) {
 	case approval.Unauthenticated:
-		return approval.Errorf(approval.Unauthenticated, "This chat has timed out. Reload the page, or sign in again.")
+		return approval.Errorf(approval.Unauthenticated, "You are not signed in to this chat. Reload the page, or sign in again.")
 	case approval.RateLimited:
 		return approval.Errorf(approval.RateLimited, "That was too much at once. Wait a moment, then try again.")
 	}
 	if err != nil {
 		return err
+	}
+	if agent := c.Request().Header.Get("Countersign-Agent"); agent != "" && agent != actor.Guest.Agent {
+		return approval.Errorf(approval.Forbidden, "This site has given the chat a token for another agent.")
 	}
 	c.Actor = actor
 	c.Actor.Channel = approval.ChannelPage
@@ -50,6 +53,9 @@ func requireSessionOrGuest(c *Context) error {
 	left := actor.Guest.ExpiresAt.Sub(c.site.deps.Inbox.Now())
 	c.Response().Header().Set("Countersign-Expires-In", strconv.FormatInt(left.Milliseconds(), 10))
 	c.Response().Header().Set("Countersign-Guest", actor.Key())
+	if writer := c.Request().Header.Get("Countersign-Guest"); writer != "" && writer != actor.Key() {
+		return approval.Errorf(approval.Conflict, "Someone else has signed in, so that was not sent.")
+	}
 	return turn.Begin(c.Ctx(), actor.Key())
 }
 

@@ -3,6 +3,7 @@ package app_test
 import (
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +37,7 @@ func guestRoutes() map[string]struct{ kind, form string } {
 		"GET /chat/events":         {"", ""},
 		"GET /chat/:id":            {"conversation", ""},
 		"POST /chat/:id":           {"conversation", "message=Hello"},
+		"POST /chat/:id/seen":      {"conversation", ""},
 		"POST /runs/:id/retry":     {"run", ""},
 		"POST /runs/:id/cancel":    {"run", ""},
 		"GET /calls/:id":           {"call", ""},
@@ -272,4 +274,24 @@ func TestAWarningNamesNoCallOfAnotherApplication(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, c.Reason, twin.ID)
 	}
+}
+
+func TestOnlyTheFrameSaysThatAGuestHasSeenNews(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t))
+	me := s.Guest(s.Client("app"), apptest.NewChatSession{Agent: "support", OnBehalfOf: "u1"})
+	guest, run := pagetest.Anonymous(t, s).AsGuest(me.Token), askToClose(s, me, "support", "Close it")
+	unseen := func() bool {
+		c, err := s.DB.Conversation(t.Context(), run.ConversationID)
+		require.NoError(t, err)
+		return c.Unseen
+	}
+	stream, seenURL := guest.Events("/chat/events?conversation="+run.ConversationID), regexp.MustCompile(`data-seen="(.+?)"`)
+	earlier := seenURL.FindStringSubmatch(stream.Until(`id="conversation"`))[1]
+	s.Comment("director", run.Calls[0].ID, "Are you sure?")
+	latest := seenURL.FindStringSubmatch(stream.Until("Are you sure?"))[1]
+	guest.Post(earlier)
+	assert.True(t, unseen())
+	guest.Post(latest)
+	assert.False(t, unseen())
 }

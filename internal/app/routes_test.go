@@ -91,6 +91,7 @@ func routeRules() map[string]routeRule {
 		"GET /chat/events":      {anyUser, nil},
 		"GET /chat/:id":         {theOwner, onRecord(routeWorld.conversation, "")},
 		"POST /chat/:id":        {theOwner, onRecord(func(w routeWorld) string { return w.conversation() + w.answer() }, "message=Hello")},
+		"POST /chat/:id/seen":   {theOwner, onRecord(routeWorld.conversation, "")},
 		"POST /runs/:id/retry":  {theOwner, onRecord(routeWorld.failedRun, "")},
 		"POST /runs/:id/cancel": {theOwner, onRecord(routeWorld.failedRun, "")},
 

@@ -78,8 +78,7 @@ function beforeSending({ detail: { ctx } }) {
   unsure.hidden = true;
 }
 
-function afterSending({ currentTarget, detail: { ctx } }) {
-  if (currentTarget !== composer) return; // the embedded chat has gone on to another page
+function afterSending({ detail: { ctx } }) {
   const sent = sending();
   if (ctx.status !== "swapped" || ctx.hx.retarget) { // the answer is not the composer's
     if (!sent || !ctx.hx?.retarget) trouble.replaceChildren(); // only the server's own reason adds to the notice

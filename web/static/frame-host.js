@@ -12,6 +12,7 @@ const hello = new Promise((resolve) => {
     if (data.countersign === "hello" && !hostOrigin) {
       hostOrigin = origin;
       Object.assign(memory, data.memory);
+      tellHost("ready");
       resolve(data);
     }
     hostEvents.dispatchEvent(new CustomEvent(data.countersign, { detail: data }));
@@ -33,5 +34,8 @@ function remember(change) {
 const frameStorage = {
   getItem: (key) => memory.items[key] ?? null,
   setItem: (key, value) => remember({ items: { ...memory.items, [key]: value } }),
-  removeItem: (key) => key in memory.items && delete memory.items[key] && remember(),
+  removeItem(key) {
+    delete memory.items[key];
+    remember();
+  },
 };

@@ -1,6 +1,6 @@
 // The embedded chat shows the chat's own pages. A frame cannot send a token when it follows a link or a form, so this does that for it.
 "use strict";
-/* global connect, disconnect, fetchAsGuest, frameStorage, GuestStream, hello, htmx, leaving, live, lost, memory, onHost,
+/* global announce, connect, disconnect, fetchAsGuest, frameStorage, GuestStream, hello, htmx, live, lost, memory, onHost,
    opening, remember, sayNoAnswer, setUpPage, stay, tab, takeLeadingClick, tellHost */
 
 const firstPage = "/chat?list";
@@ -16,50 +16,60 @@ function setAddress(url) {
 Object.assign(tab, {
   storage: () => frameStorage,
   address: () => address,
-  open: load,
-  reopen: async (url) => (isOpen && await load(url)) || lost(),
+  open: (url) => (isOpen ? load(url) : setAddress(url)),
+  reopen(url) {
+    lost(); // the stream comes back even if the page does not
+    if (isOpen) load(url);
+  },
   push: setAddress,
   rename: setAddress,
   fetch: fetchAsGuest,
   listen: (url) => new GuestStream(url),
 });
 
-// load shows a page or a form's answer, and resolves to false if it has failed. The page in sight then stays.
-async function load(url, form) {
+// A page stays until the message that it is sending has its answer, or the draft would outlive it.
+let messageAnswered;
+document.addEventListener("htmx:before:request", () => {
+  messageAnswered = new Promise((done) => document.addEventListener("htmx:finally:request", done, { once: true }));
+});
+
+function stopLoading() {
   loading?.abort();
   opening?.abort();
-  const { signal } = (loading = new AbortController());
-  document.documentElement.classList.remove("failed");
-  try {
-    // A form is never aborted: it may have been acted on.
-    const response = await fetchAsGuest(url, form ? { method: "POST", body: form } : { signal });
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (!signal.aborted) return await take(url, response, page, signal);
-  } catch {
-    if (!signal.aborted) return fail(sayNoAnswer);
-  } finally {
-    if (form) stay();
-  }
-  return true;
+  main.ariaBusy = false;
 }
 
-async function take(url, { status, headers }, page, signal) {
-  if (!headers.has("Countersign-Answer")) return fail(sayNoAnswer);
+// load shows a page, or a form's answer. If it fails, the page in sight stays and says why.
+async function load(url, form) {
+  stopLoading();
+  const { signal } = (loading = new AbortController());
+  main.ariaBusy = true;
+  // A form is never aborted: it may have been acted on.
+  const answer = await fetchAnswer(url, form ? { method: "POST", body: form } : { signal }).catch(() => undefined);
+  await messageAnswered;
+  if (form) stay();
+  if (signal.aborted) return;
+  main.ariaBusy = false;
+  if (!answer) return form ? sayNoAnswer() : fail(document.getElementById("no-page").content.cloneNode(true));
+  const { status, headers, page, useStyles } = answer;
   if (headers.has("HX-Redirect")) return load(headers.get("HX-Redirect"));
-  if (status === 404 && url !== firstPage && !leaving) return load(firstPage); // it was erased, or was someone else's
-  if (headers.has("HX-Retarget")) return fail(() => document.getElementById("trouble").replaceChildren(...page.body.childNodes));
-  const useStyles = await fetchStyles(page);
-  if (signal.aborted) return true;
+  if (status === 404 && !form && url !== firstPage) return load(firstPage); // it was erased, or was someone else's
+  if (headers.has("HX-Retarget")) return fail(page.body.firstElementChild);
   useStyles();
   setAddress(page.getElementById("live").dataset.page + new URL(url, location).hash);
   show(page.querySelector("main"));
-  return true;
 }
 
-function fail(say) {
-  document.documentElement.classList.add("failed");
-  say();
-  return false;
+async function fetchAnswer(url, options) {
+  const response = await fetchAsGuest(url, options), { status, headers } = response;
+  if (!headers.has("Countersign-Answer")) throw new Error("a proxy has answered");
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  return { status, headers, page, useStyles: await fetchStyles(page) };
+}
+
+function fail(reason) {
+  main.querySelector(".starting")?.classList.add("failed");
+  document.getElementById("trouble").replaceChildren(reason);
 }
 
 // fetchStyles loads a page's stylesheets, and returns what switches to them.
@@ -90,18 +100,28 @@ function show(content) {
   setUpPage();
   if (inUse && start.matches(".number")) start.select();
   if (target) target.scrollIntoView({ block: "nearest" });
+  announce(inUse && main.querySelector("[data-say]")?.dataset.say || "");
+  markSeen(document.getElementById("conversation"));
   connect();
 }
 
-// A closed chat shows no page, since a page in sight counts as read.
-function setOpen(open) {
+// If this is lost, the chat only keeps its mark.
+function markSeen(conversation) {
+  if (isOpen && conversation?.dataset.seen) fetchAsGuest(conversation.dataset.seen, { method: "POST", keepalive: true }).catch(() => {});
+}
+
+// A closed chat shows no page, and follows only its badge.
+async function setOpen(open) {
   if (open === isOpen) return;
   isOpen = open;
-  if (open) return load(memory.path || firstPage);
-  loading?.abort();
-  opening?.abort();
+  if (open) return resume();
+  await messageAnswered;
+  if (isOpen) return;
+  stopLoading();
   show(whileClosed.cloneNode(true));
 }
+
+const resume = () => load(memory.path || firstPage);
 
 // startOver is for a token of another customer than the one whose page and drafts are here.
 function startOver(guest) {
@@ -131,10 +151,12 @@ addEventListener("submit", (event) => {
 addEventListener("keydown", (event) => event.key === "Escape" && !event.isComposing && tellHost("close"));
 document.addEventListener("click", ({ target }) => {
   if (target.closest("#close")) tellHost("close");
-  if (target.closest("#start-again")) load(memory.path || firstPage);
+  if (target.closest("#start-again")) resume();
 });
 
 document.addEventListener("live:part", ({ detail: { part } }) => {
+  if (isOpen && main.querySelector(".starting.failed") && main.ariaBusy !== "true") resume(); // the server is back
+  if (part.id === "conversation") markSeen(part);
   if (part.id !== "news" || isOpen) return;
   tellHost("news", { count: Number(part.dataset.count) });
   if ("quiet" in part.dataset) disconnect();
@@ -146,6 +168,5 @@ hello.then((settings) => {
   if (settings.accent) document.documentElement.style.setProperty("--brand", settings.accent);
   document.documentElement.classList.toggle("branded", Boolean(settings.accent));
   document.getElementById("close").hidden = settings.inline;
-  setOpen(settings.open);
 });
 onHost("open", ({ open }) => setOpen(open));

@@ -62,6 +62,7 @@ type ConversationView struct {
 	Retry   RunForm
 	Warning PauseWarning
 	Latest  string // for screen readers
+	SeenURL string // for a guest's frame to post to, if this has news
 }
 
 // RunForm acts on one try of a run.
@@ -184,6 +185,7 @@ type SendAnswer struct {
 
 // EmbedView is the frame that a company's own site shows.
 type EmbedView struct {
+	Agent   string
 	Title   string
 	Origins []string // that may talk to it
 	Live    Live

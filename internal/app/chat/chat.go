@@ -35,6 +35,7 @@ func (h Pages) Register(site *app.Site) {
 	user.GET("/chat/events", h.events)
 	user.GET("/chat/:id", h.chatPage)
 	user.POST("/chat/:id", h.sendMessage)
+	user.POST("/chat/:id/seen", h.markSeen)
 	user.POST("/runs/:id/retry", h.retryRun)
 	user.POST("/runs/:id/cancel", h.cancelRun)
 	user.POST("/calls/:id/withdraw", h.withdraw)
@@ -96,13 +97,19 @@ func (h Pages) fillConversation(c *app.Context, at place, v *templates.ChatView)
 	return nil
 }
 
-// read returns a conversation for a page or its stream. Whoever is shown its latest part has seen its news.
+// read returns a conversation for a page or its stream. Whoever is shown its latest part has seen its news. A guest's
+// frame says so itself: a stream may outlast its reader by seconds or minutes, and their badge is all that tells them.
 func (h Pages) read(ctx context.Context, r reader, at place) (templates.ConversationView, error) {
 	chat, excerpt, err := h.Inbox.ChatExcerpt(ctx, r.actor, at.id, at.before)
-	if err == nil && !excerpt.Later {
+	v := r.conversation(chat, excerpt, at)
+	switch {
+	case err != nil || excerpt.Later || !chat.Unseen:
+	case r.actor.Guest != nil:
+		v.SeenURL = view.Link(view.ChatPath(chat.ID)+"/seen", "news", newsMark(chat))
+	default:
 		err = h.Conversations.MarkSeen(ctx, r.actor, chat.Conversation)
 	}
-	return r.conversation(chat, excerpt, at), err
+	return v, err
 }
 
 func (h Pages) draftOf(conversationID, agent string) templates.Entry {

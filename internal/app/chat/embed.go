@@ -3,8 +3,8 @@ package chat
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/a-h/templ"
@@ -12,6 +12,7 @@ import (
 	"countersign/internal/app"
 	"countersign/internal/app/view"
 	"countersign/internal/approval"
+	"countersign/internal/inbox"
 	"countersign/internal/live"
 	"countersign/internal/policy"
 	"countersign/web/static"
@@ -25,18 +26,14 @@ func embedScript(c *app.Context) error {
 
 // embedFrame knows of nobody. Its script gets a token from the host page, and asks for the chat's pages with that.
 func embedFrame(c *app.Context) error {
-	name := c.Param("agent")
-	if c.Request().URL.RawPath != "" { // the router then leaves it escaped
-		name, _ = url.PathUnescape(name) // it has been parsed as part of the URL
-	}
-	name = c.Policy.Config.AgentNamed(name)
+	name := c.Policy.Config.AgentNamed(c.Param("agent"))
 	origins := c.Policy.Agent(name).Embed.Origins
 	if len(origins) == 0 {
 		return approval.Errorf(approval.NotFound, "No agent of this name has embed.origins.")
 	}
 	c.AllowFraming(origins)
 	return c.Part(http.StatusOK, templates.EmbedFrame(templates.EmbedView{
-		Title: c.Policy.AgentTitle(name), Origins: origins, Live: templates.Live{Stream: view.NewsStream},
+		Agent: name, Title: c.Policy.AgentTitle(name), Origins: origins, Live: templates.Live{Stream: view.NewsStream},
 	}))
 }
 
@@ -61,4 +58,18 @@ func newsOf(list templates.ChatListView) (news templates.NewsView) {
 		}
 	}
 	return news
+}
+
+// newsMark stands for a conversation's latest news.
+func newsMark(chat inbox.Chat) string { return strconv.FormatInt(chat.UpdatedAt.UnixMicro(), 10) }
+
+func (h Pages) markSeen(c *app.Context) error {
+	chat, err := h.Inbox.Chat(c.Ctx(), c.Actor, c.Param("id"))
+	if err == nil && c.QueryParam("news") == newsMark(chat) {
+		err = h.Conversations.MarkSeen(c.Ctx(), c.Actor, chat.Conversation)
+	}
+	if err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusOK)
 }

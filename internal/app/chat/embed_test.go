@@ -151,21 +151,99 @@ func TestADraftAndAStreamOutliveTheirToken(t *testing.T) {
 	assert.NotContains(t, where, "cs_chat_")
 
 	// Someone else signs in, in another tab, and the next token is theirs.
+	h.chat.ClickText("Chats")
+	h.chat.ClickText("New chat")
+	h.chat.Type("#message", "Private")
+	h.chat.Wait(`stream.readyState === EventSource.OPEN && (disconnect(), true)`) // or the stream might notice first
 	h.with(func() { h.session.OnBehalfOf = "u2" })
 	h.Advance(2 * time.Hour)
-	h.chat.ClickText("Chats")
-	h.chat.WaitText("How can support help?")
-	assert.Empty(t, typed(h.chat))
+	h.chat.Click("#composer button")
+	h.chat.Wait(`document.getElementById("message")?.value === ""`)
+	assert.Equal(t, 1, chatsOfAll(h.Stack), "the first one's message went out as the second's")
 	h.page.Wait(`!JSON.stringify(sessionStorage).includes("For later")`)
 
 	// Nobody is signed in, and then somebody is.
 	h.with(func() { h.session.OnBehalfOf = "" })
 	h.visit()
 	pagetest.InspectFrame(h.page, h.chat, "embed-signed-out", "The chat is not available just now")
+	h.chat.WaitText("sign in again")
 	h.with(func() { h.session.OnBehalfOf = "u1" })
 	h.chat.ClickText("Try again")
 	h.chat.WaitNoText("not available")
-	h.page.Wait(`Countersign.chat.remove() ?? sessionStorage.length === 0`)
+	assert.Zero(t, browser.Eval[int](h.page, `new Promise(done => {
+		document.querySelector("countersign-chat").shadowRoot.querySelector("dialog").onclose = () => done(sessionStorage.length);
+		Countersign.chat.close();
+		Countersign.chat.remove();
+	})`))
+}
+
+func chatsOfAll(s *apptest.Stack) (n int) {
+	require.NoError(s.T, s.Database.Raw(s.T).QueryRow(`SELECT count(*) FROM conversations`).Scan(&n))
+	return n
+}
+
+func TestAGuestInAHurry(t *testing.T) {
+	t.Parallel()
+	h := newHostSite(t)
+	h.visit()
+	pagetest.PressLauncher(h.page)
+
+	// The chat is closed while its first message is on its way.
+	h.chat.WaitText("How can support help?")
+	h.chat.Wait(`(send => window.fetch = (url, options) => options.body ? new Promise(go => window.letGo = go).then(() => send(url, options)) : send(url, options))(fetch)`)
+	h.say("First", llmtest.Step{Text: "Hello there."})
+	h.chat.Click("#close")
+	h.chat.Wait(`isOpen === false && window.letGo && (letGo(), true)`)
+	h.chat.Wait(`document.querySelector(".starting")`)
+	pagetest.PressLauncher(h.page)
+	h.chat.WaitText("Hello there.")
+	assert.Empty(t, typed(h.chat))
+	assert.NotContains(t, browser.Eval[string](h.page, `JSON.stringify(sessionStorage)`), "First")
+
+	// The page comes back from the browser's cache, after another has changed the draft.
+	h.chat.Type("#message", "Older")
+	h.page.Wait(`Object.entries(sessionStorage).some(([key, kept]) => kept.includes("Older") && (sessionStorage[key] = kept.replace("Older", "Newer")))`)
+	given := h.tokensGiven()
+	h.page.Wait(`dispatchEvent(new PageTransitionEvent("pageshow", {persisted: true}))`)
+	apptest.Eventually(t, "the site is asked again who is signed in", func() bool { return h.tokensGiven() > given })
+	h.chat = h.page.Frame(h.URL)
+	h.chat.Wait(`document.getElementById("message")?.value === "Newer"`)
+
+	// A low window still shows what waits for an answer.
+	h.page.Viewport(740, 330)
+	h.chat.Wait(`innerHeight === 330`)
+	h.say("Close it", llmtest.Step{Calls: []llmtest.Call{{Name: "close_account"}}})
+	h.chat.WaitText("Waiting for your confirmation.")
+	h.chat.Wait(`document.getElementById("messages").clientHeight > 200 && scrollY > 0`)
+
+	// The site's route gives a token for another agent.
+	h.Reload(`agents: {internal: {models: [main/scripted]}}`)
+	h.with(func() { h.session.Agent = "internal" })
+	h.page.Viewport(1280, 800)
+	h.visit()
+	h.chat.WaitText("a token for another agent")
+}
+
+func TestAFrameThatIsRefusedLeavesAWayOut(t *testing.T) {
+	t.Parallel()
+	h := newHostSite(t)
+	h.page.Tolerate("frame-ancestors", "postMessage")
+	h.Reload(`agents: {support: {embed: {origins: ["https://shop.example.com"]}}}`)
+	h.page.Viewport(375, 740)
+	h.page.Open("/")
+	pagetest.PressLauncher(h.page)
+	const cover = `document.querySelector("countersign-chat").shadowRoot.querySelector(".cover")`
+	h.page.Wait(cover + `.innerText.includes("not available")`)
+	assert.Zero(t, h.tokensGiven())
+	h.page.Axe()
+	h.page.ClickInside("countersign-chat", ".cover button:last-child")
+	h.page.Wait(pagetest.Launcher + `.ariaExpanded === "false"`)
+
+	h.Reload(`agents: {support: {embed: {origins: ["` + h.url + `"]}}}`)
+	pagetest.PressLauncher(h.page)
+	h.page.ClickInside("countersign-chat", ".cover button")
+	h.page.Wait(cover + `.hidden`)
+	h.page.Frame(h.URL).WaitText("How can support help?")
 }
 
 func TestAReturningGuestFindsTheDecisionByKeyboard(t *testing.T) {
@@ -207,6 +285,10 @@ func TestAReturningGuestFindsTheDecisionByKeyboard(t *testing.T) {
 	pagetest.InspectFrame(h.page, h.chat, "embed-list", "New")
 	h.chat.ClickText("Refund")
 	h.chat.WaitText("It is refunded.")
+	apptest.Eventually(t, "the news is seen", func() bool {
+		c, err := h.DB.Conversation(t.Context(), call.ConversationID)
+		return err == nil && !c.Unseen
+	})
 	h.page.Viewport(375, 740)
 	h.chat.Wait(`innerWidth === 375 && innerHeight === 740`)
 	h.chat.Click("#close")

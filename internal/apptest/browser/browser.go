@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -29,6 +30,8 @@ type Tab struct {
 	browser context.Context
 	ctx     context.Context
 	base    string
+
+	tolerated []string
 }
 
 // New starts Chromium with a 1280 by 800 tab on the site at base. Without
@@ -122,9 +125,15 @@ func (b *Tab) watch(cancel context.CancelFunc) {
 	b.t.Cleanup(func() {
 		cancel()
 		watchers.Wait()
+		for _, words := range b.tolerated {
+			errors = slices.DeleteFunc(errors, func(e string) bool { return strings.Contains(e, words) })
+		}
 		assert.Empty(b.t, errors, "errors in the browser's console")
 	})
 }
+
+// Tolerate lets the console have errors with any of the words.
+func (b *Tab) Tolerate(words ...string) { b.tolerated = words }
 
 // Do runs chromedp's own actions.
 func (b *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {

@@ -15,9 +15,9 @@ import (
 // WithoutThirdPartyCookies is an option of New that turns on the setting of that name.
 func WithoutThirdPartyCookies(t testing.TB) chromedp.ExecAllocatorOption {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "chromium-")
+	dir, err := os.MkdirTemp("", "chromium-") //nolint:usetesting // TempDir fails the test if a helper process of Chromium is still writing
 	require.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) }) // unlike TempDir, it forgives a helper process that is still writing
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "Default"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "Default", "Preferences"), []byte(`{"profile": {"cookie_controls_mode": 1}}`), 0o600))
 	return chromedp.UserDataDir(dir)
