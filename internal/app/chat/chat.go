@@ -89,11 +89,12 @@ func fillNewChat(c *app.Context, _ place, v *templates.ChatView) error {
 }
 
 func (h Pages) fillConversation(c *app.Context, at place, v *templates.ChatView) error {
+	draft := h.Hub.DraftOf(at.id) // first, so that the words are never ahead of the cards
 	read, err := h.read(c.Ctx(), readerOf(c), at)
 	if err != nil {
 		return err
 	}
-	v.Title, v.Conversation, v.Draft, v.Composer.Leave = read.Title, &read, h.draftOf(at.id, read.Agent), at.before > 0
+	v.Title, v.Conversation, v.Draft, v.Composer.Leave = read.Title, &read, templates.Entry{Agent: read.Agent, Text: draft}, at.before > 0
 	return nil
 }
 
@@ -110,8 +111,4 @@ func (h Pages) read(ctx context.Context, r reader, at place) (templates.Conversa
 		err = h.Conversations.MarkSeen(ctx, r.actor, chat.Conversation)
 	}
 	return v, err
-}
-
-func (h Pages) draftOf(conversationID, agent string) templates.Entry {
-	return templates.Entry{Agent: agent, Text: h.Hub.DraftOf(conversationID)}
 }

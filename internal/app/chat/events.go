@@ -79,6 +79,6 @@ func (h Pages) conversationFeed(actor approval.Actor, requester string, at place
 
 func (h Pages) draftFeed(c approval.Conversation) app.Feed {
 	return app.Feed{Topics: []live.Topic{live.Draft(c.ID)}, Parts: func(_ context.Context, p *policy.Snapshot) ([]templ.Component, error) {
-		return []templ.Component{templates.Draft(h.draftOf(c.ID, p.AgentTitle(c.Agent)))}, nil
+		return []templ.Component{templates.Draft(templates.Entry{Agent: p.AgentTitle(c.Agent), Text: h.Hub.DraftOf(c.ID)})}, nil
 	}}
 }
