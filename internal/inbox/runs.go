@@ -30,7 +30,7 @@ func (b *Inbox) StreamRun(ctx context.Context, a approval.Actor, id string) (Str
 	if err != nil {
 		return StreamedRun{}, store.Missing(err, "run")
 	}
-	stubs, err := b.db.CallStubsOfRun(ctx, run)
+	stubs, err := b.db.RunCallStubs(ctx, run.ConversationID, run.ID, run.ResumedFrom)
 	if err == nil {
 		err = b.maySee(ctx, p, a, run, stubs)
 	}
