@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -41,10 +42,12 @@ func (c *Context) Ctx() context.Context { return c.Request().Context() }
 func (c *Context) Posted(name string) string { return c.Request().PostFormValue(name) }
 
 // FromHTMX reports whether the page's script asked, rather than the browser itself.
-func (c *Context) FromHTMX() bool { return c.Request().Header.Get("HX-Request") == "true" }
+func (c *Context) FromHTMX() bool { return fromHTMX(c.Request()) }
+
+func fromHTMX(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
 
 // fromScript reports whether a script reads the answer, and the page stays unless it says otherwise.
-func (c *Context) fromScript() bool { return c.FromHTMX() || c.Embedded() }
+func fromScript(r *http.Request) bool { return fromHTMX(r) || guestToken(r) != "" }
 
 // SiteURL is where people reach this server: base_url, or else the address that the browser used.
 func (c *Context) SiteURL() string { return cmp.Or(c.site.baseURL, "http://"+c.Request().Host) }

@@ -47,7 +47,7 @@ func (s *Site) showError(err error, e echo.Context) {
 }
 
 func (c *Context) sendError(status int, view templates.ErrorView) error {
-	if c.fromScript() {
+	if fromScript(c.Request()) {
 		// The page stays, with whatever is typed in it.
 		c.Response().Header().Set("HX-Reswap", "innerHTML")
 		c.Response().Header().Set("HX-Retarget", "#trouble")

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"net/http"
 	"strconv"
 	"strings"
 
@@ -12,8 +13,8 @@ import (
 
 // guestToken returns the chat session's token that the embedded chat sends in place
 // of a cookie, or "". Any other Authorization may be a proxy's own.
-func (c *Context) guestToken() string {
-	token, err := httpdoor.Bearer(c.Request())
+func guestToken(r *http.Request) string {
+	token, err := httpdoor.Bearer(r)
 	if err != nil || !account.IsChatToken(token) {
 		return ""
 	}
@@ -21,7 +22,7 @@ func (c *Context) guestToken() string {
 }
 
 // Embedded reports whether the embedded chat asked. Its script does what a browser does for other pages.
-func (c *Context) Embedded() bool { return c.guestToken() != "" }
+func (c *Context) Embedded() bool { return guestToken(c.Request()) != "" }
 
 func refuseGuest(c *Context) error {
 	if c.Embedded() {
@@ -34,7 +35,7 @@ func requireSessionOrGuest(c *Context) error {
 	if !c.Embedded() {
 		return requireSession(c)
 	}
-	actor, err := c.site.deps.Accounts.Guest(c.Ctx(), c.guestToken())
+	actor, err := c.site.deps.Accounts.Guest(c.Ctx(), guestToken(c.Request()))
 	switch approval.CodeOf(err) {
 	case approval.Unauthenticated:
 		return approval.Errorf(approval.Unauthenticated, "You are not signed in to this chat. Reload the page, or sign in again.")

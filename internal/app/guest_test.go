@@ -295,3 +295,23 @@ func TestOnlyTheFrameSaysThatAGuestHasSeenNews(t *testing.T) {
 	guest.Post(latest)
 	assert.False(t, unseen())
 }
+
+func TestAnOpenChatCountsTheGuestsOtherNewsAndGetsNoCookie(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t))
+	me := s.Guest(s.Client("app"), apptest.NewChatSession{Agent: "support", OnBehalfOf: "u1"})
+	guest, open := pagetest.Anonymous(t, s).AsGuest(me.Token), askToClose(s, me, "support", "Close it")
+	var streams []*pagetest.EventReader
+	for _, pageOfList := range []string{"", "1-conv"} {
+		stream := guest.Events("/chat/events?conversation=" + open.ConversationID + "&after=" + pageOfList)
+		stream.Until(`id="news" data-count="0"`)
+		streams = append(streams, stream)
+	}
+	s.Model.Script(llmtest.Step{Text: "Hello."})
+	sent := guest.Post("/chat", "message", "Hello")
+	assert.Regexp(t, `^/chat/conv_`, sent.Header.Get("HX-Redirect"))
+	assert.Empty(t, sent.Header.Values("Set-Cookie"))
+	for _, stream := range streams {
+		stream.Until(`id="news" data-count="1"`)
+	}
+}

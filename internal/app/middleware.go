@@ -31,7 +31,7 @@ func (s *Site) secureHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 		h.Set("Cross-Origin-Opener-Policy", "same-origin")
 		h.Set("Permissions-Policy", "camera=(), microphone=(), geolocation=()")
 		h.Set("Cache-Control", "no-store")
-		if s.contextOf(c).fromScript() {
+		if fromScript(c.Request()) {
 			h.Set("Countersign-Answer", "true") // forms.js takes any other for a proxy's
 		}
 		if s.https() {

@@ -53,7 +53,7 @@ func (c *Context) Part(status int, component templ.Component) error {
 
 // GoTo sends the whole window to a path, also when a script asked.
 func (c *Context) GoTo(path string) error {
-	if c.fromScript() {
+	if fromScript(c.Request()) {
 		c.Response().Header().Set("HX-Redirect", path)
 		return c.NoContent(http.StatusNoContent)
 	}

@@ -32,8 +32,11 @@ func newCookieStore(key []byte, secure bool) *sessions.CookieStore {
 	return store
 }
 
-// SetSignedCookie stores a signed value in the browser. A negative lifetime removes it.
+// SetSignedCookie stores a signed value in the browser. A negative lifetime removes it. The embedded chat is given none.
 func (c *Context) SetSignedCookie(name, value string, lifetime time.Duration) error {
+	if c.Embedded() {
+		return nil
+	}
 	cookie := sessions.NewSession(c.site.cookies, name)
 	options := *c.site.cookies.Options
 	options.MaxAge = int(lifetime.Seconds())
@@ -73,7 +76,7 @@ func (c *Context) EndSession() error {
 
 // SessionSecret returns the browser's secret or a guest's token, or "".
 func (c *Context) SessionSecret() string {
-	return cmp.Or(c.guestToken(), c.SignedCookie(sessionCookie))
+	return cmp.Or(guestToken(c.Request()), c.SignedCookie(sessionCookie))
 }
 
 func requireSession(c *Context) error {

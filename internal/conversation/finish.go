@@ -38,7 +38,7 @@ func (l *locked) announceFinish(ctx context.Context, run approval.Run) error {
 	if !l.tx.WebhookMayWant(config.RunFinished) {
 		return nil
 	}
-	stubs, err := l.tx.CallStubsOfRun(ctx, run)
+	stubs, err := l.tx.RunCallStubs(ctx, l.ID, run.ID, run.ResumedFrom)
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (s *Service) Send(ctx context.Context, a approval.Actor, m Message) (approv
 	})
 	switch {
 	case errors.Is(err, errNotOwn):
-		_, unseen := s.inbox.StreamConversation(ctx, a, m.ConversationID)
+		_, unseen := s.inbox.Conversation(ctx, a, m.ConversationID)
 		return approval.Run{}, cmp.Or(unseen, err)
 	case err != nil || id == run.ID:
 		return run, err

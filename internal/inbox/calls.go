@@ -12,11 +12,13 @@ import (
 	"countersign/internal/store"
 )
 
-// The sizes of a page of calls.
+// The sizes of a page of a list.
 const (
 	defaultPage = 50
 	largestPage = 200
 )
+
+func pageSize(asked int) int { return min(cmp.Or(max(asked, 0), defaultPage), largestPage) }
 
 // Call returns a call that the actor may see.
 func (b *Inbox) Call(ctx context.Context, a approval.Actor, id string) (approval.Call, error) {
@@ -112,7 +114,7 @@ func (b *Inbox) CallStamps(ctx context.Context, a approval.Actor, f approval.Cal
 }
 
 func tidy(f approval.CallFilter) approval.CallFilter {
-	f.Limit, f.Requester = min(cmp.Or(max(f.Limit, 0), defaultPage), largestPage), approval.PersonID(f.Requester)
+	f.Limit, f.Requester = pageSize(f.Limit), approval.PersonID(f.Requester)
 	f.Team = approval.TeamName(f.Team)
 	return f
 }

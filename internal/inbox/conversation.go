@@ -16,14 +16,27 @@ type StreamedConversation struct {
 	Messages Stream[approval.Message] // what the user and the agent said
 }
 
+// Conversation returns one that the actor may read, without its content.
+func (b *Inbox) Conversation(ctx context.Context, a approval.Actor, id string) (approval.Conversation, error) {
+	c, _, err := b.readable(ctx, b.policy.Snapshot(), a, id)
+	return c, err
+}
+
+// readable returns a conversation, and how many of its runs the actor may read.
+func (b *Inbox) readable(ctx context.Context, p *policy.Snapshot, a approval.Actor, id string) (c approval.Conversation, lastRun int, err error) {
+	if c, err = b.db.Conversation(ctx, approval.Name(id)); err != nil {
+		return approval.Conversation{}, 0, store.Missing(err, "conversation")
+	}
+	if lastRun, err = b.lastReadableRun(ctx, p, a, c); err != nil {
+		return approval.Conversation{}, 0, err
+	}
+	return c, lastRun, nil
+}
+
 // StreamConversation returns what the actor may see of a conversation, of any length.
 func (b *Inbox) StreamConversation(ctx context.Context, a approval.Actor, id string) (StreamedConversation, error) {
 	p := b.policy.Snapshot()
-	c, err := b.db.Conversation(ctx, approval.Name(id))
-	if err != nil {
-		return StreamedConversation{}, store.Missing(err, "conversation")
-	}
-	lastRun, err := b.lastReadableRun(ctx, p, a, c)
+	c, lastRun, err := b.readable(ctx, p, a, id)
 	if err != nil {
 		return StreamedConversation{}, err
 	}

@@ -29,8 +29,8 @@ func (b *Inbox) Follow(ctx context.Context, a approval.Actor, id string) (*Follo
 // Conversation is the one that is followed.
 func (f *Follower) Conversation() approval.Conversation { return f.conversation }
 
-// Reading is what may be new to the reader. Each step comes in one reading only, but a
-// run or call may come again unchanged. A run that has stopped lacks none of its steps or calls.
+// Reading is what may be new to the reader. A run or call may come again unchanged, and so
+// may a step when a reviewer's reach grows. A run that has stopped lacks none of its steps or calls.
 type Reading struct {
 	Runs  []approval.Run // without their calls; always with those that are open
 	Steps Stream[approval.Message]

@@ -82,7 +82,13 @@
     }, 3000)));
     again.addEventListener("click", reload);
     setReady(false);
-    return { parts: [frame, cover], ready: () => setReady(true), reload, focus: () => (cover.hidden ? frame : again).focus() };
+    return {
+      parts: [frame, cover],
+      ready: () => setReady(true),
+      isReady: () => cover.hidden,
+      reload,
+      focus: () => (cover.hidden ? frame : again).focus(),
+    };
   }
 
   // floating puts the chat behind a launcher. On a phone it fills the screen, and the page behind it is inert.
@@ -144,9 +150,9 @@
     root.adoptedStyleSheets = [sheet];
     if (accent) box.style.setProperty("--brand", accent);
 
-    let isOpen = Boolean(place), ready = false;
+    let isOpen = Boolean(place);
     const post = (type, fields) => frame.contentWindow?.postMessage({ countersign: type, ...fields }, server);
-    const tell = (type, fields) => ready && post(type, fields);
+    const tell = (type, fields) => chat.isReady() && post(type, fields);
     const chat = covered(frame, !place && (() => launcher.close()));
     const launcher = place ? undefined : floating(root, chat, frame.title, mounted.signal, (open) => {
       isOpen = open;
@@ -158,7 +164,6 @@
     addEventListener("pageshow", (event) => event.persisted && chat.reload(), { signal: mounted.signal });
 
     function begin() {
-      ready = true;
       chat.ready();
       tell("open", { open: isOpen });
     }

@@ -60,7 +60,7 @@ func (h Pages) showChat(c *app.Context, status int, composer templates.ComposerV
 		return err
 	}
 	if c.Embedded() { // a first visit has no list to show
-		v.News, v.OnList = new(newsOf(v.List)), v.OnList && len(v.List.Rows) > 0
+		v.News, v.OnList = new(h.news(v.List)), v.OnList && len(v.List.Rows) > 0
 	}
 	if h.Demo != nil {
 		v.Suggestions, v.Notice = h.Demo.Suggestions, h.Demo.Notice

@@ -3,7 +3,6 @@ package chat
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -45,17 +44,17 @@ func (h Pages) newsFeed(actor approval.Actor, at place) app.Feed {
 	at.after = ""
 	return app.Feed{Topics: []live.Topic{live.Chats(actor.ID())}, Lag: app.CountsLag, Parts: func(ctx context.Context, p *policy.Snapshot) ([]templ.Component, error) {
 		list, err := h.list(ctx, reader{actor, p}, at)
-		news := newsOf(list)
-		news.Quiet = !slices.ContainsFunc(list.Rows, func(row templates.ConversationRow) bool { return h.Inbox.Now().Sub(row.At) < quietAfter })
-		return []templ.Component{templates.News(news)}, err
+		return []templ.Component{templates.News(h.news(list))}, err
 	}}
 }
 
-func newsOf(list templates.ChatListView) (news templates.NewsView) {
+func (h Pages) news(list templates.ChatListView) templates.NewsView {
+	news, now := templates.NewsView{Quiet: true}, h.Inbox.Now()
 	for _, row := range list.Rows {
 		if row.Mark.Text != "" && !row.Current {
 			news.Count++
 		}
+		news.Quiet = news.Quiet && now.Sub(row.At) >= quietAfter
 	}
 	return news
 }

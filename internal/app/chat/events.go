@@ -37,7 +37,7 @@ func (h Pages) feeds(c *app.Context) ([]app.Feed, error) {
 		return []app.Feed{h.newsFeed(actor, at)}, nil
 	}
 	feeds := []app.Feed{h.listFeed(actor, at)}
-	if actor.Guest != nil {
+	if actor.Guest != nil && at.after != "" { // the marks are on the first page
 		feeds = append(feeds, h.newsFeed(actor, at))
 	}
 	if at.id == "" {
@@ -54,7 +54,11 @@ func (h Pages) listFeed(actor approval.Actor, at place) app.Feed {
 		if err != nil {
 			return nil, err
 		}
+		news := h.news(v)
 		v.Rows, err = changes(&sent, v.Rows)
+		if actor.Guest != nil && at.after == "" {
+			return []templ.Component{templates.ChatList(v), templates.News(news)}, err
+		}
 		return []templ.Component{templates.ChatList(v)}, err
 	}}
 }

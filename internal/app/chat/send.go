@@ -28,8 +28,6 @@ func (h Pages) sendMessage(c *app.Context) error {
 	switch {
 	case err == nil && c.FromHTMX():
 		return c.Part(http.StatusOK, templates.ComposerAnswer(templates.SendAnswer{ChatURL: view.ChatPath(run.ConversationID)}))
-	case err == nil && c.Embedded():
-		return c.GoTo(view.ChatPath(run.ConversationID))
 	case err == nil:
 		// Chrome keeps even a no-store page for Back, with its message unsent, until a cookie changes.
 		if err := c.SetSignedCookie("countersign_sent", run.ID, time.Minute); err != nil {
