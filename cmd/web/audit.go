@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	"golang.org/x/term"
@@ -22,11 +21,8 @@ import (
 type auditCommands struct {
 	Export exportCommand `cmd:"" help:"Write the decision log to standard output."`
 	Verify verifyCommand `cmd:"" help:"Verify the database's log, or a pack."`
-	Audit  struct {
-		Key        keyCommand        `cmd:"" help:"Print the public key that checks the log, creating the key if there is none."`
-		Checkpoint checkpointCommand `cmd:"" help:"Print the latest signed checkpoint, to keep elsewhere."`
-	} `cmd:"" help:"Print what an auditor keeps to verify the log later."`
-	Erase eraseCommand `cmd:"" help:"Erase one person's conversations and the content of their finished calls."`
+	Audit  sealCommands  `cmd:"" help:"Print what an auditor keeps to verify the log later."`
+	Erase  eraseCommand  `cmd:"" help:"Erase one person's conversations and the content of their finished calls."`
 }
 
 type exportCommand struct {
@@ -64,43 +60,6 @@ func (c *exportCommand) Run(ctx context.Context, in *invocation) error {
 			defer done()
 		}
 		return core.Audit.ExportWithProgress(ctx, account.CommandLine(), format, filter, in.stdout, progress)
-	})
-}
-
-type keyCommand struct{}
-
-func (*keyCommand) Run(ctx context.Context, in *invocation) error {
-	return in.withSigningLog(ctx, func(log *audit.Log) error { return in.done(nil, "%s", log.PublicKey()) })
-}
-
-type checkpointCommand struct{}
-
-func (*checkpointCommand) Run(ctx context.Context, in *invocation) error {
-	return in.withSigningLog(ctx, func(log *audit.Log) error {
-		signed, err := log.Checkpoint(ctx)
-		return in.done(err, "%s", strings.TrimSuffix(signed, "\n"))
-	})
-}
-
-type eraseCommand struct {
-	Requester string `arg:"" help:"An email, or an application's id for its user."`
-}
-
-func (c *eraseCommand) Run(ctx context.Context, in *invocation) error {
-	return in.withSigningLog(ctx, func(log *audit.Log) error {
-		erased, err := log.Erase(ctx, c.Requester)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(in.stdout, "Erased %s and the content of %s.\n", plural(erased.Conversations, "conversation"), plural(erased.Calls, "call"))
-		if erased.Standing > 0 {
-			fmt.Fprintf(in.stdout, "Deleted %s for their calls.\n", plural(erased.Standing, "standing approval"))
-		}
-		if kept := erased.Kept; kept != (store.Holdings{}) {
-			fmt.Fprintf(in.stdout, "Kept %s and %s, because something in them still waits, runs or has an unknown outcome. Run this again once that has ended.\n",
-				plural(kept.Conversations, "conversation"), plural(kept.Calls, "call"))
-		}
-		return nil
 	})
 }
 

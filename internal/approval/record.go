@@ -79,14 +79,6 @@ func (r Record) Event() (Event, error) {
 	return e, err
 }
 
-// Erasure is the Data of a log.erased event.
-type Erasure struct {
-	Conversations int     `json:"conversations"`
-	Calls         int     `json:"calls"`
-	Events        []int64 `json:"events"`    // the ids of those whose content went
-	Signature     string  `json:"signature"` // of Events, by the audit key
-}
-
 // LogFilter chooses calls from the log. An empty field does not narrow it.
 type LogFilter struct {
 	From     time.Time `json:"from,omitzero"` // of requested_at; both ends are inclusive

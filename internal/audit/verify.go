@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"countersign/internal/approval"
@@ -92,50 +91,28 @@ func VerifyPack(ctx context.Context, pack io.ReaderAt, size int64, trust proof.T
 	return proof.VerifyPack(ctx, pack, size, trust, progress.counter())
 }
 
-// erasures knows which events' content was erased. It reads them on first need.
-type erasures struct {
-	log *Log
-	key string // the log's own if empty
-	ids map[int64]bool
-}
-
-// cover reports whether the event has no content because of a signed erasure.
-func (e *erasures) cover(ctx context.Context, r approval.Record) (bool, error) {
-	if r.Body != "" {
-		return false, nil
-	}
-	if !e.ids[r.ID] { // one may have run since they were read
-		if err := e.read(ctx); err != nil {
-			return false, fmt.Errorf("read the erasures: %w", err)
-		}
-	}
-	return e.ids[r.ID], nil
-}
-
-func (e *erasures) read(ctx context.Context) (err error) {
-	if e.key == "" {
-		if e.key, err = e.log.knownKey(ctx); err != nil || e.key == "" {
+// signedErasures visits the erasures of a period with the events that each excuses. One
+// that is not signed excuses nothing. An empty key stands for the log's own.
+func (l *Log) signedErasures(ctx context.Context, publicKey string, period Filter, visit func(approval.Record, []int64)) (err error) {
+	if publicKey == "" {
+		if publicKey, err = l.knownKey(ctx); err != nil || publicKey == "" {
 			return err
 		}
 	}
-	key, err := proof.ParseKey(e.key)
+	key, err := proof.ParseKey(publicKey)
 	if err != nil {
 		return err
 	}
-	all, err := e.log.db.Snapshot(ctx)
+	all, err := l.db.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	e.ids = map[int64]bool{}
-	for record, err := range e.log.db.AccessRecords(ctx, all, Filter{}, approval.EventErased) {
+	for record, err := range l.db.AccessRecords(ctx, all, period, approval.EventErased) {
 		if err != nil {
 			return err
 		}
-		// One that is not signed excuses nothing.
 		if ids, err := proof.OpenErasure(record, key); err == nil {
-			for _, id := range ids {
-				e.ids[id] = true
-			}
+			visit(record, ids)
 		}
 	}
 	return nil

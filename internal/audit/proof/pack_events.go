@@ -115,7 +115,7 @@ func (f *follower) expect(call *followed, r approval.Record) error {
 }
 
 func (f *follower) excuse(erasure approval.Record) error {
-	ids, err := OpenErasure(erasure, f.verifier.key)
+	ids, err := f.verifier.Excused(erasure)
 	for _, id := range ids {
 		if _, gone := f.gone[id]; gone {
 			f.verifier.Erased++

@@ -124,6 +124,11 @@ func (v *Verifier) CheckContent(r approval.Record) error {
 	return nil
 }
 
+// Excused returns the ids of the events whose content the erasure that was just added removed.
+func (v *Verifier) Excused(erasure approval.Record) ([]int64, error) {
+	return OpenErasure(erasure, v.key)
+}
+
 // Finish checks that the events so far are exactly those that were signed.
 func (v *Verifier) Finish() error {
 	if size := v.tree.Size(); size < v.Checkpoint.Size {

@@ -1,0 +1,9 @@
+package approval
+
+// Erasure is the Data of a log.erased event.
+type Erasure struct {
+	Conversations int     `json:"conversations"`
+	Calls         int     `json:"calls"`
+	Events        []int64 `json:"events"`    // the ids of those whose content went
+	Signature     string  `json:"signature"` // of Events, by the audit key
+}
