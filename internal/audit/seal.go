@@ -87,6 +87,19 @@ func (l *Log) Checkpoint(ctx context.Context) (string, error) {
 	return signed, err
 }
 
+// Signed is a checkpoint with its signature.
+type Signed struct {
+	proof.Checkpoint
+	Note string // the text to keep
+	Key  string // the public key that signed it
+}
+
+// Latest is Checkpoint, with what the checkpoint says.
+func (l *Log) Latest(ctx context.Context) (Signed, error) {
+	signed, checkpoint, err := l.checkpoint(ctx)
+	return Signed{checkpoint, signed, l.PublicKey()}, err
+}
+
 func (l *Log) checkpoint(ctx context.Context) (string, proof.Checkpoint, error) {
 	if err := l.Seal(ctx); err != nil {
 		return "", proof.Checkpoint{}, err

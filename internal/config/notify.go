@@ -14,6 +14,8 @@ type Notify struct {
 	Email    *Email
 	Slack    *Slack
 	Webhooks []Webhook
+
+	Checkpoints Checkpoints
 }
 
 // ReachesPeople reports whether email or Slack is set.
@@ -43,11 +45,13 @@ func NeedsTLS(server *url.URL) bool {
 func readNotify(v value) Notify {
 	o := v.object()
 	defer o.close()
-	return Notify{
+	n := Notify{
 		Email:    optional(o.get("email"), readEmail),
 		Slack:    optional(o.get("slack"), readSlack),
 		Webhooks: list(o.get("webhooks"), readWebhook),
 	}
+	n.Checkpoints = readCheckpoints(o.get("checkpoints"), n.Email != nil)
+	return n
 }
 
 func readEmail(v value) Email {
@@ -93,7 +97,7 @@ func (v value) certificate() []byte {
 
 // NotifyWarnings returns what is valid under notify, but unwise or without effect.
 func (c *Config) NotifyWarnings() Problems {
-	warnings := c.webhookWarnings()
+	warnings := append(c.webhookWarnings(), c.checkpointWarnings()...)
 	if slack := c.Notify.Slack; slack != nil && len(slack.TeamURLs) > 0 && !c.HasTeams() {
 		warnings = append(warnings, c.Problem("notify.slack.webhook_urls", "gets no posts, since no tool or agent has a team"))
 	}

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -12,9 +13,6 @@ import (
 	"countersign/internal/jobs"
 	"countersign/internal/store"
 )
-
-// checkpointPeriod is how often each receiver is sent the log's checkpoint.
-const checkpointPeriod = 24 * time.Hour
 
 // checkpointWebhookJob delivers the checkpoint that is the latest when it runs. It holds none
 // itself: with an earlier one, whoever can write to the database could cut the log back to it.
@@ -29,44 +27,50 @@ func (j checkpointWebhookJob) InsertOpts() river.InsertOpts {
 	return jobs.Delivery(webhookQueue(j.Receiver))
 }
 
-// QueueCheckpoints starts a delivery to each receiver whose checkpoint is due. Every replica may
-// call it, as often as it likes; without such a receiver it does not touch the database.
+// QueueCheckpoints starts a delivery to each webhook and address whose checkpoint is due. Every
+// replica may call it, as often as it likes; without such a receiver it does not touch the database.
 func (d Deps) QueueCheckpoints(ctx context.Context) error {
 	cfg := d.Policy.Snapshot().Config.Notify
-	if !cfg.Wants(config.LogCheckpoint) || d.Replica.Behind() {
+	if !cfg.Wants(config.LogCheckpoint) && len(cfg.Checkpoints.To) == 0 || d.Replica.Behind() {
 		return nil
 	}
 	receivers, err := newReceivers(cfg.Webhooks)
 	if err != nil {
 		return err
 	}
+	var errs []error
+	period := cfg.Checkpoints.Period()
 	for _, id := range receivers.wanting(config.LogCheckpoint) {
-		if err := d.queueCheckpoint(ctx, id); err != nil {
-			return err
-		}
+		errs = append(errs, d.queueCheckpoint(ctx, id, period, checkpointWebhookJob{id, approval.NewID("msg")}))
 	}
-	return nil
+	for _, address := range cfg.Checkpoints.To {
+		id := addressID(address)
+		errs = append(errs, d.queueCheckpoint(ctx, id, period, checkpointEmailJob{id}))
+	}
+	return errors.Join(errs...)
 }
 
-func (d Deps) queueCheckpoint(ctx context.Context, receiver string) error {
+func (d Deps) queueCheckpoint(ctx context.Context, receiver string, period time.Duration, job store.JobArgs) error {
 	setting := store.CheckpointQueuedAt + receiver
-	if due, err := checkpointDue(ctx, d.DB.Queries, setting, d.DB.Now()); err != nil || !due {
+	if due, err := checkpointDue(ctx, d.DB.Queries, setting, period, d.DB.Now()); err != nil || !due {
 		return err
 	}
 	return d.DB.Tx(ctx, func(tx *store.Tx) error {
 		if err := tx.Lock(ctx, setting); err != nil {
 			return err
 		}
-		if due, err := checkpointDue(ctx, tx.Queries, setting, tx.Now); err != nil || !due {
+		if due, err := checkpointDue(ctx, tx.Queries, setting, period, d.DB.Now()); err != nil || !due {
 			return err // another replica was quicker
 		}
-		tx.Enqueue(checkpointWebhookJob{receiver, approval.NewID("msg")}, time.Time{})
+		if queued, err := jobs.Repeat(ctx, tx, job, receiver); err != nil || !queued {
+			return err
+		}
 		return tx.SetSetting(ctx, setting, tx.Now.Format(time.RFC3339Nano))
 	})
 }
 
 // checkpointDue does not wait for a time that a wrong clock has put far ahead.
-func checkpointDue(ctx context.Context, q store.Queries, setting string, now time.Time) (bool, error) {
+func checkpointDue(ctx context.Context, q store.Queries, setting string, period time.Duration, now time.Time) (bool, error) {
 	text, err := q.Setting(ctx, setting)
 	if err != nil || text == "" {
 		return err == nil, err
@@ -75,7 +79,7 @@ func checkpointDue(ctx context.Context, q store.Queries, setting string, now tim
 	if err != nil {
 		return false, fmt.Errorf("read the setting %q: %w", setting, err)
 	}
-	return now.Sub(last).Abs() >= checkpointPeriod, nil
+	return now.Sub(last).Abs() >= period, nil
 }
 
 func (n *notifier) sendCheckpoint(ctx context.Context, job *river.Job[checkpointWebhookJob]) error {

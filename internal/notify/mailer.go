@@ -125,6 +125,11 @@ func (m *mailer) compose(to string, content message) (*mail.Msg, error) {
 	msg.SetMessageIDWithValue(rand.Text() + m.domain)             // the default would name this machine
 	msg.SetGenHeader("Auto-Submitted", "auto-generated")
 	msg.SetGenHeader(mail.HeaderXAutoResponseSuppress, "All")
+	if file := content.File; file != nil { // in base64, so it arrives byte for byte
+		if err := msg.AttachReader(file.Name, strings.NewReader(file.Text), mail.WithFileContentType("text/plain; charset=utf-8")); err != nil {
+			return nil, err
+		}
+	}
 	return msg, errors.Join(msg.From(m.from), msg.To(approval.ASCIIEmail(to)),
 		msg.SetBodyTextTemplate(textLayout, content), msg.AddAlternativeHTMLTemplate(htmlLayout, content))
 }

@@ -144,7 +144,7 @@ func (f fixture) settle() {
 	f.T.Helper()
 	f.announced()
 	f.Advance(10 * time.Second)
-	const due = `kind IN ('email', 'invitation', 'password_reset', 'slack', 'slack_post', 'webhook', 'run_webhook', 'checkpoint_webhook')
+	const due = `kind IN ('email', 'invitation', 'password_reset', 'slack', 'slack_post', 'webhook', 'run_webhook', 'checkpoint_webhook', 'checkpoint_email')
 		AND state <> 'retryable'`
 	apptest.Eventually(f.T, "the notifications are sent", func() bool {
 		f.runNow(due)

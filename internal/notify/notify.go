@@ -98,6 +98,7 @@ func AddWorkers(workers *river.Workers, d Deps) {
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendWebhook))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendRun))
 	addDelivery(workers, d.Log, withNotifier(d, (*notifier).sendCheckpoint))
+	addDelivery(workers, d.Log, withNotifier(d, (*notifier).mailCheckpoint))
 }
 
 func withNotifier[T any](d Deps, work func(*notifier, context.Context, T) error) func(context.Context, T) error {

@@ -31,6 +31,8 @@ func (d Deps) Obstacle(ctx context.Context, job store.FailedJob) (string, error)
 		why, err = withArgs(ctx, job, n.runObstacle)
 	case checkpointWebhookJob{}.Kind():
 		why, err = withArgs(ctx, job, n.checkpointObstacle)
+	case checkpointEmailJob{}.Kind():
+		why, err = withArgs(ctx, job, n.checkpointEmailObstacle)
 	case slackJob{}.Kind():
 		why, err = withArgs(ctx, job, n.slackObstacle)
 	case channelPostJob{}.Kind():

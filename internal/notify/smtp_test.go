@@ -2,6 +2,7 @@ package notify_test
 
 import (
 	"crypto/tls"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"mime"
@@ -28,6 +29,7 @@ type email struct {
 	To, Subject, Text, HTML string
 	Header                  mail.Header
 	Encrypted               bool
+	FileName, File          string // of its attachment
 }
 
 // mailServer is a real SMTP server on loopback that wants a password.
@@ -158,21 +160,44 @@ func readEmail(r io.Reader) (e email, err error) {
 	if e.Subject, err = new(mime.WordDecoder).DecodeHeader(msg.Header.Get("Subject")); err != nil {
 		return e, err
 	}
-	_, params, err := mime.ParseMediaType(msg.Header.Get("Content-Type"))
+	return e, e.readParts(msg.Header.Get("Content-Type"), msg.Body)
+}
+
+func (e *email) readParts(contentType string, body io.Reader) error {
+	kind, params, err := mime.ParseMediaType(contentType)
 	if err != nil {
-		return e, err
+		return err
 	}
-	parts := multipart.NewReader(msg.Body, params["boundary"])
+	parts := multipart.NewReader(body, params["boundary"])
+	if kind == "multipart/mixed" {
+		return e.readWithFile(parts)
+	}
 	for _, body := range []*string{&e.Text, &e.HTML} {
 		part, err := parts.NextPart()
 		if err != nil {
-			return e, err
+			return err
 		}
 		text, err := io.ReadAll(part)
 		if err != nil {
-			return e, err
+			return err
 		}
 		*body = strings.ReplaceAll(string(text), "\r\n", "\n")
 	}
-	return e, nil
+	return nil
+}
+
+func (e *email) readWithFile(parts *multipart.Reader) error {
+	part, err := parts.NextPart()
+	if err != nil {
+		return err
+	}
+	if err := e.readParts(part.Header.Get("Content-Type"), part); err != nil {
+		return err
+	}
+	if part, err = parts.NextPart(); err != nil {
+		return err
+	}
+	file, err := io.ReadAll(base64.NewDecoder(base64.StdEncoding, part))
+	e.FileName, e.File = part.FileName(), string(file)
+	return err
 }

@@ -23,10 +23,15 @@ type message struct {
 	Subject  string
 	Intro    string
 	Items    []item
-	More     int    // calls left out
-	Inbox    string // where those are
-	Settings string // where to turn such email off; empty if it cannot be
+	More     int      // calls left out
+	Inbox    string   // where those are
+	Settings string   // where to turn such email off; empty if it cannot be
+	Notes    []string // paragraphs after the items
+	File     *attachment
 }
+
+// attachment is a text file.
+type attachment struct{ Name, Text string }
 
 // item is one call or loan in words. It has no arguments: a part of them would mislead,
 // and what a model wrote could put its own links into our message.

@@ -81,6 +81,9 @@ func fingerprint(cfg *config.Config, version string) string {
 			}
 		}
 	}
+	if checkpoints := cfg.Notify.Checkpoints; !checkpoints.IsDefault() { // likewise
+		parts = append(append(parts, "checkpoints", checkpoints.Period().String()), checkpoints.To...)
+	}
 	return approval.Hash(parts...)
 }
 

@@ -44,8 +44,14 @@ type FailedJob struct {
 func (db *DB) QueuePool() *sql.DB { return db.background.DB.DB }
 
 // ExecOnQueue runs a statement on the queue's tables, which only it knows.
-func (tx *Tx) ExecOnQueue(ctx context.Context, statement string) error {
-	return tx.exec(ctx, statement)
+func (tx *Tx) ExecOnQueue(ctx context.Context, statement string, args ...any) error {
+	return tx.exec(ctx, statement, args...)
+}
+
+// CountOnQueue is ExecOnQueue for a query that gives one number.
+func (tx *Tx) CountOnQueue(ctx context.Context, query string, args ...any) (n int, err error) {
+	err = tx.get(ctx, &n, query, args...)
+	return n, err
 }
 
 // Enqueue adds a job, to run at the given time or, if that is zero, at once.
