@@ -14,8 +14,9 @@ type Topic string
 
 // The topics that are not about one record.
 const (
-	Inbox Topic = "inbox" // a held or unknown call, or a stop, changed
-	Users Topic = "users" // an account, role, session or token changed
+	Inbox  Topic = "inbox"  // a held or unknown call, or a stop, changed
+	Users  Topic = "users"  // an account, role, session or token changed
+	Sealed Topic = "sealed" // events of the log were sealed
 )
 
 // Call is published when the call changes.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"countersign/internal/approval"
+	"countersign/internal/live"
 )
 
 // sealsInStatement is the size of all but the last few updates of a batch.
@@ -49,6 +50,7 @@ func (q Queries) TreeHashes(ctx context.Context, seq int64) ([]byte, error) {
 
 // Seal stores the Seq and Hashes of events, with the transaction's time.
 func (tx *Tx) Seal(ctx context.Context, records []approval.Record) error {
+	tx.Publish(live.Sealed)
 	for ; len(records) >= sealsInStatement; records = records[sealsInStatement:] {
 		if err := tx.sealMany(ctx, records[:sealsInStatement]); err != nil {
 			return err

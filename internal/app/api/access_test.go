@@ -67,6 +67,7 @@ func TestEveryRouteAsEveryRoleAndScope(t *testing.T) {
 		"GET /standing-approvals":              {anyone, "", ""},
 		"POST /standing-approvals/{id}/revoke": {missing, "", ""},
 		"GET /audit/export":                    {auditor, "?format=csv", ""},
+		"GET /audit/events":                    {auditor, "", ""},
 	}
 	require.ElementsMatch(t, slices.Collect(maps.Keys(api.Routes())), slices.Collect(maps.Keys(table)))
 

@@ -82,6 +82,7 @@ func (a api) routes() []route {
 		{get, "/standing-approvals", usersOnly, []string{"limit", "after"}, a.listStanding},
 		{post, "/standing-approvals/{id}/revoke", usersOnly, nil, a.revoke},
 		{get, "/audit/export", usersOnly, []string{"format", "from", "to", "agent", "tool", "decision", "reviewer", "team"}, a.export},
+		{get, "/audit/events", usersOnly, []string{"limit", "after"}, a.feed},
 	}
 }
 

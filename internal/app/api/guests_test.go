@@ -113,6 +113,7 @@ func guestRoutes() map[string]guestRoute {
 		"GET /standing-approvals":              {403, 403, "", ""},
 		"POST /standing-approvals/{id}/revoke": {403, 403, "", ""},
 		"GET /audit/export":                    {403, 403, "?format=jsonl", ""},
+		"GET /audit/events":                    {403, 403, "", ""},
 	}
 }
 

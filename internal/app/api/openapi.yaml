@@ -387,6 +387,25 @@ paths:
             application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: {}
             application/zip: {}
         default: {$ref: "#/components/responses/Problem"}
+  /audit/events:
+    get:
+      operationId: listLogEvents
+      summary: Follow the decision log
+      description: >-
+        Sealed events in their order, each once, from any replica. Reading them is not logged. If the log does not have the event
+        that `after` names, as after a restore from a backup, the reply is a `conflict` that says how to go on.
+      security: [{token: [audit]}]
+      parameters:
+        - {name: after, in: query, description: "The `next` of the page before, or an event's `seq`. Without it, from the first event.", schema: {type: string}}
+        - {$ref: "#/components/parameters/limit"}
+        - {name: wait, in: query, description: Seconds to hold the reply until there is an event., schema: {type: number, minimum: 0, maximum: 60}}
+      responses:
+        "200":
+          description: A page. It ends early once it has 1 MiB of content, so only an empty one says that there are no more.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/LogEventPage"}
+        default: {$ref: "#/components/responses/Problem"}
   /openapi.yaml:
     get:
       operationId: describe
@@ -834,6 +853,35 @@ components:
           type: array
           items: {$ref: "#/components/schemas/ListedConversation"}
         next: {type: [string, "null"], description: For `after`. Null on the last page.}
+    LogEvent:
+      type: object
+      description: As a line of a pack's `events.jsonl`, without `last`. A text that does not apply is empty.
+      required: [seq, id, type, at, sealed_at, call_id, agent, tool, rule, decision, outcome, reviewer, content_sha256, hint]
+      properties:
+        seq: {type: integer, description: "Its place in the log: from 0, without gaps."}
+        id: {type: integer, description: By which an erasure names it. Ids have gaps and are not in order.}
+        type: {type: string, examples: [call.reviewed]}
+        at: {type: string, format: date-time}
+        sealed_at: {type: string, format: date-time}
+        call_id: {type: string}
+        agent: {type: string}
+        tool: {type: string}
+        rule: {type: string}
+        decision: {type: string, description: Empty unless the event holds a call.}
+        outcome: {type: string}
+        reviewer: {type: string}
+        content_sha256: {type: string, description: "Of `salt`, a NUL byte and `content`, in hex."}
+        hint: {type: string, description: "The first six bytes of its leaf's hash, in base64."}
+        salt: {type: string, description: Left out if the content was erased.}
+        content: {type: string, description: The event as a JSON text. Left out if it was erased.}
+    LogEventPage:
+      type: object
+      required: [events, next]
+      properties:
+        events:
+          type: array
+          items: {$ref: "#/components/schemas/LogEvent"}
+        next: {type: string, description: "For `after`, also on an empty page."}
     TextEvent:
       type: object
       required: [run_id]
