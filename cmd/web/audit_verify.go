@@ -18,6 +18,8 @@ type verifyCommand struct {
 	Pack  string  `arg:"" optional:"" help:"A pack, which needs no database or configuration."`
 	Key   *string `help:"The public key, from \"audit key\"."`
 	Since *string `help:"A file with an earlier checkpoint, from \"audit checkpoint\"." placeholder:"FILE"`
+
+	Authority bool `help:"Also check that each call that ran had its approvals, from people whom the log shows as entitled."`
 }
 
 func (c *verifyCommand) Run(ctx context.Context, in *invocation) error {
@@ -30,12 +32,15 @@ func (c *verifyCommand) Run(ctx context.Context, in *invocation) error {
 		verify = c.pack
 	}
 	progress, done := in.progress("Checked")
-	report, err := verify(ctx, in, &trust, progress)
+	report, err := verify(ctx, in, &trust, audit.VerifyOptions{Authority: c.Authority, Progress: progress})
 	done()
 	if err != nil {
 		return fmt.Errorf("not verified: %w", cmp.Or(context.Cause(ctx), err))
 	}
-	c.describe(in.stdout, report, trust)
+	c.describe(in.stdout, report.Report, trust)
+	if report.Authority != nil {
+		return describeAuthority(in.stdout, *report.Authority)
+	}
 	return nil
 }
 
@@ -59,21 +64,21 @@ func (c *verifyCommand) trust() (trust proof.Trust, err error) {
 	return trust, nil
 }
 
-func (c *verifyCommand) pack(ctx context.Context, _ *invocation, trust *proof.Trust, progress audit.Progress) (proof.Report, error) {
+func (c *verifyCommand) pack(ctx context.Context, _ *invocation, trust *proof.Trust, opts audit.VerifyOptions) (audit.Report, error) {
 	file, err := os.Open(c.Pack)
 	if err != nil {
-		return proof.Report{}, err
+		return audit.Report{}, err
 	}
 	defer io.Closer(file).Close()
 	info, err := file.Stat()
 	if err != nil {
-		return proof.Report{}, err
+		return audit.Report{}, err
 	}
-	return audit.VerifyPack(ctx, file, info.Size(), *trust, progress)
+	return audit.VerifyPack(ctx, file, info.Size(), *trust, opts)
 }
 
 // database trusts this server's key unless another is given.
-func (c *verifyCommand) database(ctx context.Context, in *invocation, trust *proof.Trust, progress audit.Progress) (report proof.Report, err error) {
+func (c *verifyCommand) database(ctx context.Context, in *invocation, trust *proof.Trust, opts audit.VerifyOptions) (report audit.Report, err error) {
 	// Opening would create an empty database, which verifies.
 	if _, err := os.Stat(filepath.Join(in.Data, store.SQLiteFile)); err != nil && in.Database == "" {
 		return report, fmt.Errorf("%w; name the data directory with --data, or a pack", err)
@@ -84,7 +89,7 @@ func (c *verifyCommand) database(ctx context.Context, in *invocation, trust *pro
 		}
 	}
 	err = in.withLog(ctx, func(log *audit.Log) (err error) {
-		report, err = log.Verify(ctx, *trust, progress)
+		report, err = log.Verify(ctx, *trust, opts)
 		return err
 	})
 	return report, err

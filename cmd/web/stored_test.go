@@ -82,7 +82,7 @@ func TestStoredDatabasesOpenWhole(t *testing.T) {
 
 				checkpoint := filepath.Join(t.TempDir(), "checkpoint")
 				require.NoError(t, os.WriteFile(checkpoint, []byte(was.Checkpoint+"\n"), 0o600))
-				_, err := in.site.Run("verify", "--since", checkpoint)
+				_, err := in.site.Run("verify", "--authority", "--since", checkpoint)
 				assert.NoError(t, err)
 			})
 		})

@@ -36,7 +36,7 @@ func (s *Service) Invite(ctx context.Context, by approval.Actor, email string) (
 			return err
 		}
 		detail := fmt.Sprintf("A link to set the password, %s. Roles: %s.", route, inWords(l.Roles))
-		return record(tx, entry{approval.EventLinkIssued, by.Email, l.Email, detail, roleChange{Roles: l.Roles}})
+		return record(tx, entry{approval.EventLinkIssued, by.Email, l.Email, detail, approval.RoleChange{Roles: l.Roles}})
 	})
 	if err != nil {
 		return "", err
@@ -95,6 +95,6 @@ func (s *Service) RemoveInvitation(ctx context.Context, by approval.Actor, email
 			return err
 		}
 		detail := fmt.Sprintf("Removed an unused invitation. Its roles were: %s.", inWords(l.Roles))
-		return record(tx, entry{approval.EventUserRemoved, by.Email, l.Email, detail, roleChange{Before: l.Roles}})
+		return record(tx, entry{approval.EventUserRemoved, by.Email, l.Email, detail, approval.RoleChange{Before: l.Roles}})
 	})
 }

@@ -65,7 +65,7 @@ func requireIndependent(ctx context.Context, tx *store.Tx, by approval.Actor, em
 }
 
 func (s *Service) setRoles(ctx context.Context, tx *store.Tx, by string, u store.User, roles []string, how string) error {
-	change := roleChange{Roles: roles, Before: u.Roles}
+	change := approval.RoleChange{Roles: roles, Before: u.Roles}
 	if slices.Equal(roles, u.Roles) {
 		return nil
 	}

@@ -40,12 +40,6 @@ type NewUser struct {
 	Roles                 []string
 }
 
-// roleChange is the data of an event that grants or removes roles.
-type roleChange struct {
-	Roles  []string `json:"roles"`
-	Before []string `json:"before,omitempty"`
-}
-
 // AddUser adds an account.
 func (s *Service) AddUser(ctx context.Context, by approval.Actor, u NewUser) error {
 	if u.Password != "" && !trusted(by) {
@@ -95,7 +89,7 @@ func (s *Service) insertLogin(ctx context.Context, tx *store.Tx, by string, l st
 		return err
 	}
 	detail := fmt.Sprintf("%s. Roles: %s.", how, inWords(l.Roles))
-	return s.recordAuthority(ctx, tx, entry{approval.EventUserAdded, by, l.Email, detail, roleChange{Roles: l.Roles}}, l.Roles)
+	return s.recordAuthority(ctx, tx, entry{approval.EventUserAdded, by, l.Email, detail, approval.RoleChange{Roles: l.Roles}}, l.Roles)
 }
 
 // Users returns every account, by email.

@@ -13,3 +13,9 @@ const (
 	EventUserRenamed EventType = "user.renamed"
 	EventUserRemoved EventType = "user.removed" // only ever one who had no credential
 )
+
+// RoleChange is the Data of an event that adds or removes a user, or changes their roles.
+type RoleChange struct {
+	Roles  []string `json:"roles"`
+	Before []string `json:"before,omitempty"`
+}

@@ -104,7 +104,7 @@ func (f LogFilter) Narrows() bool {
 // is gone. They bear on every period, so every pack has their content.
 func LastingEvents() []EventType {
 	return []EventType{
-		EventConfigured, EventUserAdded, EventRolesChanged, EventUserDisabled, EventUserEnabled, EventErased,
+		EventConfigured, EventUserAdded, EventRolesChanged, EventUserDisabled, EventUserEnabled, EventUserRemoved, EventErased,
 		EventLoanGiven, EventLoanEnded, EventStandingGiven, EventStandingEnded,
 	}
 }

@@ -121,7 +121,7 @@ notify: {webhooks: [{url: "`+hook.URL+`", secret: whsec_MfKQ9r8GKYqrTwjUPD8ILPZI
 		assert.Equal(t, approval.ChannelPage, left.Reviews[0].Channel)
 		assert.Equal(t, other.Arguments, s.Call(other.ID).Arguments)
 		trust := proof.Trust{Key: s.Audit.PublicKey(), Since: before}
-		report, err := s.Audit.Verify(ctx, trust, nil)
+		report, err := s.Audit.Verify(ctx, trust, audit.VerifyOptions{})
 		require.NoError(t, err)
 		assert.EqualValues(t, 13, report.Erased)
 		report, err = verifyPack(ctx, export(t, s.Audit, audit.Pack, audit.Filter{}), trust)

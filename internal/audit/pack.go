@@ -6,9 +6,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"io"
 
 	"countersign/internal/approval"
+	"countersign/internal/audit/authority"
 	"countersign/internal/audit/proof"
 	"countersign/internal/audit/sheet"
 	"countersign/internal/store"
@@ -31,7 +33,8 @@ func (e *export) writePack(ctx context.Context, w io.Writer) error {
 		LastSeq: checkpoint.Size - 1, PublicKey: e.log.PublicKey(), Files: map[string]string{},
 	})
 	p.addText(proof.CheckpointFile, signed)
-	p.add(proof.EventsFile, func(w io.Writer) error { return e.writeEvents(ctx, w, checkpoint.Size) })
+	checker := authority.New(e.filter)
+	p.add(proof.EventsFile, func(w io.Writer) error { return e.writeEvents(ctx, w, checkpoint.Size, checker.Add) })
 	p.add(proof.CallsFile, func(w io.Writer) error {
 		return e.texts(ctx, func(text []byte) error {
 			p.manifest.Rows++
@@ -39,6 +42,7 @@ func (e *export) writePack(ctx context.Context, w io.Writer) error {
 		})
 	})
 	p.add(proof.SheetFile, func(w io.Writer) error { return writeCSV(ctx, w, sheet.CallColumns()[:proof.SheetWidth], e.packCells) })
+	p.addText(proof.ReportFile, e.report(checker.Result(), p.manifest.Rows))
 	if p.err != nil {
 		return p.err
 	}
@@ -51,11 +55,16 @@ func (e *export) writePack(ctx context.Context, w io.Writer) error {
 	return p.close(e.log.key.Load())
 }
 
+func (e *export) report(r authority.Result, rows int64) string {
+	origin := fmt.Sprintf("From Countersign's decision log, exported by %s at %s.", e.by, sheet.Time(e.at))
+	return r.Report(origin, fmt.Sprintf("Calls in this pack: %d (%s). decisions.csv lists them, and opens in a spreadsheet.", rows, Describe(e.filter)))
+}
+
 func (e *export) packCells(ctx context.Context, visit func([]string) error) error {
 	return e.cells(ctx, func(cells []string) error { return visit(cells[:proof.SheetWidth]) })
 }
 
-func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64) error {
+func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64, see func(approval.Record)) error {
 	ofTeam, err := e.callsOfTeam(ctx)
 	if err != nil {
 		return err
@@ -74,6 +83,7 @@ func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64) error
 		if _, err := w.Write(append(line, '\n')); err != nil {
 			return err
 		}
+		see(record)
 		e.tick()
 	}
 	return nil

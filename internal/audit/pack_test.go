@@ -25,8 +25,8 @@ import (
 	"countersign/internal/audit/proof"
 )
 
-func verifyPack(ctx context.Context, pack []byte, trust proof.Trust) (proof.Report, error) {
-	return audit.VerifyPack(ctx, bytes.NewReader(pack), int64(len(pack)), trust, nil)
+func verifyPack(ctx context.Context, pack []byte, trust proof.Trust) (audit.Report, error) {
+	return audit.VerifyPack(ctx, bytes.NewReader(pack), int64(len(pack)), trust, audit.VerifyOptions{})
 }
 
 // files are a pack's, by name.

@@ -25,7 +25,7 @@ func BenchmarkScale(b *testing.B) {
 		measure(b, string(format), func() error { return log.Export(ctx, account.CommandLine(), format, audit.Filter{}, io.Discard) })
 	}
 	measure(b, "verify", func() error {
-		_, err := log.Verify(ctx, trust, nil)
+		_, err := log.Verify(ctx, trust, audit.VerifyOptions{})
 		return err
 	})
 	path := filepath.Join(b.TempDir(), "pack.zip")
@@ -41,7 +41,7 @@ func BenchmarkScale(b *testing.B) {
 		defer func() { require.NoError(b, pack.Close()) }()
 		size, err := pack.Seek(0, io.SeekEnd)
 		require.NoError(b, err)
-		_, err = audit.VerifyPack(ctx, pack, size, trust, nil)
+		_, err = audit.VerifyPack(ctx, pack, size, trust, audit.VerifyOptions{})
 		return err
 	})
 }

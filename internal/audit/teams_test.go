@@ -114,7 +114,7 @@ func TestExportsOfTeams(t *testing.T) {
 			original := unzip(t, export(t, h.Audit, audit.Pack, audit.Filter{Team: "eu"}))
 			assert.NotContains(t, original[proof.EventsFile], "US-")
 			rows, lent := []string{proof.CallsFile, proof.SheetFile}, h.calls["lent"]
-			verify := func(change func(files)) (proof.Report, error) {
+			verify := func(change func(files)) (audit.Report, error) {
 				f := maps.Clone(original)
 				change(f)
 				f.resign(t, h.signer())
@@ -201,7 +201,7 @@ func TestErasureTakesCommentsAndStandingApprovals(t *testing.T) {
 			assert.NotContains(t, string(text), secret, format)
 		}
 		trust := proof.Trust{Key: s.Audit.PublicKey()}
-		_, err = s.Audit.Verify(ctx, trust, nil)
+		_, err = s.Audit.Verify(ctx, trust, audit.VerifyOptions{})
 		require.NoError(t, err)
 		_, err = verifyPack(ctx, export(t, s.Audit, audit.Pack, audit.Filter{}), trust)
 		require.NoError(t, err)
@@ -252,7 +252,7 @@ func TestNoStandingApprovalOutlivesItsErasedCall(t *testing.T) {
 		require.NoError(t, err)
 		assert.Empty(t, tablesWith(t, database, "EU-"))
 		assert.Len(t, standingEnds(t, s.Audit), 6)
-		_, err = s.Audit.Verify(ctx, proof.Trust{}, nil)
+		_, err = s.Audit.Verify(ctx, proof.Trust{}, audit.VerifyOptions{})
 		assert.NoError(t, err)
 	})
 }

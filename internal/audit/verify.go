@@ -6,47 +6,62 @@ import (
 	"io"
 
 	"countersign/internal/approval"
+	"countersign/internal/audit/authority"
 	"countersign/internal/audit/proof"
 	"countersign/internal/store"
 )
 
+// VerifyOptions may be left empty.
+type VerifyOptions struct {
+	Authority bool // also check that each call that ran had its approvals
+	Progress  Progress
+}
+
+// Report says how much a verification showed.
+type Report struct {
+	proof.Report
+	Authority *authority.Result // if it was asked for; the caller must look whether it passed
+}
+
+// follow returns what is to see each event, and what then completes the report.
+func (o VerifyOptions) follow(filter Filter) (see func(approval.Record), complete func(proof.Report) Report) {
+	if !o.Authority {
+		return func(approval.Record) {}, func(r proof.Report) Report { return Report{Report: r} }
+	}
+	checker := authority.New(filter)
+	return checker.Add, func(r proof.Report) Report { return Report{r, new(checker.Result())} }
+}
+
 // Verify checks the database's log, and changes nothing. Its error names the
 // first bad event. With no key to trust it takes the database's own.
-func (l *Log) Verify(ctx context.Context, trust proof.Trust, progress Progress) (proof.Report, error) {
+func (l *Log) Verify(ctx context.Context, trust proof.Trust, opts VerifyOptions) (Report, error) {
 	key, err := l.knownKey(ctx)
 	if err != nil {
-		return proof.Report{}, err
+		return Report{}, err
 	}
 	head, err := l.db.Head(ctx)
 	if err != nil {
-		return proof.Report{}, err
+		return Report{}, err
 	}
-	c := check{Verifier: &proof.Verifier{}, erasures: erasures{log: l}, tick: progress.counter()}
+	see, complete := opts.follow(Filter{})
+	c := check{Verifier: &proof.Verifier{}, erasures: erasures{log: l}, see: see, tick: opts.Progress.counter()}
 	// Until a server has run, a log has no key and nothing sealed.
 	if head != (store.Head{}) || key != "" || trust != (proof.Trust{}) {
 		if err := c.sealed(ctx, l.db, head, key, trust); err != nil {
-			return proof.Report{}, err
+			return Report{}, err
 		}
 	}
-	for record, err := range l.db.UnsealedRecords(ctx) {
-		if err != nil {
-			return proof.Report{}, err
-		}
-		if err := errors.Join(c.CheckContent(record), c.present(ctx, record)); err != nil {
-			return proof.Report{}, err
-		}
-		c.Unsealed++
+	if err := c.rest(ctx, l.db, head); err != nil {
+		return Report{}, err
 	}
-	// A server may have sealed more meanwhile.
-	later, err := l.db.Head(ctx)
-	c.Unsealed += max(0, later.Next-head.Next)
-	return c.Report, err
+	return complete(c.Report), nil
 }
 
 // check is one verification of the database.
 type check struct {
 	*proof.Verifier
 	erasures erasures
+	see      func(approval.Record)
 	tick     func()
 }
 
@@ -68,8 +83,24 @@ func (c *check) sealed(ctx context.Context, db *store.DB, head store.Head, ownKe
 		if err := c.present(ctx, record); err != nil {
 			return err
 		}
+		c.see(record)
 	}
 	return c.Finish()
+}
+
+// rest checks the events beyond the checkpoint, of which a server may have sealed some meanwhile.
+func (c *check) rest(ctx context.Context, db *store.DB, head store.Head) error {
+	for record, err := range db.RecordsBeyond(ctx, head.Next) {
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(c.CheckContent(record), c.present(ctx, record)); err != nil {
+			return err
+		}
+		c.see(record)
+		c.Unsealed++
+	}
+	return nil
 }
 
 // present requires an event to have its content, unless that was erased.
@@ -87,8 +118,17 @@ func (c *check) present(ctx context.Context, r approval.Record) error {
 }
 
 // VerifyPack checks a pack. It needs no database.
-func VerifyPack(ctx context.Context, pack io.ReaderAt, size int64, trust proof.Trust, progress Progress) (proof.Report, error) {
-	return proof.VerifyPack(ctx, pack, size, trust, progress.counter())
+func VerifyPack(ctx context.Context, file io.ReaderAt, size int64, trust proof.Trust, opts VerifyOptions) (Report, error) {
+	pack, err := proof.OpenPack(file, size)
+	if err != nil {
+		return Report{}, err
+	}
+	see, complete := opts.follow(pack.Filters())
+	report, err := pack.Verify(ctx, trust, see, opts.Progress.counter())
+	if err != nil {
+		return Report{}, err
+	}
+	return complete(report), nil
 }
 
 // signedErasures visits the erasures of a period with the events that each excuses. One

@@ -69,7 +69,7 @@ func TestTamperingIsCaught(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, database dbtest.Database) {
 		h := newHistory(t, database)
 		trust, log := h.trust(), h.offline()
-		report, err := log.Verify(t.Context(), trust, nil)
+		report, err := log.Verify(t.Context(), trust, audit.VerifyOptions{})
 		require.NoError(t, err)
 		size := report.Checkpoint.Size
 		assert.Equal(t, [3]int64{4, 0, 0}, [3]int64{report.Erased, report.Unsealed, report.Late})
@@ -101,7 +101,7 @@ func TestTamperingIsCaught(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				defer db.restore(t)
 				db.exec(t, c.statement)
-				_, err := log.Verify(t.Context(), proof.Trust{Key: trust.Key}, nil)
+				_, err := log.Verify(t.Context(), proof.Trust{Key: trust.Key}, audit.VerifyOptions{})
 				assert.ErrorContains(t, err, c.want)
 			})
 		}
@@ -114,7 +114,7 @@ func TestTamperingIsCaught(t *testing.T) {
 				require.NoError(t, err)
 				db.exec(t, `UPDATE audit_events SET hashes = $1 WHERE seq = $2`, tree.Append(proof.Leaf(r.Envelope)), r.Seq)
 			}
-			_, err := log.Verify(t.Context(), proof.Trust{Key: trust.Key}, nil)
+			_, err := log.Verify(t.Context(), proof.Trust{Key: trust.Key}, audit.VerifyOptions{})
 			assert.ErrorContains(t, err, "not those that were signed")
 			_, err = log.Checkpoint(t.Context())
 			assert.ErrorIs(t, err, audit.ErrDiverged, "no later signature vouches for it")
@@ -132,7 +132,7 @@ func TestTamperingIsCaught(t *testing.T) {
 				_, err := tx.Log(approval.Event{Type: approval.EventErased, Data: data})
 				return err
 			}))
-			_, err = log.Verify(t.Context(), trust, nil)
+			_, err = log.Verify(t.Context(), trust, audit.VerifyOptions{})
 			assert.ErrorContains(t, err, event+": its content is missing")
 		})
 
@@ -146,9 +146,9 @@ func TestTamperingIsCaught(t *testing.T) {
 				db.exec(t, statement+`; UPDATE audit_events SET seq = NULL; DELETE FROM settings`)
 				_, resealed := openLog(t, database)
 				require.NoError(t, resealed.Seal(t.Context()))
-				_, err = resealed.Verify(t.Context(), proof.Trust{Key: trust.Key}, nil)
+				_, err = resealed.Verify(t.Context(), proof.Trust{Key: trust.Key}, audit.VerifyOptions{})
 				assert.NoError(t, err, "only an earlier checkpoint shows it")
-				_, err = resealed.Verify(t.Context(), proof.Trust{Key: trust.Key, Since: latest}, nil)
+				_, err = resealed.Verify(t.Context(), proof.Trust{Key: trust.Key, Since: latest}, audit.VerifyOptions{})
 				assert.ErrorContains(t, err, want)
 				db.restore(t)
 			}
@@ -162,11 +162,11 @@ func TestTamperingIsCaught(t *testing.T) {
 				if changed, err := result.RowsAffected(); err != nil || changed == 0 {
 					t.Skip("that content was erased")
 				}
-				_, err = log.Verify(t.Context(), trust, nil)
+				_, err = log.Verify(t.Context(), trust, audit.VerifyOptions{})
 				require.Error(t, err)
 			})
 		})
-		_, err = log.Verify(t.Context(), trust, nil)
+		_, err = log.Verify(t.Context(), trust, audit.VerifyOptions{})
 		assert.NoError(t, err, "once all is put back")
 	})
 }
@@ -201,7 +201,7 @@ func TestServersSealByThemselves(t *testing.T) {
 		}
 	}
 	apptest.Eventually(t, "every event is sealed", func() bool {
-		report, err := s.Audit.Verify(t.Context(), proof.Trust{}, nil)
+		report, err := s.Audit.Verify(t.Context(), proof.Trust{}, audit.VerifyOptions{})
 		require.NoError(t, err)
 		return report.Unsealed == 0 && report.Checkpoint.Size == int64(len(s.Events()))
 	})
@@ -217,6 +217,6 @@ func TestOnlyTheFirstKeyIsAccepted(t *testing.T) {
 	assert.ErrorContains(t, log.UseKey(t.Context(), t.TempDir(), ""), "the audit key is missing")
 
 	_, other := openLog(t, dbtest.SQLite(t))
-	_, err := log.Verify(t.Context(), proof.Trust{Key: other.PublicKey()}, nil)
+	_, err := log.Verify(t.Context(), proof.Trust{Key: other.PublicKey()}, audit.VerifyOptions{})
 	assert.ErrorContains(t, err, "signed with another key")
 }

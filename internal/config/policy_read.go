@@ -5,16 +5,23 @@ import (
 	"fmt"
 )
 
-// ReadPolicy takes back from the text of Policy what describing past calls needs: the
-// agents' names, the tools' amounts, the teams of both, and the rules' tools and conditions. It cannot be run.
+// ReadPolicy takes back from the text of Policy what describing past calls and checking their approvals needs: the roles, the
+// agents' names, the tools' amounts, the teams of both, and the rules' tools, conditions, reviewers and escalations. It cannot be run.
 func ReadPolicy(text json.RawMessage) (*Config, error) {
 	var p policy
 	if err := json.Unmarshal(text, &p); err != nil {
 		return nil, fmt.Errorf("read a version of the rules: %w", err)
 	}
-	c := &Config{Tools: map[string]Tool{}, Agents: map[string]Agent{}}
+	c := &Config{Tools: map[string]Tool{}, Agents: map[string]Agent{}, Roles: map[string]Role{}}
 	for _, r := range p.Rules {
-		c.Rules = append(c.Rules, Rule{Name: r.Name, Tools: r.Tools, When: r.When})
+		rule, err := r.read()
+		if err != nil {
+			return nil, fmt.Errorf("read the rule %q: %w", r.Name, err)
+		}
+		c.Rules = append(c.Rules, rule)
+	}
+	for name, role := range p.Roles {
+		c.Roles[name] = role.read()
 	}
 	for name, t := range p.Tools {
 		c.Tools[name] = Tool{Amount: t.Amount.read(), Team: t.Team}
@@ -23,6 +30,23 @@ func ReadPolicy(text json.RawMessage) (*Config, error) {
 		c.Agents[name] = Agent{Team: a.Team}
 	}
 	return c, nil
+}
+
+func (p rulePolicy) read() (r Rule, err error) {
+	r = Rule{Name: p.Name, Tools: p.Tools, When: p.When, Reviewers: p.Reviewers}
+	if p.Escalate != nil {
+		r.Escalate = &Escalate{To: p.Escalate.To}
+		r.Escalate.After, err = ParseDuration(p.Escalate.After)
+	}
+	return r, err
+}
+
+func (p rolePolicy) read() Role {
+	r := Role{Inherits: p.Inherits, Use: p.Use, ActForOthers: p.ActForOthers, Audit: p.Audit, Admin: p.Admin, DelegateTo: p.DelegateTo}
+	for _, g := range p.Approve {
+		r.Approve = append(r.Approve, Grant{Tools: g.Tools, Agents: g.Agents, Teams: g.Teams, UpTo: json.Number(g.UpTo), UpToIn: g.UpToIn})
+	}
+	return r
 }
 
 func (p *amountPolicy) read() *Amount {

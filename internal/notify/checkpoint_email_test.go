@@ -10,6 +10,7 @@ import (
 
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
+	"countersign/internal/audit"
 	"countersign/internal/audit/proof"
 )
 
@@ -34,7 +35,7 @@ func TestEachAddressIsEmailedTheCheckpointOnceAPeriod(t *testing.T) {
 		got := f.checkpointsDue()
 		require.Equal(t, "ines vault", got.names())
 		first := got["ines"]
-		report, err := f.Audit.Verify(t.Context(), proof.Trust{Key: f.Audit.PublicKey(), Since: first.File}, nil)
+		report, err := f.Audit.Verify(t.Context(), proof.Trust{Key: f.Audit.PublicKey(), Since: first.File}, audit.VerifyOptions{})
 		require.NoError(t, err)
 		assert.Positive(t, report.Since.Size)
 		assert.Contains(t, first.Text, "--since "+first.FileName)

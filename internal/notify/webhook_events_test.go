@@ -14,6 +14,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
+	"countersign/internal/audit"
 	"countersign/internal/audit/proof"
 	"countersign/internal/llm/llmtest"
 	"countersign/internal/notify"
@@ -205,7 +206,7 @@ func TestEachReceiverGetsTheCheckpointOnceADay(t *testing.T) {
 		assert.NotEqual(t, first.all()[0].Header.Get("webhook-id"), first.all()[1].Header.Get("webhook-id"))
 		var sizes []int64
 		for _, text := range texts {
-			report, err := f.Audit.Verify(t.Context(), proof.Trust{Key: f.Audit.PublicKey(), Since: text}, nil)
+			report, err := f.Audit.Verify(t.Context(), proof.Trust{Key: f.Audit.PublicKey(), Since: text}, audit.VerifyOptions{})
 			require.NoError(t, err)
 			sizes = append(sizes, report.Since.Size)
 		}

@@ -27,15 +27,30 @@ func (q Queries) SealedRecords(ctx context.Context, size int64) Records {
 	})
 }
 
-// UnsealedRecords walks the events that wait to be sealed.
-func (q Queries) UnsealedRecords(ctx context.Context) Records {
-	return walk(ctx, q, recordFields, itself, func(last *approval.Record) (string, params) {
-		args := params{int64(math.MinInt64)}
-		if last != nil {
-			args[0] = last.ID
+// RecordsBeyond walks the events so far that a checkpoint of the given size does not cover, sealed or not, in the order in which they were logged.
+func (q Queries) RecordsBeyond(ctx context.Context, size int64) Records {
+	return func(yield func(approval.Record, error) bool) {
+		var ids struct {
+			First int64 `db:"first"`
+			Last  int64 `db:"last"`
 		}
-		return `SELECT ` + recordColumns + ` FROM audit_events e` + withContent + ` WHERE e.seq IS NULL AND e.id > $1 ORDER BY e.id`, args
-	})
+		// Whatever an event up to the last has read was committed before this, so no page can miss it.
+		err := q.get(AllowLong(ctx), &ids, `
+			SELECT coalesce(min(id), 1) AS first, coalesce(max(id), 0) AS last FROM (
+				SELECT id FROM audit_events WHERE seq IS NULL UNION ALL SELECT id FROM audit_events WHERE seq IS NOT NULL AND seq >= $1) beyond`, size)
+		if err != nil {
+			yield(approval.Record{}, err)
+			return
+		}
+		walk(ctx, q, recordFields, itself, func(last *approval.Record) (string, params) {
+			args := params{ids.First, ids.Last, size}
+			if last != nil {
+				args[0] = last.ID + 1
+			}
+			return `SELECT ` + recordColumns + ` FROM audit_events e` + withContent + `
+				WHERE e.id BETWEEN $1 AND $2 AND coalesce(e.seq, $3) >= $3 ORDER BY e.id`, args
+		})(yield)
+	}
 }
 
 // PackRecords is SealedRecords with Last set, and with only the content that

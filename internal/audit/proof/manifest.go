@@ -21,6 +21,7 @@ const (
 	EventsFile     = "events.jsonl"
 	CallsFile      = "decisions.jsonl"
 	SheetFile      = "decisions.csv"
+	ReportFile     = "report.txt" // no part of the proof
 	ManifestFile   = "manifest.json"
 	SignatureFile  = "manifest.sig"
 )

@@ -13,6 +13,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+
+	"countersign/internal/approval"
 )
 
 // A pack comes from outside, so what is held in memory is bounded.
@@ -21,25 +23,24 @@ const (
 	maxLine      = 32 << 20
 )
 
-// VerifyPack checks a pack, with nothing else to go by than trust. It calls
-// tick after each event and row.
-func VerifyPack(ctx context.Context, file io.ReaderAt, size int64, trust Trust, tick func()) (Report, error) {
-	p, err := openPack(file, size)
-	if err != nil {
-		return Report{}, err
-	}
+// Verify checks the pack, with nothing else to go by than trust. It calls see
+// with each event that has passed so far, and tick after each event and row.
+func (p *Pack) Verify(ctx context.Context, trust Trust, see func(approval.Record), tick func()) (Report, error) {
 	p.step = func() error { tick(); return ctx.Err() }
 	v, err := NewVerifier(p.small[CheckpointFile], p.manifest.PublicKey, trust)
 	if err != nil {
 		return Report{}, err
 	}
 	// The files' hashes come last, since they cannot name a record.
-	chosen, err := p.checkEvents(v)
+	chosen, err := p.checkEvents(v, see)
 	if err != nil {
 		return Report{}, fmt.Errorf("%s: %w", EventsFile, err)
 	}
 	if err := p.checkRows(chosen); err != nil {
 		return Report{}, err
+	}
+	if err := p.hashReport(); err != nil {
+		return Report{}, fmt.Errorf("%s: %w", ReportFile, err)
 	}
 	if err := p.checkManifest(v, chosen.count); err != nil {
 		return Report{}, fmt.Errorf("%s: %w", ManifestFile, err)
@@ -48,7 +49,8 @@ func VerifyPack(ctx context.Context, file io.ReaderAt, size int64, trust Trust, 
 	return v.Report, nil
 }
 
-type pack struct {
+// Pack is a pack that has been opened, and not yet verified.
+type Pack struct {
 	files    map[string]*zip.File
 	small    map[string]string    // the text of the small files
 	sums     map[string]hash.Hash // of what was read of each
@@ -56,15 +58,16 @@ type pack struct {
 	step     func() error
 }
 
-func openPack(file io.ReaderAt, size int64) (*pack, error) {
+// OpenPack reads what a pack says of itself.
+func OpenPack(file io.ReaderAt, size int64) (*Pack, error) {
 	archive, err := zip.NewReader(file, size)
 	if err != nil {
 		return nil, fmt.Errorf("this is not a whole pack: %w", err)
 	}
-	p := &pack{files: map[string]*zip.File{}, small: map[string]string{}, sums: map[string]hash.Hash{}}
+	p := &Pack{files: map[string]*zip.File{}, small: map[string]string{}, sums: map[string]hash.Hash{}}
 	names := []string{ManifestFile, SignatureFile, CheckpointFile, EventsFile, CallsFile, SheetFile}
 	for _, f := range archive.File {
-		if !slices.Contains(names, f.Name) || p.files[f.Name] != nil {
+		if !slices.Contains(names, f.Name) && f.Name != ReportFile || p.files[f.Name] != nil {
 			return nil, fmt.Errorf("the pack holds a file that was not exported with it: %.80q", f.Name)
 		}
 		p.files[f.Name] = f
@@ -88,8 +91,11 @@ func openPack(file io.ReaderAt, size int64) (*pack, error) {
 	return p, nil
 }
 
+// Filters returns those that the manifest names.
+func (p *Pack) Filters() approval.LogFilter { return p.manifest.Filters }
+
 // read hands a file to use, and hashes what that reads.
-func (p *pack) read(name string, use func(io.Reader) error) error {
+func (p *Pack) read(name string, use func(io.Reader) error) error {
 	f, err := p.files[name].Open()
 	if err != nil {
 		return err
@@ -99,7 +105,7 @@ func (p *pack) read(name string, use func(io.Reader) error) error {
 	return use(io.TeeReader(f, p.sums[name]))
 }
 
-func (p *pack) readSmall(name string) error {
+func (p *Pack) readSmall(name string) error {
 	return p.read(name, func(r io.Reader) error {
 		text, err := io.ReadAll(io.LimitReader(r, maxSmallFile+1))
 		if len(text) > maxSmallFile {
@@ -110,7 +116,7 @@ func (p *pack) readSmall(name string) error {
 	})
 }
 
-func (p *pack) eachLine(name string, visit func(line []byte) error) error {
+func (p *Pack) eachLine(name string, visit func(line []byte) error) error {
 	return p.read(name, func(r io.Reader) error {
 		lines := bufio.NewScanner(r)
 		lines.Buffer(make([]byte, 64<<10), maxLine)
@@ -123,7 +129,18 @@ func (p *pack) eachLine(name string, visit func(line []byte) error) error {
 	})
 }
 
-func (p *pack) checkManifest(v *Verifier, rows int64) error {
+// hashReport does nothing for a pack of the first release, which has none.
+func (p *Pack) hashReport() error {
+	switch {
+	case p.files[ReportFile] != nil:
+		return p.eachLine(ReportFile, func([]byte) error { return nil })
+	case p.manifest.Files[ReportFile] != "":
+		return errors.New("the manifest lists it, but the pack does not hold it")
+	}
+	return nil
+}
+
+func (p *Pack) checkManifest(v *Verifier, rows int64) error {
 	m := p.manifest
 	if m.Rows != rows {
 		return fmt.Errorf("it counts %d rows, but there are %d", m.Rows, rows)

@@ -34,14 +34,18 @@ type gap struct {
 	callID  string
 }
 
-func (p *pack) checkEvents(v *Verifier) (*rowSet, error) {
+func (p *Pack) checkEvents(v *Verifier, see func(approval.Record)) (*rowSet, error) {
 	f := follower{v, p.manifest.Filters, map[string]*followed{}, map[int64]gap{}, newRowSet()}
 	err := p.eachLine(EventsFile, func(text []byte) error {
 		var line Line
 		if err := json.Unmarshal(text, &line); err != nil {
 			return err
 		}
-		return f.add(line.record())
+		if err := f.add(line.record()); err != nil {
+			return err
+		}
+		see(line.record())
+		return nil
 	})
 	if err != nil {
 		return nil, err

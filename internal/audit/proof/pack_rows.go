@@ -84,7 +84,7 @@ func (s *rowSet) firstLeft() int64 {
 }
 
 // checkRows checks that both decision files hold exactly the chosen rows, in order.
-func (p *pack) checkRows(chosen *rowSet) error {
+func (p *Pack) checkRows(chosen *rowSet) error {
 	chosen.sort()
 	return p.read(SheetFile, func(r io.Reader) error {
 		csv := sheetChecker{r: bufio.NewReader(r)}

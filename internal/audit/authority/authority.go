@@ -1,0 +1,98 @@
+// Package authority checks, from the log alone, that each call that ran had its
+// approvals. It knows no database, and asks authz what the engine asked.
+//
+// The engine reads users, loans and calls from working tables, which the seal does
+// not cover. So from each event this package takes only what the engine worked
+// out for that event, and holds the rest against what was logged before.
+package authority
+
+import (
+	"errors"
+	"fmt"
+
+	"countersign/internal/approval"
+	"countersign/internal/expr"
+)
+
+// Checker follows a log from its first event. It holds the grants, and the calls that have not ended.
+type Checker struct {
+	filter approval.LogFilter
+	result Result
+	place  int64 // of the event at hand
+
+	versions versions
+	people   people
+	loans    map[string][]*loan // by borrower
+	standing standings
+	calls    map[string]*call
+	relied   []*Grant
+}
+
+// New returns a checker for a log that has the content of the calls that the filter chooses.
+func New(filter approval.LogFilter) *Checker {
+	return &Checker{
+		filter:   filter,
+		versions: versions{byHash: map[string]*version{}},
+		people:   people{byEmail: map[string]history[account]{}, holders: map[string]map[string]bool{}},
+		loans:    map[string][]*loan{},
+		standing: standings{byID: map[string]*standing{}, pers: map[string]*expr.Expression{}},
+		calls:    map[string]*call{},
+	}
+}
+
+// event is an event with its content read.
+type event struct {
+	approval.Event
+	envelope approval.Envelope
+	place    int64
+}
+
+// Add takes the log's next event.
+func (c *Checker) Add(r approval.Record) {
+	c.place++
+	var err error
+	if r.HoldsCall() {
+		err = c.follow(r)
+	} else if take := c.taker(r.Type); take != nil {
+		err = c.read(r, take)
+	}
+	if err != nil {
+		if c.result.Damaged++; c.result.FirstDamage == nil {
+			c.result.FirstDamage = fmt.Errorf("%s: %w", r.Name(), err)
+		}
+	}
+}
+
+// taker returns what notes an event that changes who may do what, or nil for any other.
+func (c *Checker) taker(kind approval.EventType) func(event) error {
+	switch kind {
+	case approval.EventConfigured:
+		return c.versions.add
+	case approval.EventUserAdded, approval.EventRolesChanged, approval.EventUserDisabled, approval.EventUserEnabled, approval.EventUserRemoved:
+		return c.people.change
+	case approval.EventLoanGiven, approval.EventLoanEnded:
+		return c.changeLoan
+	case approval.EventStandingGiven, approval.EventStandingEnded:
+		return c.standing.change
+	}
+	return nil
+}
+
+var (
+	errChanged = errors.New("its content is changed or missing")
+	errNoCall  = errors.New("its content holds no call")
+)
+
+func (c *Checker) read(r approval.Record, take func(event) error) error {
+	if !r.Intact() {
+		return errChanged
+	}
+	content, err := r.Event()
+	if err != nil {
+		return err
+	}
+	if r.HoldsCall() && content.Call == nil {
+		return errNoCall
+	}
+	return take(event{content, r.Envelope, c.place})
+}
