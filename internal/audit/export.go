@@ -95,7 +95,7 @@ func (l *Log) beginExport(ctx context.Context, by approval.Actor, format Format,
 func (e *export) write(ctx context.Context, w io.Writer) error {
 	switch e.format {
 	case CSV:
-		return writeCSV(ctx, w, sheet.CallColumns(), e.cells)
+		return writeSpelledCSV(ctx, w, sheet.CallColumns(), e.cells)
 	case JSONL:
 		return e.texts(ctx, func(text []byte) error { return writeLine(w, text) })
 	case XLSX:
@@ -103,7 +103,7 @@ func (e *export) write(ctx context.Context, w io.Writer) error {
 	case Pack:
 		return e.writePack(ctx, w)
 	case Access:
-		return writeCSV(ctx, w, accessColumns(), e.accessCells)
+		return writeSpelledCSV(ctx, w, accessColumns(), e.accessCells)
 	}
 	return fmt.Errorf("no such format: %q", e.format)
 }
@@ -120,6 +120,13 @@ func writeCSV(ctx context.Context, w io.Writer, columns []sheet.Column, each fun
 	return each(ctx, func(cells []string) error {
 		_, err := w.Write(sheet.CSVRow(columns, cells))
 		return err
+	})
+}
+
+// writeSpelledCSV is writeCSV with a guard that a pack's CSV cannot have.
+func writeSpelledCSV(ctx context.Context, w io.Writer, columns []sheet.Column, each func(context.Context, func([]string) error) error) error {
+	return writeCSV(ctx, w, columns, func(ctx context.Context, visit func([]string) error) error {
+		return each(ctx, func(cells []string) error { return visit(sheet.KeepSpelling(columns, cells)) })
 	})
 }
 

@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -42,6 +43,23 @@ var numeric = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
 func misread(cell string) bool {
 	text := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 	return startsWithAny(cell, "\t\r\n") || startsWithAny(text, "=+-@＝＋－＠") || numeric.MatchString(text) && !exact(text)
+}
+
+var (
+	anyNumber   = regexp.MustCompile(`^([0-9]+(,[0-9]{3})*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$`)
+	plainNumber = regexp.MustCompile(`^[0-9]+(\.[0-9]*[1-9])?$`)
+)
+
+// KeepSpelling puts an apostrophe before each text that CSVRow lets pass and a spreadsheet would
+// respell as a number, such as 1.10 or 1,000. It is not for a pack, whose cells released verifiers compare.
+func KeepSpelling(columns []Column, cells []string) []string {
+	cells = slices.Clone(cells)
+	for i, cell := range cells {
+		if !columns[i].Number && anyNumber.MatchString(strings.TrimSpace(cell)) && !plainNumber.MatchString(cell) && !misread(cell) {
+			cells[i] = "'" + cell
+		}
+	}
+	return cells
 }
 
 func startsWithAny(text, chars string) bool {
