@@ -289,8 +289,9 @@ func (s *storm) check(t *testing.T) {
 		SELECT (SELECT count(*) FROM runs WHERE status NOT IN ('completed', 'resumed', 'expired'))
 			+ (SELECT count(*) FROM calls WHERE outcome IN ('waiting', 'running', 'accepted'))`).Scan(&unfinished))
 	assert.Zero(t, unfinished)
-	_, err = s.site.Run("verify")
+	said, err := s.site.Run("verify", "--authority")
 	assert.NoError(t, err)
+	assert.Contains(t, said, "Every held call that ran had its approvals.")
 }
 
 func (s *storm) checkCall(t *testing.T, c approval.Call, sent string) {

@@ -28,6 +28,11 @@ func BenchmarkScale(b *testing.B) {
 		_, err := log.Verify(ctx, trust, audit.VerifyOptions{})
 		return err
 	})
+	measure(b, "verify_authority", func() error {
+		report, err := log.Verify(ctx, trust, audit.VerifyOptions{Authority: true})
+		require.True(b, err != nil || report.Authority.Passed() && report.Authority.Approved > 0)
+		return err
+	})
 	path := filepath.Join(b.TempDir(), "pack.zip")
 	measure(b, "pack", func() error {
 		pack, err := os.Create(path)
@@ -35,15 +40,19 @@ func BenchmarkScale(b *testing.B) {
 		defer func() { require.NoError(b, pack.Close()) }()
 		return log.Export(ctx, account.CommandLine(), audit.Pack, audit.Filter{}, pack)
 	})
-	measure(b, "verify_pack", func() error {
-		pack, err := os.Open(path)
-		require.NoError(b, err)
-		defer func() { require.NoError(b, pack.Close()) }()
-		size, err := pack.Seek(0, io.SeekEnd)
-		require.NoError(b, err)
-		_, err = audit.VerifyPack(ctx, pack, size, trust, audit.VerifyOptions{})
-		return err
-	})
+	info, err := os.Stat(path)
+	require.NoError(b, err)
+	b.Logf("the pack has %d MB", info.Size()/1e6)
+	for _, name := range []string{"verify_pack", "verify_pack_authority"} {
+		measure(b, name, func() error {
+			pack, err := os.Open(path)
+			require.NoError(b, err)
+			defer func() { require.NoError(b, pack.Close()) }()
+			report, err := audit.VerifyPack(ctx, pack, info.Size(), trust, audit.VerifyOptions{Authority: name != "verify_pack"})
+			require.True(b, report.Authority == nil || report.Authority.Passed() && report.Authority.Approved > 0)
+			return err
+		})
+	}
 }
 
 // measure adds the process's CPU time and peak resident memory to a benchmark.

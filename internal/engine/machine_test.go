@@ -17,6 +17,8 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
+	"countersign/internal/audit"
+	"countersign/internal/audit/proof"
 	"countersign/internal/engine"
 	"countersign/internal/llm/llmtest"
 )
@@ -36,6 +38,9 @@ func TestGuaranteesHoldAfterEveryStep(t *testing.T) {
 				rt.Repeat(map[string]func(*rapid.T){"": m.check, "step": m.step})
 				m.finish(rt)
 				m.count(ran)
+				report, err := m.Audit.Verify(t.Context(), proof.Trust{}, audit.VerifyOptions{Authority: true})
+				require.NoError(rt, err)
+				require.Empty(rt, report.Authority.Failures, "an honest log passes")
 			})
 			require.Positive(t, ran["reviewed"])
 			t.Logf("calls that ran: %v", ran)

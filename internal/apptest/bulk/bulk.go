@@ -9,6 +9,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/audit"
+	"countersign/internal/config"
 	"countersign/internal/store"
 )
 
@@ -29,7 +30,10 @@ const callsInTransaction = 2000
 // have ended. The log must have its key.
 func Fill(ctx context.Context, db *store.DB, log *audit.Log, n int) error {
 	now := db.Now()
-	s := shop{rand.New(rand.NewPCG(1, 1)), now}
+	s := shop{Rand: rand.New(rand.NewPCG(1, 1)), now: now}
+	if err := db.Tx(ctx, s.logAuthority); err != nil {
+		return fmt.Errorf("log the roles: %w", err)
+	}
 	for done := 0; done < n; done += callsInTransaction {
 		err := db.Tx(ctx, func(tx *store.Tx) error {
 			for i := done; i < min(n, done+callsInTransaction); i++ {
@@ -48,6 +52,22 @@ func Fill(ctx context.Context, db *store.DB, log *audit.Log, n int) error {
 		}
 	}
 	return nil
+}
+
+// logAuthority logs what entitles the reviewers.
+func (s *shop) logAuthority(tx *store.Tx) error {
+	cfg := config.Config{
+		Tools: map[string]config.Tool{"issue_refund": {Amount: &config.Amount{Argument: "amount", Currency: "EUR"}}},
+		Roles: map[string]config.Role{"manager": {Approve: []config.Grant{{Tools: []string{"issue_refund"}, UpTo: "20000"}, {Tools: []string{"send_email"}}}}},
+	}
+	tx.Now, s.version = s.now.Add(-Span), approval.Hash(string(cfg.Policy()))
+	_, err := tx.Log(approval.Event{Type: approval.EventConfigured, Actor: approval.CommandLine, Subject: s.version, Data: cfg.Policy()})
+	for _, email := range reviewers() {
+		if err == nil {
+			_, err = tx.Log(approval.Event{Type: approval.EventUserAdded, Actor: approval.CommandLine, Subject: email, Data: []byte(`{"roles":["manager"]}`)})
+		}
+	}
+	return err
 }
 
 // write stores a call as its last event left it, and logs each event at its time.

@@ -12,7 +12,12 @@ import (
 // shop makes up calls.
 type shop struct {
 	*rand.Rand
-	now time.Time
+	now     time.Time
+	version string // of the rules and roles
+}
+
+func reviewers() []string {
+	return []string{"manager@example.com", "manager2@example.com", "director@example.com"}
 }
 
 // life is a call and the events that brought it there.
@@ -36,7 +41,7 @@ func (l *life) after(wait time.Duration, kind approval.EventType, actor string, 
 func (s shop) life(i int, at time.Time) []approval.Event {
 	l := &life{at: at, end: s.now, Call: approval.Call{
 		ID: approval.NewID("call"), Agent: "billing", Requester: fmt.Sprintf("customer%d@example.com", s.IntN(Requesters)),
-		RequestedAt: at, Revision: 1, Outcome: approval.Waiting, ConfigSHA256: approval.Hash("bulk"), Team: fmt.Sprintf("team%d", i/10%Teams),
+		RequestedAt: at, Revision: 1, Outcome: approval.Waiting, ConfigSHA256: s.version, Team: fmt.Sprintf("team%d", i/10%Teams),
 	}}
 	order := fmt.Sprintf("A%07d", i)
 	l.after(0, approval.EventProposed, l.Requester, func() { s.propose(l, order, i%10 < 3) })
@@ -87,7 +92,7 @@ func (s shop) decide(l *life, order string) {
 		})
 		return
 	}
-	reviewer := []string{"manager@example.com", "manager2@example.com", "director@example.com"}[s.IntN(3)]
+	reviewer := reviewers()[s.IntN(3)]
 	wait := time.Duration(math.Exp(6+2*s.NormFloat64()) * float64(time.Second)) // a median of seven minutes
 	l.after(min(wait, 23*time.Hour), approval.EventReviewed, reviewer, func() {
 		review := approval.Review{Reviewer: reviewer, Role: "manager", Channel: approval.ChannelPage, Action: approval.Approve, At: l.at}

@@ -34,6 +34,9 @@ func (c *Checker) review(f *call, e event) error {
 		f.given, f.faults = nil, nil
 	}
 	f.compare(e, r.Action == approval.Edit)
+	if f.Verdict == approval.VerdictConfirm && !f.BelongsTo(r.Reviewer) {
+		f.fault(fmt.Sprintf("%s answered it, though it was its requester's to confirm.", r.Reviewer))
+	}
 	v := c.versionOf(f, e)
 	if v == nil || r.Action == approval.Reject {
 		return nil
@@ -70,9 +73,7 @@ func (c *Checker) judge(of approval.Call, r approval.Review, v *version, e event
 	switch {
 	case of.Overdue(e.At):
 		g.why = fmt.Sprintf("%s approved it after its time had run out.", r.Reviewer)
-	case of.Verdict == approval.VerdictConfirm && !of.BelongsTo(r.Reviewer):
-		g.why = fmt.Sprintf("%s confirmed it, which only its requester may.", r.Reviewer)
-	case of.Verdict == approval.VerdictConfirm:
+	case of.Verdict == approval.VerdictConfirm && of.BelongsTo(r.Reviewer):
 	case of.AskedBy(r.Reviewer):
 		g.why = g.ownRequest()
 	case r.For != "":
