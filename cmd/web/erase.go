@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"countersign/internal/audit"
 	"countersign/internal/store"
@@ -10,22 +12,75 @@ import (
 
 type eraseCommand struct {
 	Requester string `arg:"" help:"An email, or an application's id for its user."`
+	Check     bool   `help:"Change nothing, and say when this requester was erased. Exit 1 if never."`
 }
 
 func (c *eraseCommand) Run(ctx context.Context, in *invocation) error {
-	return in.withSigningLog(ctx, func(log *audit.Log) error {
-		erased, err := log.Erase(ctx, c.Requester)
-		if err != nil {
+	if c.Check {
+		return in.withLog(ctx, func(log *audit.Log) error { return c.check(ctx, in, log) })
+	}
+	return in.withSigningLog(ctx, func(log *audit.Log) error { return c.erasePerson(ctx, in, log) })
+}
+
+func (c *eraseCommand) erasePerson(ctx context.Context, in *invocation, log *audit.Log) error {
+	erased, err := log.Erase(ctx, c.Requester)
+	if err != nil {
+		return err
+	}
+	var past []audit.PastErasure
+	if !erased.Any() {
+		if past, err = log.ErasuresOf(ctx, c.Requester); err != nil {
 			return err
 		}
-		fmt.Fprintf(in.stdout, "Erased %s and the content of %s.\n", plural(erased.Conversations, "conversation"), plural(erased.Calls, "call"))
-		if erased.Standing > 0 {
-			fmt.Fprintf(in.stdout, "Deleted %s for their calls.\n", plural(erased.Standing, "standing approval"))
-		}
-		if kept := erased.Kept; kept != (store.Holdings{}) {
-			fmt.Fprintf(in.stdout, "Kept %s and %s, because something in them still waits, runs or has an unknown outcome. Run this again once that has ended.\n",
-				plural(kept.Conversations, "conversation"), plural(kept.Calls, "call"))
-		}
-		return nil
-	})
+	}
+	if len(past) > 0 {
+		fmt.Fprintf(in.stdout, "This requester was already erased, last at %s. Nothing more was erased.\n", inUTC(past[len(past)-1].At))
+	} else {
+		printErased(in, erased)
+	}
+	if erased.Standing > 0 {
+		fmt.Fprintf(in.stdout, "Deleted %s for their calls.\n", plural(erased.Standing, "standing approval"))
+	}
+	if erased.Traces > 0 {
+		fmt.Fprintf(in.stdout, "Erased %s of them, such as a chat session or a refused attempt.\n", plural(erased.Traces, "other trace"))
+	}
+	if kept := erased.Kept; kept != (store.Holdings{}) {
+		fmt.Fprintf(in.stdout, "Kept %s, because something in them still waits, runs or has an unknown outcome. Run this again once that has ended.\n", holdings(kept))
+	}
+	return nil
 }
+
+func (c *eraseCommand) check(ctx context.Context, in *invocation, log *audit.Log) error {
+	past, err := log.ErasuresOf(ctx, c.Requester)
+	if err != nil {
+		return err
+	}
+	held, err := log.HoldingsOf(ctx, c.Requester)
+	if err != nil {
+		return err
+	}
+	for _, e := range past {
+		fmt.Fprintf(in.stdout, "Erased at %s: %s, and the content of %s. See event id %d.\n",
+			inUTC(e.At), holdings(store.Holdings{Conversations: e.Conversations, Calls: e.Calls}), plural(len(e.Events), "event"), e.ID)
+		if e.Named {
+			fmt.Fprintln(in.stdout, "  An earlier release logged that event. It names the requester, and is in every pack.")
+		}
+	}
+	if held != (store.Holdings{}) {
+		fmt.Fprintf(in.stdout, "Still stored: %s.\n", holdings(held))
+	}
+	if len(past) == 0 {
+		return errors.New("the log has no erasure of this requester; an erasure by age is of nobody in particular")
+	}
+	return nil
+}
+
+func printErased(in *invocation, erased audit.Erased) {
+	fmt.Fprintf(in.stdout, "Erased %s and the content of %s.\n", plural(erased.Conversations, "conversation"), plural(erased.Calls, "call"))
+}
+
+func holdings(h store.Holdings) string {
+	return plural(h.Conversations, "conversation") + " and " + plural(h.Calls, "call")
+}
+
+func inUTC(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -25,13 +25,16 @@ type Log struct {
 	signed  atomic.Pointer[proof.Checkpoint] // the latest that this process has seen
 
 	versions versionCache
+	erasures erasures // for pages; an export and verify read their own
 
 	caughtUp atomic.Pointer[time.Time] // when KeepSealed last left nothing to seal
 }
 
 // New returns the log. Sealing, packs and erasure also need UseKey.
 func New(current *policy.Current, db *store.DB, log *slog.Logger) *Log {
-	return &Log{policy: current, db: db, log: log}
+	l := &Log{policy: current, db: db, log: log}
+	l.erasures.log = l
+	return l
 }
 
 // Progress hears how many events or calls have been dealt with. It may be nil.

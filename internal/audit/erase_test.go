@@ -110,7 +110,7 @@ notify: {webhooks: [{url: "`+hook.URL+`", secret: whsec_MfKQ9r8GKYqrTwjUPD8ILPZI
 		assert.Equal(t, audit.Erased{Calls: 1}, erased)
 
 		assert.Empty(t, tablesWith(t, database, secret))
-		assert.Equal(t, []string{"audit_contents"}, tablesWith(t, database, person), "only the erasure names them")
+		assert.Empty(t, tablesWith(t, database, person))
 		assert.NotContains(t, tablesWith(t, database, run.ID), "idempotency_keys")
 		assert.NotContains(t, tablesWith(t, database, waiting.ID), "idempotency_keys")
 		assert.NotContains(t, tablesWith(t, database, waiting.ID), "tallies")

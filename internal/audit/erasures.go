@@ -3,35 +3,66 @@ package audit
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
+	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/audit/proof"
 )
 
 // erasures knows which events' content was erased. It reads them on first need.
 type erasures struct {
 	log *Log
 	key string // the log's own if empty
-	ids map[int64]bool
+
+	mu       sync.Mutex
+	ids      proof.IDSet
+	latest   time.Time // of those that were read
+	complete int       // how many the log held when all were last read
 }
 
 // cover reports whether the event has no content because of a signed erasure.
 func (e *erasures) cover(ctx context.Context, r approval.Record) (bool, error) {
-	if r.Body != "" {
+	if r.Body != "" || slices.Contains(approval.LastingEvents(), r.Type) {
 		return false, nil
 	}
-	if !e.ids[r.ID] { // one may have run since they were read
-		if err := e.read(ctx); err != nil {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.ids.Has(r.ID) {
+		if err := e.lookFor(ctx, r.ID); err != nil {
 			return false, fmt.Errorf("read the erasures: %w", err)
 		}
 	}
-	return e.ids[r.ID], nil
+	return e.ids.Has(r.ID), nil
 }
 
-func (e *erasures) read(ctx context.Context) error {
-	e.ids = map[int64]bool{}
-	return e.log.signedErasures(ctx, e.key, Filter{}, func(_ approval.Record, ids []int64) {
+// lookFor reads the erasures that have run since the last reading. Those are nearly always
+// the latest by time. Only if these lack the id are all read, since one may commit long after its time.
+func (e *erasures) lookFor(ctx context.Context, id int64) error {
+	count, err := e.log.db.CountErasures(ctx)
+	if err != nil || count == e.complete {
+		return err
+	}
+	if !e.latest.IsZero() {
+		if err := e.read(ctx, Filter{From: e.latest}); err != nil || e.ids.Has(id) {
+			return err
+		}
+	}
+	if err := e.read(ctx, Filter{}); err != nil {
+		return err
+	}
+	e.complete = count
+	return nil
+}
+
+func (e *erasures) read(ctx context.Context, period Filter) error {
+	return e.log.signedErasures(ctx, e.key, period, func(erasure approval.Record, ids []int64) {
+		e.latest = erasure.At
 		for _, id := range ids {
-			e.ids[id] = true
+			if id < erasure.ID { // as in a pack, none is excused in advance
+				e.ids.Add(id)
+			}
 		}
 	})
 }

@@ -75,9 +75,8 @@ func (l *Log) AccessEvents(ctx context.Context, by approval.Actor, q Query, kind
 		return nil, "", err
 	}
 	entries = make([]Entry, len(records))
-	erasures := &erasures{log: l}
 	for i, r := range records {
-		if entries[i], err = entryOf(ctx, r, erasures); err != nil {
+		if entries[i], err = entryOf(ctx, r, &l.erasures); err != nil {
 			return nil, "", err
 		}
 	}

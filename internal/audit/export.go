@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -75,11 +76,15 @@ type exported struct {
 func (l *Log) beginExport(ctx context.Context, by approval.Actor, format Format, filter Filter, progress Progress) (*export, error) {
 	e := &export{log: l, format: format, by: by.Email}
 	e.rows = rows{db: l.db, filter: filter, erasures: erasures{log: l}, tick: progress.counter()}
-	data, err := json.Marshal(exported{format, filter})
+	logged, err := l.loggable(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
-	detail := fmt.Sprintf("Exported %s: %s.", format, Describe(filter))
+	data, err := json.Marshal(exported{format, logged})
+	if err != nil {
+		return nil, err
+	}
+	detail := fmt.Sprintf("Exported %s: %s.", format, Describe(logged))
 	err = l.db.Tx(ctx, func(tx *store.Tx) error {
 		e.at = tx.Now
 		_, err := tx.Log(approval.Event{Type: approval.EventExported, Actor: by.Email, Detail: detail, Data: data})
@@ -90,6 +95,18 @@ func (l *Log) beginExport(ctx context.Context, by approval.Actor, format Format,
 	}
 	e.snapshot, err = l.db.Snapshot(ctx)
 	return e, err
+}
+
+// loggable leaves out a reviewer who has no account. They reviewed nothing, and may be a customer who was erased.
+func (l *Log) loggable(ctx context.Context, f Filter) (Filter, error) {
+	if f.Reviewer == "" {
+		return f, nil
+	}
+	known, err := l.hasAccount(ctx, f.Reviewer)
+	if !known {
+		f.Reviewer = "(no account)"
+	}
+	return f, err
 }
 
 func (e *export) write(ctx context.Context, w io.Writer) error {
@@ -139,10 +156,14 @@ func (e *export) accessCells(ctx context.Context, visit func([]string) error) er
 		if err != nil {
 			return err
 		}
-		event, err := record.Event()
-		if err != nil || !record.Intact() {
+		entry, err := entryOf(ctx, record, &e.erasures)
+		if err != nil {
+			return err
+		}
+		if entry.Damaged {
 			return damaged(record)
 		}
+		event := cmp.Or(entry.Event, &approval.Event{Type: record.Type, At: record.At, Actor: approval.Erased, Subject: record.CallID})
 		cells := []string{sheet.Time(event.At), string(event.Type), event.Actor, event.Subject, event.Detail, string(event.Data), fmt.Sprint(record.ID)}
 		if err := visit(cells); err != nil {
 			return err

@@ -191,7 +191,7 @@ func TestErasureTakesCommentsAndStandingApprovals(t *testing.T) {
 		assert.Equal(t, audit.Erased{Calls: 4, Standing: 2}, erased)
 		assert.Equal(t, []string{revoked, open}, standingEnds(t, s.Audit))
 		assert.Empty(t, tablesWith(t, database, secret))
-		assert.Equal(t, []string{"audit_contents"}, tablesWith(t, database, person), "only the erasure names them")
+		assert.Empty(t, tablesWith(t, database, person))
 		for _, format := range audit.Formats() {
 			text := export(t, s.Audit, format, audit.Filter{})
 			if format.Binary() {

@@ -29,7 +29,7 @@ func (l *Log) Timeline(ctx context.Context, by approval.Actor, callID string) (t
 		return t, err
 	}
 	var trail proof.Trail
-	erasures, refusals := &erasures{log: l}, 0
+	refusals := 0
 	for record, err := range l.db.CallRecords(ctx, all, approval.Clean(callID)) {
 		if err != nil {
 			return t, err
@@ -40,7 +40,7 @@ func (l *Log) Timeline(ctx context.Context, by approval.Actor, callID string) (t
 				continue
 			}
 		}
-		entry, err := entryOf(ctx, record, erasures)
+		entry, err := entryOf(ctx, record, &l.erasures)
 		if err != nil {
 			return t, err
 		}

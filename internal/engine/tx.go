@@ -118,28 +118,3 @@ func (tx *Tx) requesterRoles(ctx context.Context, c approval.Call) ([]string, er
 	user, _, err := tx.person(ctx, c.Requester)
 	return user.Roles, err
 }
-
-// logRefusal records an attempt to decide that failed for lack of authority,
-// and passes the error on.
-func (e *Engine) logRefusal(ctx context.Context, a approval.Actor, subject string, refusal error) error {
-	if code := approval.CodeOf(refusal); code != approval.Forbidden && code != approval.NotFound {
-		return refusal
-	}
-	event := approval.Event{Type: approval.EventRefused, Actor: a.Email, Subject: approval.Name(subject), Detail: refusal.Error()}
-	if a.Guest != nil { // their id could pass for a colleague's, and this event is never erased
-		event.Actor, event.Detail = a.Guest.Via, "In a chat session: "+event.Detail
-		// Or anyone on the application's site could write what they like into the log.
-		if exists, err := e.db.CallOrRunExists(context.WithoutCancel(ctx), event.Subject); !exists {
-			return cmp.Or(err, refusal)
-		}
-	}
-	// Hanging up must not keep an attempt out of the log.
-	err := e.db.Tx(context.WithoutCancel(ctx), func(tx *store.Tx) error {
-		_, err := tx.Log(event)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return refusal
-}

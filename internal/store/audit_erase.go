@@ -62,30 +62,53 @@ func (tx *Tx) DeleteConversation(ctx context.Context, id string) ([]string, erro
 	return runs, tx.execOne(ctx, `DELETE FROM conversations WHERE id = $1`, id)
 }
 
-// EraseCall replaces a locked call by what is left of it, and deletes the
-// content of its events, whose ids it returns.
-func (tx *Tx) EraseCall(ctx context.Context, was, left approval.Call) ([]int64, error) {
+// CallEvents is what the log has of a call.
+type CallEvents struct {
+	Held    []int64 // the ids of the events that hold it
+	Refused bool    // there are refused attempts too
+}
+
+// EraseCall replaces a locked call by what is left of it, and deletes the content of the events that hold it.
+func (tx *Tx) EraseCall(ctx context.Context, was, left approval.Call) (found CallEvents, err error) {
 	tx.publishCall(was)
 	args := params{was.ID}
 	values := args.row(append(callFields(&left)[1:], nil, "", "")...)
 	if err := tx.execOne(ctx, `
 		UPDATE calls SET (`+callColumns[len("id, "):]+`, countable, fingerprint, first_fingerprint) = `+values+` WHERE id = $1`, args...); err != nil {
-		return nil, err
+		return found, err
 	}
 	if err := tx.RemoveFromTotals(ctx, was.ID); err != nil {
-		return nil, err
+		return found, err
 	}
 	if err := tx.exec(ctx, `DELETE FROM call_reviewers WHERE reviewer IN ($1, $2) AND requested_at = $3 AND id = $4`,
 		was.Requester, was.Via, at(was.RequestedAt), was.ID); err != nil {
-		return nil, err
+		return found, err
 	}
 	const events = ` FROM audit_events WHERE call_id = $1 AND decision <> ''`
 	if err := tx.exec(ctx, `DELETE FROM audit_contents WHERE (logged_at, sha256) IN (SELECT at, content_sha256`+events+`)`, was.ID); err != nil {
-		return nil, err
+		return found, err
 	}
-	var ids []int64
-	err := tx.list(ctx, &ids, `SELECT id`+events+` ORDER BY id + 0`, was.ID)
-	return ids, err
+	err = each(ctx, tx.Queries, func(e *approval.Envelope) []any { return []any{&e.ID, &e.Decision} }, func(e approval.Envelope) error {
+		if e.HoldsCall() {
+			found.Held = append(found.Held, e.ID)
+		} else {
+			found.Refused = true
+		}
+		return nil
+	}, `SELECT id, decision FROM audit_events WHERE call_id = $1`, was.ID)
+	return found, err
+}
+
+// EraseEvent deletes the content of one event, and reports whether it had any.
+func (tx *Tx) EraseEvent(ctx context.Context, id int64) (bool, error) {
+	n, err := tx.affect(ctx, `DELETE FROM audit_contents WHERE (logged_at, sha256) IN (SELECT at, content_sha256 FROM audit_events WHERE id = $1)`, id)
+	return n > 0, err
+}
+
+// ProposalID returns the id of the event that first recorded a call, or 0.
+func (q Queries) ProposalID(ctx context.Context, callID string) (id int64, err error) {
+	err = q.get(ctx, &id, `SELECT coalesce(min(id + 0), 0) FROM audit_events WHERE call_id = $1 AND decision <> ''`, callID)
+	return id, err
 }
 
 // EraseStanding deletes the standing approvals for a requester's calls, and returns how many there

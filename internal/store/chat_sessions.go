@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"countersign/internal/approval"
@@ -27,12 +26,6 @@ func (q Queries) ChatSession(ctx context.Context, sha256 string, now time.Time) 
 		WHERE s.sha256 = $1 AND s.expires_at > $2 AND NOT u.disabled`, sha256, at(now))
 }
 
-// AnyChatSession returns ErrNotFound unless one is stored for the requester.
-func (q Queries) AnyChatSession(ctx context.Context, requester string) error {
-	var agent string
-	return q.get(ctx, &agent, `SELECT agent FROM chat_sessions WHERE requester = $1 LIMIT 1`, requester)
-}
-
 // InsertChatSession returns ErrNotFound if the token has just been revoked.
 func (tx *Tx) InsertChatSession(ctx context.Context, sha256, tokenID string, g approval.Guest) error {
 	return tx.execOne(ctx, `
@@ -50,14 +43,13 @@ func (tx *Tx) DeleteExpiredChatSessions(ctx context.Context, limit int) (int, er
 	return len(deleted), err
 }
 
-// DeleteChatSessions ends all of a requester's.
-func (tx *Tx) DeleteChatSessions(ctx context.Context, requester string) error {
-	err := tx.execOne(ctx, `DELETE FROM chat_sessions WHERE requester = $1`, requester)
-	if errors.Is(err, ErrNotFound) {
-		return nil
+// DeleteChatSessions ends all of a requester's, and returns how many.
+func (tx *Tx) DeleteChatSessions(ctx context.Context, requester string) (int, error) {
+	n, err := tx.affect(ctx, `DELETE FROM chat_sessions WHERE requester = $1`, requester)
+	if n > 0 {
+		tx.Publish(live.Users)
 	}
-	tx.Publish(live.Users)
-	return err
+	return int(n), err
 }
 
 // ofGuest narrows a requester's calls or conversations to those of a guest, if there is one.

@@ -30,12 +30,6 @@ func (q Queries) Run(ctx context.Context, id string) (approval.Run, error) {
 	return one(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE id = $1`, id)
 }
 
-// CallOrRunExists reports whether the id is that of either.
-func (q Queries) CallOrRunExists(ctx context.Context, id string) (exists bool, err error) {
-	err = q.get(ctx, &exists, `SELECT EXISTS (SELECT 1 FROM calls WHERE id = $1) OR EXISTS (SELECT 1 FROM runs WHERE id = $1)`, id)
-	return exists, err
-}
-
 // openIn repeats the condition of the index runs_open.
 const openIn = `conversation_id = $1 AND (status IN ('queued', 'running', 'paused') OR (status = 'dismissed' AND open_step > 0))`
 

@@ -42,9 +42,10 @@ func (tx *Tx) SpentToday(ctx context.Context, agent, requester string) (s Spent,
 	return s, err
 }
 
-// ForgetCosts deletes what a requester has cost. The agents' own sums stay.
-func (tx *Tx) ForgetCosts(ctx context.Context, requester string) error {
-	return tx.exec(ctx, `DELETE FROM requester_costs WHERE requester = $1`, requester)
+// ForgetCosts deletes what a requester has cost, and returns at how many agents. The agents' own sums stay.
+func (tx *Tx) ForgetCosts(ctx context.Context, requester string) (int, error) {
+	n, err := tx.affect(ctx, `DELETE FROM requester_costs WHERE requester = $1`, requester)
+	return int(n), err
 }
 
 // DailyCost is what one agent cost on one UTC day.

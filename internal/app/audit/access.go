@@ -12,7 +12,10 @@ import (
 	"countersign/web/templates"
 )
 
-const accessPath = "/audit/access"
+const (
+	accessPath  = "/audit/access"
+	erasedEvent = "The content of this event was erased."
+)
 
 type accessList struct {
 	name, label, about string
@@ -67,6 +70,12 @@ func standingInForce() templates.Tab {
 func accessRow(e audit.Entry) templates.AccessRow {
 	row := templates.AccessRow{At: e.At, Event: string(e.Type), Who: "Unknown", Detail: damagedEvent}
 	if e.Event == nil {
+		if !e.Damaged {
+			row.Who, row.Detail = approval.Erased, erasedEvent
+		}
+		if e.CallID != "" {
+			row.Subject, row.URL = e.CallID, timelinePath(e.CallID)
+		}
 		return row
 	}
 	row.Who, row.Subject, row.Detail = e.Event.Actor, e.Event.Subject, e.Event.Detail

@@ -139,9 +139,13 @@ func (h Pages) exceptionsPage(c *app.Context) error {
 func refusalRows(entries []audit.Entry) []templates.RefusalRow {
 	rows := make([]templates.RefusalRow, len(entries))
 	for i, e := range entries {
-		rows[i] = templates.RefusalRow{At: e.At, Who: "Unknown", Answer: damagedEvent}
-		if e.Event != nil {
-			rows[i] = templates.RefusalRow{At: e.At, Who: e.Event.Actor, Subject: e.Event.Subject, Answer: e.Event.Detail}
+		switch {
+		case e.Damaged:
+			rows[i] = templates.RefusalRow{At: e.At, Who: "Unknown", Answer: damagedEvent}
+		case e.Event == nil:
+			rows[i] = templates.RefusalRow{At: e.At, Who: approval.Erased, Subject: approval.Erased, Answer: erasedEvent}
+		default:
+			rows[i] = templates.RefusalRow{At: e.At, Who: e.Event.Actor, Subject: cmp.Or(e.Event.Subject, "Not recorded"), Answer: e.Event.Detail}
 		}
 		if e.CallID != "" {
 			rows[i].Subject, rows[i].URL = e.CallID, timelinePath(e.CallID)

@@ -17,40 +17,60 @@ type follower struct {
 	verifier *Verifier
 	filter   approval.LogFilter
 	open     map[string]*followed // the calls whose last event is yet to come
-	gone     map[int64]gap        // by event id, until an erasure excuses it
+	gone     IDSet                // the events that lack their content, until an erasure excuses them
 	rows     *rowSet
 }
 
 type followed struct {
 	Trail
-	gaps  []gap
-	shown bool // some event of it has its content
-}
-
-// gap is an event without content, in few bytes: there may be many.
-type gap struct {
-	id, seq int64
-	kind    approval.EventType
-	callID  string
+	gaps  []int64 // the ids of its events without content
+	shown bool    // some event of it has its content
 }
 
 func (p *Pack) checkEvents(v *Verifier, see func(approval.Record)) (*rowSet, error) {
-	f := follower{v, p.manifest.Filters, map[string]*followed{}, map[int64]gap{}, newRowSet()}
-	err := p.eachLine(EventsFile, func(text []byte) error {
-		var line Line
-		if err := json.Unmarshal(text, &line); err != nil {
+	f := follower{verifier: v, filter: p.manifest.Filters, open: map[string]*followed{}, rows: newRowSet()}
+	err := p.eachEvent(func(r approval.Record) error {
+		if err := f.add(r); err != nil {
 			return err
 		}
-		if err := f.add(line.record()); err != nil {
-			return err
-		}
-		see(line.record())
+		see(r)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return f.rows, f.finish()
+	if err := v.Finish(); err != nil {
+		return nil, err
+	}
+	if id, lacking := f.gone.Min(); lacking {
+		return nil, p.errContentGone(id)
+	}
+	if len(f.open) > 0 {
+		return nil, fmt.Errorf("no event of the call %q is marked as its last", slices.Min(slices.Collect(maps.Keys(f.open))))
+	}
+	return f.rows, nil
+}
+
+func (p *Pack) eachEvent(visit func(approval.Record) error) error {
+	return p.eachLine(EventsFile, func(text []byte) error {
+		var line Line
+		if err := json.Unmarshal(text, &line); err != nil {
+			return err
+		}
+		return visit(line.record())
+	})
+}
+
+// errContentGone reads the events again to name one, of which only the id was kept.
+func (p *Pack) errContentGone(id int64) error {
+	gone := approval.Envelope{ID: id}
+	err := p.eachEvent(func(r approval.Record) error {
+		if r.ID == id {
+			gone = r.Envelope
+		}
+		return nil
+	})
+	return errors.Join(Fault(gone, ErrContentGone), err)
 }
 
 func (f *follower) add(r approval.Record) error {
@@ -60,8 +80,10 @@ func (f *follower) add(r approval.Record) error {
 	switch {
 	case r.HoldsCall():
 		return f.follow(r)
-	case r.Body == "" && (f.filter.Covers(r.At) || slices.Contains(approval.LastingEvents(), r.Type)):
+	case r.Body == "" && slices.Contains(approval.LastingEvents(), r.Type):
 		return Fault(r.Envelope, ErrContentGone)
+	case r.Body == "" && f.filter.Covers(r.At):
+		f.gone.Add(r.ID)
 	case r.Type == approval.EventErased:
 		return f.excuse(r)
 	}
@@ -79,7 +101,7 @@ func (f *follower) follow(r approval.Record) error {
 	}
 	call.Add(r.Envelope)
 	if r.Body == "" {
-		call.gaps = append(call.gaps, gap{r.ID, r.Seq, r.Type, r.CallID})
+		call.gaps = append(call.gaps, r.ID)
 	} else {
 		call.shown = true
 	}
@@ -104,8 +126,8 @@ func (f *follower) follow(r approval.Record) error {
 
 // expect notes the row of a chosen call, and the content that it lacks.
 func (f *follower) expect(call *followed, r approval.Record) error {
-	for _, g := range call.gaps {
-		f.gone[g.id] = g
+	for _, id := range call.gaps {
+		f.gone.Add(id)
 	}
 	text, err := ErasedText(call.Call())
 	if r.Body != "" {
@@ -121,24 +143,9 @@ func (f *follower) expect(call *followed, r approval.Record) error {
 func (f *follower) excuse(erasure approval.Record) error {
 	ids, err := f.verifier.Excused(erasure)
 	for _, id := range ids {
-		if _, gone := f.gone[id]; gone {
+		if f.gone.Remove(id) {
 			f.verifier.Erased++
-			delete(f.gone, id)
 		}
 	}
 	return err
-}
-
-func (f *follower) finish() error {
-	if err := f.verifier.Finish(); err != nil {
-		return err
-	}
-	if len(f.gone) > 0 {
-		g := f.gone[slices.Min(slices.Collect(maps.Keys(f.gone)))]
-		return Fault(approval.Envelope{ID: g.id, Seq: g.seq, Type: g.kind, CallID: g.callID}, ErrContentGone)
-	}
-	if len(f.open) > 0 {
-		return fmt.Errorf("no event of the call %q is marked as its last", slices.Min(slices.Collect(maps.Keys(f.open))))
-	}
-	return nil
 }
