@@ -121,6 +121,8 @@ func routeRules() map[string]routeRule {
 		"GET /audit/export":     {auditors, withForm("format=csv")},
 		"GET /audit/calls/:id":  {auditors, onRecord(heldCall, "")},
 		"GET /audit/overview":   {auditors, nil},
+		"GET /audit/authority":  {auditors, nil},
+		"POST /audit/authority": {auditors, nil},
 		"GET /audit/exceptions": {auditors, nil},
 		"GET /audit/access":     {auditors, nil},
 		"GET /audit/seal":       {auditors, nil},

@@ -30,7 +30,7 @@ func (s *Server) Doors(opts Options) (*app.Site, error) {
 	chats := chat.Pages{Inbox: s.Inbox, Engine: s.Engine, Conversations: s.Conversations, Hub: s.DB.Hub, Demo: opts.Demo}
 	chats.Register(site)
 	inbox.Pages{Inbox: s.Inbox, Engine: s.Engine, Requester: chats}.Register(site)
-	audit.Pages{Audit: s.Audit}.Register(site)
+	audit.NewPages(s.Audit).Register(site)
 	admin.Pages{Accounts: s.Accounts, Inbox: s.Inbox, Engine: s.Engine, Notify: s.notifyDeps(), Slack: s.slack}.Register(site)
 	account.Pages{Accounts: s.Accounts, Inbox: s.Inbox, Engine: s.Engine, Demo: opts.Demo}.Register(site)
 	return site, nil

@@ -110,11 +110,12 @@ type RefusalRow struct {
 // TimelineView is the record of one call.
 type TimelineView struct {
 	CallRow
-	Agent    string
-	Config   string
-	Notice   Message
-	Steps    []TimelineStep
-	Unlisted int
+	Agent     string
+	Config    string
+	Notice    Message
+	Authority Message // whether it had its approvals; empty unless it ran
+	Steps     []TimelineStep
+	Unlisted  int
 }
 
 // TimelineStep is one event.
@@ -149,6 +150,7 @@ type SealView struct {
 
 // OverviewView is the figures and charts of a period.
 type OverviewView struct {
+	Authority  Message // empty unless the check of authority has found something
 	Presets    []Tab
 	Period     [2]Input
 	Problem    string

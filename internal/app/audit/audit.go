@@ -12,8 +12,12 @@ import (
 
 // Pages serves the audit.
 type Pages struct {
-	Audit *audit.Log
+	Audit     *audit.Log
+	Authority *audit.AuthorityCheck
 }
+
+// NewPages returns the pages of a log.
+func NewPages(log *audit.Log) Pages { return Pages{log, audit.NewAuthorityCheck(log)} }
 
 // Register adds the routes.
 func (h Pages) Register(site *app.Site) {
@@ -22,6 +26,8 @@ func (h Pages) Register(site *app.Site) {
 	auditors.GET("/audit/export", h.export)
 	auditors.GET("/audit/calls/:id", h.timelinePage)
 	auditors.GET("/audit/overview", h.overviewPage)
+	auditors.GET(authorityPath, h.authorityPage)
+	auditors.POST(authorityPath, h.checkAgain)
 	auditors.GET(exceptionsPath, h.exceptionsPage)
 	auditors.GET(accessPath, h.accessPage)
 	auditors.GET("/audit/seal", h.sealPage)
@@ -41,7 +47,10 @@ func (h Pages) render(c *app.Context, status int, title string, content templ.Co
 	}
 	head := templates.AuditHead{Seal: sealBadge(seal)}
 	period := pick(c.QueryParams(), "from", "to")
-	for _, tab := range [][2]string{{"Calls", "/audit"}, {"Overview", "/audit/overview"}, {"Exceptions", "/audit/exceptions"}, {"Access", accessPath}, {"Seal", "/audit/seal"}} {
+	for _, tab := range [][2]string{
+		{"Calls", "/audit"}, {"Overview", "/audit/overview"}, {"Authority", authorityPath},
+		{"Exceptions", "/audit/exceptions"}, {"Access", accessPath}, {"Seal", "/audit/seal"},
+	} {
 		head.Tabs = append(head.Tabs, templates.Tab{Label: tab[0], URL: withQuery(tab[1], period), Current: c.Path() == tab[1]})
 	}
 	return c.WholePage(status, auditPage(title), templates.Audit(head, content))

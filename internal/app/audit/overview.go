@@ -30,7 +30,11 @@ func (h Pages) overviewPage(c *app.Context) error {
 	if err != nil {
 		return err
 	}
-	v := templates.OverviewView{Problem: f.problem()}
+	found, err := h.Authority.Advance(c.Ctx(), c.Actor, audit.Glance)
+	if err != nil {
+		return err
+	}
+	v := templates.OverviewView{Problem: f.problem(), Authority: authorityAlarm(found)}
 	if f.refusal == nil {
 		f.values = periodOf(o.First, o.Last)
 		v.Stats, v.Calls, v.Waits, v.Rules = statsOf(o), callsChart(o), waitRows(o), ruleRows(o)

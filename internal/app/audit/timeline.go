@@ -25,7 +25,11 @@ func (h Pages) timelinePage(c *app.Context) error {
 	}
 	call := timeline.Call
 	v := templates.TimelineView{CallRow: view.Row(c.Policy, call), Agent: c.Policy.AgentTitle(call.Agent), Config: call.ConfigSHA256, Unlisted: timeline.Unlisted}
-	v.Team = call.Team
+	found, err := h.Authority.Advance(c.Ctx(), c.Actor, audit.Glance)
+	if err != nil {
+		return err
+	}
+	v.Team, v.Authority = call.Team, authorityOfCall(found, timeline)
 	var before approval.Call
 	for _, entry := range timeline.Entries {
 		v.Steps = append(v.Steps, timelineStep(timeline.Versions, entry, before))
