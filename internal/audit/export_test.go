@@ -96,7 +96,7 @@ func TestExports(t *testing.T) {
 				events = append(events, [3]string{row["event"], row["actor"], row["subject"]})
 			}
 			assert.Subset(t, events, [][3]string{
-				{"user.added", approval.CommandLine, "manager@example.com"}, {"log.erased", approval.CommandLine, "customer2@example.com"},
+				{"user.added", approval.CommandLine, "manager@example.com"}, {"log.erased", approval.CommandLine, ""},
 				{"decision.refused", "auditor@example.com", h.calls["pending"]}, {"log.exported", "auditor@example.com", ""},
 			})
 		})
