@@ -1,132 +1,82 @@
 package authority
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"countersign/internal/approval"
 	"countersign/internal/audit/proof"
 )
 
-// call is a call that has not ended.
+// call is a call that has not ended, as its events made it. It is kept small, since very many may wait.
 type call struct {
-	approval.Call // as its events made it, with only what authz reads
+	// From its proposal.
+	agent, tool, requester, via string
+	requestedAt, expiresAt      time.Time
+	profile                     digest
 
-	trail   proof.Trail // by its envelopes alone
-	unseen  bool        // one of its events has no content that can be read
-	ran     bool
-	failed  bool
-	digests digests
-	given   []given  // for its revision
-	faults  []string // each is enough to fail it
+	// From its proposal or latest edit.
+	revision         int
+	arguments, facts digest
+	team             string
+
+	// From those, or a later approval or escalation.
+	version        *version // nil if it is not in the log
+	rule           string
+	need           approval.Requirement
+	amount         approval.Amount
+	currency       string
+	currencyVaries bool
+	escalatedAt    time.Time
+
+	given  []given  // for its revision
+	faults []string // each is enough to fail it
+
+	startedAt   time.Time
+	ran, failed bool
+	unseen      *proof.Trail // its envelopes, once one of its events has no content to go by
 }
 
-// digests stand for what is too large to keep of every waiting call.
-type digests struct{ arguments, facts, profile string }
+type digest [16]byte
 
-func digestsOf(c approval.Call) digests {
-	return digests{approval.Hash(string(c.Arguments)), approval.Hash(string(c.Facts)), approval.Hash(fmt.Sprintf("%q", c.Profile))}
+func digestOf(text string) digest {
+	sum := sha256.Sum256([]byte(text))
+	return digest(sum[:len(digest{})])
 }
 
-func (c *Checker) follow(r approval.Record) (err error) {
-	f := c.calls[r.CallID]
-	if f == nil {
-		if f = newCall(r.Envelope); f == nil {
-			return nil
-		}
-		c.calls[r.CallID] = f
-	}
-	f.trail.Add(r.Envelope)
-	// A restore makes a permitted call unknown without a start.
-	starts := r.Type == approval.EventStarted || !f.ran && r.Outcome != approval.Waiting && r.Outcome != approval.NotRun
-	if take := c.stepOf(r.Type, starts); take != nil && !f.unseen {
-		if r.Body != "" {
-			err = c.read(r, func(e event) error { return take(f, e) })
-		}
-		f.unseen = r.Body == "" || err != nil
-	}
-	if starts && f.unseen && !f.ran && err == nil {
-		c.countUnseen(f)
-	}
-	f.ran = f.ran || starts
-	if r.Outcome != approval.Waiting && r.Outcome != approval.Running {
-		delete(c.calls, r.CallID)
-	}
-	return err
-}
+func profileOf(c approval.Call) digest { return digestOf(fmt.Sprintf("%q", c.Profile)) }
 
-// newCall returns nil for an event of a call that has ended, unless it starts all the same.
-func newCall(e approval.Envelope) *call {
-	switch {
-	case e.Type == approval.EventProposed && e.Outcome != approval.NotRun:
-		return &call{}
-	case e.Type == approval.EventStarted:
-		return &call{faults: []string{"It started, though by the log it had already ended or was never asked for."}}
-	}
-	return nil
-}
-
-// stepOf returns what takes in an event of a call, or nil if that changes nothing that counts.
-func (c *Checker) stepOf(kind approval.EventType, starts bool) func(*call, event) error {
-	switch {
-	case kind == approval.EventProposed:
-		return c.propose
-	case starts:
-		return c.start
-	case kind == approval.EventReviewed:
-		return c.review
-	case kind == approval.EventEscalated:
-		return c.escalate
-	case kind == approval.EventWarned:
-		return func(f *call, e event) error { f.ExpiresAt = e.Call.ExpiresAt; return nil }
-	}
-	return nil
-}
-
-func (c *Checker) countUnseen(f *call) {
-	switch {
-	case f.trail.Call().Decision == approval.Allowed:
-	case f.trail.ChosenBy(c.filter) && c.filter.Team == "": // a pack of one team has no erased call
-		c.result.Erased++
-	default:
-		c.result.Outside++
-	}
-}
-
-func (c *Checker) propose(f *call, e event) error {
-	logged := *e.Call
-	f.Call = approval.Call{
-		ID: logged.ID, Agent: logged.Agent, Tool: logged.Tool, Requester: logged.Requester, Via: logged.Via,
-		RequestedAt: logged.RequestedAt, ExpiresAt: logged.ExpiresAt,
-	}
-	f.revise(logged)
-	if v := c.versionOf(f, e); v != nil && logged.StandingID() != "" {
-		f.given = append(f.given, c.byStanding(f.Call, logged.Reviews[0], v, e))
-	}
-	return nil
+// asked returns what authz reads of the call.
+func (f *call) asked() approval.Call {
+	return approval.Call{
+		Agent: f.agent, Tool: f.tool, Requester: f.requester, Via: f.via, ExpiresAt: f.expiresAt, Revision: f.revision, Team: f.team,
+		Amount: f.amount, Currency: f.currency, CurrencyVaries: f.currencyVaries,
+	}.Requiring(f.need)
 }
 
 // revise takes what a proposal or an edit works out afresh.
 func (f *call) revise(logged approval.Call) {
-	f.Call = f.Requiring(logged.Requirement())
-	f.Revision, f.Team, f.Rule, f.EscalatedAt = logged.Revision, logged.Team, logged.Rule, logged.EscalatedAt
-	f.digests = digestsOf(logged)
-	f.measure(logged)
+	f.revision, f.arguments, f.facts, f.team = logged.Revision, digestOf(string(logged.Arguments)), digestOf(string(logged.Facts)), logged.Team
+	f.rule, f.need, f.escalatedAt = logged.Rule, logged.Requirement(), logged.EscalatedAt
 }
 
-// measure takes what every approval works out afresh.
-func (f *call) measure(logged approval.Call) {
-	f.ConfigSHA256, f.Amount, f.Currency, f.CurrencyVaries = logged.ConfigSHA256, logged.Amount, logged.Currency, logged.CurrencyVaries
-}
-
-// versionOf returns the rules and roles that the event went by, or nil if they are not in the log.
-func (c *Checker) versionOf(f *call, e event) *version {
-	v := c.versions.byHash[e.Call.ConfigSHA256]
+// measure takes what those and every approval work out afresh, under a version.
+func (f *call) measure(logged approval.Call, v *version) {
+	f.version, f.amount, f.currency, f.currencyVaries = v, logged.Amount, logged.Currency, logged.CurrencyVaries
 	if v == nil {
 		f.fault("It was judged by a version of the rules and roles that is not in the log.")
 	}
-	return v
+}
+
+// raise takes whatever more the call needs by an event. Only an edit or an escalation makes it need less.
+func (f *call) raise(logged approval.Call, v *version) {
+	if logged.Requirement().StricterThan(f.need) {
+		f.rule = logged.Rule
+	}
+	f.need = v.roles.Simplify(f.need.And(logged.Requirement()))
 }
 
 func (f *call) fault(why string) {
@@ -135,29 +85,28 @@ func (f *call) fault(why string) {
 	}
 }
 
-// compare faults the call if an event shows it otherwise than its earlier events left it.
-func (f *call) compare(e event, isEdit bool) {
-	logged, now := *e.Call, digestsOf(*e.Call)
+// compare faults the call if an event, under a version, shows it otherwise than its earlier events left it.
+func (f *call) compare(logged approval.Call, v *version, isEdit bool) {
 	var changed []string
 	note := func(part string, differs bool) {
 		if differs {
 			changed = append(changed, part)
 		}
 	}
-	note("agent", logged.Agent != f.Agent)
-	note("tool", logged.Tool != f.Tool)
-	note("requester", logged.Requester != f.Requester || logged.Via != f.Via)
-	note("profile", now.profile != f.digests.profile)
-	note("time", !logged.RequestedAt.Equal(f.RequestedAt))
+	note("agent", logged.Agent != f.agent)
+	note("tool", logged.Tool != f.tool)
+	note("requester", logged.Requester != f.requester || logged.Via != f.via)
+	note("profile", profileOf(logged) != f.profile)
+	note("time", !logged.RequestedAt.Equal(f.requestedAt))
 	if isEdit {
-		note("revision", logged.Revision != f.Revision+1)
-		note("escalation", !logged.EscalatedAt.IsZero() && !logged.EscalatedAt.Equal(f.EscalatedAt))
+		note("revision", logged.Revision != f.revision+1)
+		note("escalation", !logged.EscalatedAt.IsZero() && !logged.EscalatedAt.Equal(f.escalatedAt))
 	} else {
-		note("revision", logged.Revision != f.Revision)
-		note("arguments", now.arguments != f.digests.arguments)
-		note("facts", now.facts != f.digests.facts)
-		note("team", logged.Team != f.Team)
-		note("currency", logged.ConfigSHA256 == f.ConfigSHA256 && logged.Currency != f.Currency)
+		note("revision", logged.Revision != f.revision)
+		note("arguments", digestOf(string(logged.Arguments)) != f.arguments)
+		note("facts", digestOf(string(logged.Facts)) != f.facts)
+		note("team", logged.Team != f.team)
+		note("currency", v == f.version && logged.Currency != f.currency)
 	}
 	if changed != nil {
 		f.fault(fmt.Sprintf("Its record was changed outside the log: %s.", strings.Join(changed, ", ")))

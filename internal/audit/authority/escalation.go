@@ -12,10 +12,9 @@ import (
 func (c *Checker) escalate(f *call, e event) error {
 	logged := *e.Call
 	for _, s := range c.versions.inForce.around(e.At) {
-		if logged.Rule == f.Rule && c.escalationDue(f, s.value, e.At) {
-			f.Call = f.Requiring(f.Requirement().Admitting(logged.EscalatedTo))
-			f.EscalatedAt = logged.EscalatedAt
-			f.raise(logged, s.value.roles)
+		if logged.Rule == f.rule && c.escalationDue(f, s.value, e.At) {
+			f.need, f.escalatedAt = f.need.Admitting(logged.EscalatedTo), logged.EscalatedAt
+			f.raise(logged, s.value)
 			break
 		}
 	}
@@ -23,15 +22,15 @@ func (c *Checker) escalate(f *call, e event) error {
 }
 
 func (c *Checker) escalationDue(f *call, v *version, at time.Time) bool {
-	i := slices.IndexFunc(v.rules, func(r config.Rule) bool { return r.Name == f.Rule && r.Escalate != nil })
+	i := slices.IndexFunc(v.rules, func(r config.Rule) bool { return r.Name == f.rule && r.Escalate != nil })
 	if i < 0 {
 		return false
 	}
-	rule, need := v.rules[i], f.Requirement()
+	rule, need := v.rules[i], f.need
 	if len(rule.Reviewers) > 0 {
 		need = need.And(approval.Requirement{Reviewers: [][]string{rule.Reviewers}})
 	}
-	return at.Sub(f.RequestedAt) >= rule.Escalate.After || !c.anyoneCouldApprove(f, v.roles.RolesFor(f.Requiring(need)), at)
+	return at.Sub(f.requestedAt) >= rule.Escalate.After || !c.anyoneCouldApprove(f, v.roles.RolesFor(f.asked().Requiring(need)), at)
 }
 
 // anyoneCouldApprove reports whether someone who could still add an approval certainly held one of the roles.
@@ -40,7 +39,7 @@ func (c *Checker) anyoneCouldApprove(f *call, roles []string, at time.Time) bool
 		for email := range c.people.holders[role] {
 			settled := at.Sub(c.people.byEmail[email][0].since) >= overlap
 			counts := slices.ContainsFunc(f.given, func(g given) bool { return g.Reviewer == email || g.For == email })
-			if settled && !counts && !f.AskedBy(email) {
+			if settled && !counts && !f.asked().AskedBy(email) {
 				return true
 			}
 		}

@@ -30,28 +30,27 @@ func (c *Checker) review(f *call, e event) error {
 		return errNoReview
 	}
 	r := logged.Reviews[len(logged.Reviews)-1]
-	if r.Action == approval.Edit {
+	v, isEdit := c.versions.byHash[logged.ConfigSHA256], r.Action == approval.Edit
+	if isEdit {
 		f.given, f.faults = nil, nil
 	}
-	f.compare(e, r.Action == approval.Edit)
-	if f.Verdict == approval.VerdictConfirm && !f.BelongsTo(r.Reviewer) {
+	f.compare(logged, v, isEdit)
+	if f.need.Verdict == approval.VerdictConfirm && !f.asked().BelongsTo(r.Reviewer) {
 		f.fault(fmt.Sprintf("%s answered it, though it was its requester's to confirm.", r.Reviewer))
 	}
-	v := c.versionOf(f, e)
-	if v == nil || r.Action == approval.Reject {
+	// The first release put a new version's reviewers in place of the old ones, where no role was both.
+	replacesReviewers := r.Channel == "" && v != f.version
+	if f.measure(logged, v); v == nil || r.Action == approval.Reject {
 		return nil
 	}
-	// The first release put a new version's reviewers in place of the old ones, where no role was both.
-	replacesReviewers := r.Channel == "" && logged.ConfigSHA256 != f.ConfigSHA256
-	if r.Action == approval.Edit {
+	if isEdit {
 		f.revise(logged)
 	} else {
-		f.raise(logged, v.roles)
-		f.measure(logged)
+		f.raise(logged, v)
 	}
-	f.given = append(f.given, c.judge(f.Call, r, v, e))
+	f.given = append(f.given, c.judge(f, r, e))
 	if replacesReviewers {
-		f.ReviewerRoles, f.AlsoReviewerRoles = logged.ReviewerRoles, logged.AlsoReviewerRoles
+		f.need.Reviewers = logged.Requirement().Reviewers
 	}
 	if e.Data != nil {
 		return c.noteStanding(e)
@@ -59,17 +58,10 @@ func (c *Checker) review(f *call, e event) error {
 	return nil
 }
 
-// raise takes whatever more the call needs by an event. Only an edit or an escalation makes it need less.
-func (f *call) raise(logged approval.Call, roles *authz.Roles) {
-	if logged.Requirement().StricterThan(f.Requirement()) {
-		f.Rule = logged.Rule
-	}
-	f.Call = f.Requiring(roles.Simplify(f.Requirement().And(logged.Requirement())))
-}
-
 // judge asks whether a review was within the reviewer's authority when it was given.
-func (c *Checker) judge(of approval.Call, r approval.Review, v *version, e event) given {
-	g := given{Review: r, version: v}
+func (c *Checker) judge(f *call, r approval.Review, e event) given {
+	r.Reason, r.Note = "", "" // they may be long
+	g, of := given{Review: r, version: f.version}, f.asked()
 	switch {
 	case of.Overdue(e.At):
 		g.why = fmt.Sprintf("%s approved it after its time had run out.", r.Reviewer)
@@ -115,12 +107,12 @@ func (c *Checker) byLoan(g *given, of approval.Call, e event) {
 }
 
 // byStanding is judge for the review that a standing approval gave a call at its proposal.
-func (c *Checker) byStanding(of approval.Call, r approval.Review, v *version, proposal event) given {
+func (c *Checker) byStanding(f *call, r approval.Review, proposal event) given {
 	s, why := c.useStanding(r, proposal)
 	if s == nil {
 		return given{Review: r, why: fmt.Sprintf("It went through on a standing approval of %s %s.", r.Reviewer, why)}
 	}
-	g := c.judge(of, r, v, proposal)
+	g := c.judge(f, r, proposal)
 	g.grants, g.unmatched = append(g.grants, s.grant), s.like == ""
 	return g
 }

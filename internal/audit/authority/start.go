@@ -11,20 +11,22 @@ import (
 
 // start gives its verdict on a call that has started, or may have.
 func (c *Checker) start(f *call, e event) error {
-	if f.ID != "" {
-		f.compare(e, false)
+	if f.revision == 0 { // no proposal has given it one
+		c.fail(f, e, outOfTurn(*e.Call))
+		return nil
 	}
+	f.compare(*e.Call, c.versions.byHash[e.Call.ConfigSHA256], false)
 	if f.ran {
 		c.startAgain(f, e)
 		return nil
 	}
-	f.StartedAt = e.Call.StartedAt
+	f.startedAt = e.Call.StartedAt
 	counted, whys := c.count(f, e)
-	if len(counted) < f.ApprovalsNeeded || f.faults != nil {
+	if len(counted) < f.need.Approvals || f.faults != nil {
 		c.fail(f, e, slices.Concat(f.faults, whys, f.unlogged(*e.Call), f.shortfall(len(counted))))
 		return nil
 	}
-	if f.ApprovalsNeeded == 0 {
+	if f.need.Approvals == 0 {
 		c.result.Allowed++
 		return nil
 	}
@@ -33,9 +35,17 @@ func (c *Checker) start(f *call, e event) error {
 	return nil
 }
 
+func outOfTurn(logged approval.Call) []string {
+	reasons := []string{"It started, though by the log it had already ended or was never asked for."}
+	if approvals := logged.Approvals(); len(approvals) > 0 {
+		reasons = append(reasons, fmt.Sprintf("Its record names %s as having approved it.", approval.Reviewers(approvals)))
+	}
+	return reasons
+}
+
 // startAgain accepts only another attempt at the same request.
 func (c *Checker) startAgain(f *call, e event) {
-	if !e.Call.StartedAt.Equal(f.StartedAt) {
+	if !e.Call.StartedAt.Equal(f.startedAt) {
 		f.fault("It was started a second time, as if it had never run.")
 	}
 	if f.faults != nil {
@@ -52,16 +62,16 @@ func (c *Checker) fail(f *call, e event, reasons []string) {
 
 // count returns the approvals that count, and says why each other does not.
 func (c *Checker) count(f *call, e event) (counted []given, whys []string) {
-	tally := f.Call
+	tally := f.asked()
 	for _, g := range f.given {
 		switch {
 		case g.why != "":
-		case f.BelongsTo(g.Reviewer) && f.Verdict != approval.VerdictConfirm: // a confirmation, from before it needed review
+		case tally.BelongsTo(g.Reviewer) && tally.Verdict != approval.VerdictConfirm: // a confirmation, from before it needed review
 			g.why = g.ownRequest()
 		case tally.CountsOnce(g.Reviewer, g.For) != nil:
 			g.why = fmt.Sprintf("The approval of %s is that of someone who already counts.", approval.Person(g.Reviewer, g.For))
-		case e.Type == approval.EventStarted && f.Verdict == approval.VerdictReview:
-			g.why = c.lastCheck(&g, f.Call, e)
+		case e.Type == approval.EventStarted && tally.Verdict == approval.VerdictReview:
+			g.why = c.lastCheck(&g, f.asked(), e)
 		}
 		if g.why != "" {
 			whys = append(whys, g.why)
@@ -78,11 +88,11 @@ func (c *Checker) lastCheck(g *given, of approval.Call, start event) (why string
 	// Servers of the first release go by their own version, whichever was logged last.
 	versions := append(history[*version]{{value: g.version}}, c.versions.inForce.around(start.At)...)
 	for _, s := range c.people.byEmail[email].around(start.At) {
+		if s.place <= g.regainAfter {
+			break
+		}
 		actor := approval.Actor{Email: email, Roles: s.value.roleNames()}
 		for _, v := range versions {
-			if s.place <= g.regainAfter {
-				break
-			}
 			if grant, err := v.value.roles.Check(actor, authz.Decide, of); err == nil {
 				g.grants = slices.Concat(g.grants, s.value.grantsOf(v.value.needed(actor.Roles, grant, of)))
 				return ""
@@ -106,10 +116,10 @@ func (f *call) unlogged(logged approval.Call) (whys []string) {
 }
 
 func (f *call) shortfall(had int) []string {
-	if had >= f.ApprovalsNeeded {
+	if had >= f.need.Approvals {
 		return nil
 	}
-	return []string{fmt.Sprintf("It needed %s, and had %d.", counting(int64(f.ApprovalsNeeded), "approval"), had)}
+	return []string{fmt.Sprintf("It needed %s, and had %d.", counting(int64(f.need.Approvals), "approval"), had)}
 }
 
 // relyOn counts one call towards each grant that its approvals rest on.
