@@ -139,6 +139,7 @@ func TestDoctoredPacks(t *testing.T) {
 		"an earlier state":        {func(f files) { f.changeEvents(t, func(l *proof.Line) { l.Last = l.HoldsCall() }) }, "does not follow"},
 		"no last event":           {func(f files) { f.changeEvents(t, func(l *proof.Line) { l.Last = false }) }, "marked as its last"},
 		"an erasure kept secret":  {func(f files) { f.changeEvents(t, func(l *proof.Line) { l.Content = "" }) }, "its content is missing"},
+		"the report removed":      {func(f files) { delete(f, proof.ReportFile) }, "report.txt: the manifest lists it"},
 		"a file added":            {func(f files) { f["note.txt"] = "" }, "not exported with it"},
 		"a file removed":          {func(f files) { delete(f, proof.SheetFile) }, "has no decisions.csv"},
 		"an earlier checkpoint":   {func(f files) { f[proof.CheckpointFile] = h.early }, "it was inserted"},

@@ -14,9 +14,9 @@ func (r Result) Report(origin, scope string) string {
 	paragraph := func(lines ...string) { text.WriteString(strings.Join(lines, "\n") + "\n\n") }
 	paragraph("WERE THESE CALLS APPROVED BY THE RIGHT PEOPLE?", oneLine(origin), oneLine(scope))
 	paragraph(append([]string{r.Answer()}, listed(r.Counts())...)...)
-	paragraph("A call is an agent's request to do something, such as a refund. It is held when the rules ask for a person's approval.",
-		"Each held call that ran was checked for approvals of the version that ran, given before it started, by enough different people,",
-		"none of whom asked for it, and each entitled by what the log said at the time. A call that the rules leave to its requester needs only their confirmation.")
+	paragraph("A call is an agent's request to do something, such as a refund. It is held when the rules ask for a person's approval. " +
+		"Each held call that ran was checked: exactly what ran must have been approved beforehand, by enough different people, " +
+		"none of whom asked for it, and each entitled to at the time. Some rules ask only that the requester confirms.")
 	if len(r.Failures) > 0 {
 		paragraph(append([]string{"CALLS THAT RAN WITHOUT THEIR APPROVALS"}, listed(r.Failures)...)...)
 	}
