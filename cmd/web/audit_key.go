@@ -10,6 +10,7 @@ import (
 type sealCommands struct {
 	Key        keyCommand        `cmd:"" help:"Print the public key that checks the log, creating the key if there is none."`
 	Checkpoint checkpointCommand `cmd:"" help:"Print the latest signed checkpoint, to keep elsewhere."`
+	Rotate     rotateCommand     `cmd:"" help:"Replace the key. The old one signs the new one into the log."`
 }
 
 type keyCommand struct{}

@@ -102,6 +102,10 @@ func (c *verifyCommand) describe(w io.Writer, r proof.Report, trust proof.Trust)
 	}
 	signed := r.Checkpoint.Time.Format(time.RFC3339)
 	fmt.Fprintf(w, "Verified %s against the checkpoint of %s.\nKey: %s\n", plural(int(r.Checkpoint.Size), "sealed event"), signed, r.Key)
+	for _, rotation := range r.Rotations {
+		fmt.Fprintf(w, "The key was rotated at %s, after %s: %s signed in %s.\n",
+			rotation.At.Format(time.RFC3339), plural(int(rotation.Seq), "event"), rotation.OldKey, rotation.NewKey)
+	}
 	if m := r.Manifest; m != nil {
 		fmt.Fprintf(w, "Exported by %q at %s.\n", m.ExportedBy, m.ExportedAt.Format(time.RFC3339))
 		claim := "The decision files hold exactly the log's %s that its filters choose (%q).\n"
@@ -126,7 +130,10 @@ func (c *verifyCommand) limits(r proof.Report, trust proof.Trust) (limits []stri
 	case trust.Key == "":
 		limits = append(limits, "whose key this is. It is unchecked, since it came with the log; give your own copy with --key.")
 	case c.Key == nil:
-		limits = append(limits, "that the key was never replaced. It is the one on this machine; give your own copy with --key.")
+		limits = append(limits, "that this is the key that you were given. It is the one on this machine; give your own copy with --key.")
+	}
+	if n := len(r.Rotations); n > 0 && c.Key != nil && proof.Trim(trust.Key) != r.Key && (r.Since == nil || r.Since.Size <= r.Rotations[n-1].Seq) {
+		limits = append(limits, "who rotated the key: anyone with a retired key's secret could have. Confirm the current key with the operator, and give that with --key.")
 	}
 	if r.Since == nil {
 		limits = append(limits, "that the log was not cut short or rebuilt. Give an earlier checkpoint with --since.")

@@ -49,6 +49,7 @@ const (
 	EventLifted          EventType = "stop.lifted"
 	EventExported        EventType = "log.exported"
 	EventErased          EventType = "log.erased"
+	EventKeyRotated      EventType = "log.key_rotated" // Data is a proof.Rotation, with its signatures
 	EventRestored        EventType = "log.restored"
 )
 

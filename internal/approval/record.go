@@ -100,11 +100,11 @@ func (f LogFilter) Narrows() bool {
 	return f.Agent != "" || f.Tool != "" || f.Decision != "" || f.Reviewer != "" || f.Team != ""
 }
 
-// LastingEvents lists the events that say who was entitled to what, or why content
-// is gone. They bear on every period, so every pack has their content.
+// LastingEvents lists the events that say who was entitled to what, which key signs, or why
+// content is gone. They bear on every period, so every pack has their content.
 func LastingEvents() []EventType {
 	return []EventType{
 		EventConfigured, EventUserAdded, EventRolesChanged, EventUserDisabled, EventUserEnabled, EventUserRemoved, EventErased,
-		EventLoanGiven, EventLoanEnded, EventStandingGiven, EventStandingEnded,
+		EventLoanGiven, EventLoanEnded, EventStandingGiven, EventStandingEnded, EventKeyRotated,
 	}
 }

@@ -27,7 +27,8 @@ type Log struct {
 	versions versionCache
 	erasures erasures // for pages; an export and verify read their own
 
-	caughtUp atomic.Pointer[time.Time] // when KeepSealed last left nothing to seal
+	caughtUp atomic.Pointer[time.Time]     // when KeepSealed last left nothing to seal
+	replaced atomic.Pointer[ReplacedError] // while KeepSealed lacks the key in force
 }
 
 // New returns the log. Sealing, packs and erasure also need UseKey.

@@ -101,7 +101,7 @@ func (c *AuthorityCheck) Forget(ctx context.Context, by approval.Actor) error {
 
 // step works on the pass, or waits for the request that does, for about the limit. It needs no turn: only one request at a time works.
 func (c *AuthorityCheck) step(ctx context.Context, visit Visit, limit time.Duration) (Authority, error) {
-	_, checkpoint, err := c.log.checkpoint(ctx)
+	checkpoint, err := c.log.sealedSoFar(ctx)
 	if errors.Is(err, ErrDiverged) {
 		a := *c.latest.Load()
 		a.Broken = err

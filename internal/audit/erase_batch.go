@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"countersign/internal/approval"
-	"countersign/internal/audit/proof"
 	"countersign/internal/store"
 )
 
@@ -156,10 +155,6 @@ func (l *Log) finishBatch(ctx context.Context, b *batch, refusals *runRefusals, 
 	}
 	_, err = b.tx.Log(event)
 	return err
-}
-
-func (l *Log) signErasure(_ context.Context, _ *store.Tx, events []int64) (string, error) {
-	return proof.SignErasure(l.key.Load(), events)
 }
 
 // scrub ends an erasure.

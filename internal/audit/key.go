@@ -3,13 +3,10 @@ package audit
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/mod/sumdb/note"
@@ -25,45 +22,112 @@ const (
 )
 
 const (
-	keySetting = "audit_public_key"
+	keySetting = "audit_public_key" // names the key in force, but proves nothing
 	minSecret  = 32
 )
 
 type signingKey struct {
 	note.Signer
-	public string
+	public, secret string
+
+	files   keyFiles // where its successor may appear
+	fromEnv bool
+	since   int64 // no rotation before this seq replaced it
 }
 
 // UseKey loads the key that signs checkpoints: envKey if it is set, or else the
 // file in the data directory, which is created for a database that has no key
-// yet. It refuses any key but the one that the database was first sealed with.
+// yet. It refuses any key but the one in force.
 func (l *Log) UseKey(ctx context.Context, dataDir, envKey string) error {
-	known, err := l.db.Setting(ctx, keySetting)
-	if err != nil {
-		return err
-	}
-	path := filepath.Join(dataDir, KeyFile)
-	key, err := loadKey(path, envKey)
-	if errors.Is(err, fs.ErrNotExist) {
-		if known != "" {
-			return fmt.Errorf("the audit key is missing: this database's log is signed by %s; put that key in %s or %s", known, path, KeyVariable)
+	for {
+		known, err := l.db.Setting(ctx, keySetting)
+		if err != nil {
+			return err
 		}
-		key, err = createKey(path)
+		refusal := l.useKey(ctx, keyFiles(dataDir), proof.Trim(envKey), known)
+		if refusal == nil {
+			return nil
+		}
+		// A rotation meanwhile may have made the right key look wrong.
+		if now, err := l.db.Setting(ctx, keySetting); err != nil || now == known {
+			return refusal
+		}
 	}
+}
+
+func (l *Log) useKey(ctx context.Context, files keyFiles, envKey, known string) error {
+	key, err := l.localKey(ctx, files, envKey, known)
 	if err != nil {
 		return err
+	}
+	key.files, key.fromEnv = files, envKey != ""
+	chain, err := chainOf(ctx, l.db.Queries, key.public)
+	if err != nil {
+		return err
+	}
+	if rotation, replaced := chain.Replaced(key.public); replaced {
+		return &ReplacedError{At: rotation.At, Current: chain.Current}
 	}
 	if known == "" {
 		if known, err = l.adopt(ctx, key); err != nil {
 			return fmt.Errorf("record the audit key: %w", err)
 		}
 	}
-	if known != key.public {
-		return fmt.Errorf("wrong audit key: this database's log is signed by %s, but the key here is %s; "+
-			"give every server the same %s file or %s", known, key.public, KeyFile, KeyVariable)
+	if err := l.requireOwn(ctx, key, known); err != nil {
+		return err
 	}
 	l.key.Store(key)
 	return nil
+}
+
+// localKey also finishes a rotation that was interrupted after its commit.
+func (l *Log) localKey(ctx context.Context, files keyFiles, envKey, known string) (*signingKey, error) {
+	if envKey != "" {
+		return deriveKey(KeyVariable, envKey)
+	}
+	if known != "" && exists(files.next(known)) {
+		if err := l.installKey(ctx, files); err != nil {
+			l.log.Warn("the new audit key is used where it is; move it to "+KeyFile, "file", files.next(known), "error", err)
+			return readKey(files.next(known))
+		}
+	}
+	key, err := readKey(files.current())
+	if !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	if known != "" {
+		return nil, fmt.Errorf("the audit key is missing: this database's log is signed by %s; put that key in %s or %s", known, files.current(), KeyVariable)
+	}
+	if err := saveKey(files.current(), newSecret()); err != nil {
+		return nil, err
+	}
+	return readKey(files.current())
+}
+
+// requireOwn refuses a key unless both the setting and the checkpoint name it.
+// A checkpoint that is only damaged breaks the seal, but keeps no server from starting.
+func (l *Log) requireOwn(ctx context.Context, key *signingKey, known string) error {
+	head, err := l.db.Head(ctx)
+	if err != nil {
+		return err
+	}
+	_, signature := proof.OpenCheckpoint(head.Checkpoint, key.public)
+	switch {
+	case known == key.public && errors.Is(signature, proof.ErrOtherKey):
+		return fmt.Errorf("wrong audit key: the setting %s names the key here, but another signed the log's checkpoint; "+
+			"one of them was changed in the database, so run `countersign verify` with your own copy of the public key", keySetting)
+	case known == key.public:
+		return nil
+	case signature == nil:
+		return fmt.Errorf("the key here signed the log's checkpoint, but the setting %s was changed in the database to %q; "+
+			"run `countersign verify`, and set it back to %s", keySetting, known, key.public)
+	case exists(key.files.retired(known)):
+		return fmt.Errorf("wrong audit key: this database is from before a rotation, and its log is signed by the retired key %s; "+
+			"if you restored it from a backup, run `countersign restored`, and then sign today's key in again with: "+
+			`%s="$(cat %q)" countersign audit rotate --new-key-file %q`, known, KeyVariable, key.files.retired(known), key.files.current())
+	}
+	return fmt.Errorf("wrong audit key: this database's log is signed by %s, but the key here is %s; "+
+		"give every server the same %s file or %s, and a restored backup the key of its day", known, key.public, KeyFile, KeyVariable)
 }
 
 // adopt makes the key the database's, unless another start was quicker. It
@@ -76,10 +140,15 @@ func (l *Log) adopt(ctx context.Context, key *signingKey) (known string, err err
 		if known, err = tx.InitSetting(ctx, keySetting, key.public); err != nil || known != key.public {
 			return err
 		}
-		if head, err := tx.Head(ctx); err != nil || head.Checkpoint != "" {
+		head, err := tx.Head(ctx)
+		if err != nil {
 			return err
 		}
-		_, err := sign(ctx, tx, key, &proof.Tree{})
+		if head.Checkpoint == "" {
+			_, err = sign(ctx, tx, key, &proof.Tree{})
+		} else if _, signature := proof.OpenCheckpoint(head.Checkpoint, key.public); errors.Is(signature, proof.ErrOtherKey) {
+			err = fmt.Errorf("the log's checkpoint is not this key's: %w", signature)
+		}
 		return err
 	})
 	return known, err
@@ -93,7 +162,7 @@ func (l *Log) knownKey(ctx context.Context) (string, error) {
 	return l.db.Setting(ctx, keySetting)
 }
 
-// PublicKey returns the key that checks this log's checkpoints, or "" before UseKey.
+// PublicKey returns the public half of the key that this process signs with, or "" before UseKey.
 func (l *Log) PublicKey() string {
 	if key := l.key.Load(); key != nil {
 		return key.public
@@ -101,28 +170,20 @@ func (l *Log) PublicKey() string {
 	return ""
 }
 
-// LocalPublicKey returns the public half of the key that UseKey would load,
+// LocalPublicKey returns the public half of envKey or else of the key file,
 // or "" if there is none. It creates nothing.
 func LocalPublicKey(dataDir, envKey string) (string, error) {
-	key, err := loadKey(filepath.Join(dataDir, KeyFile), envKey)
-	if errors.Is(err, fs.ErrNotExist) {
+	var key *signingKey
+	var err error
+	if secret := proof.Trim(envKey); secret != "" {
+		key, err = deriveKey(KeyVariable, secret)
+	} else if key, err = readKey(keyFiles(dataDir).current()); errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
 	if err != nil {
 		return "", err
 	}
 	return key.public, nil
-}
-
-func loadKey(path, envKey string) (*signingKey, error) {
-	if secret := proof.Trim(envKey); secret != "" {
-		return deriveKey(KeyVariable, secret)
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("read the audit key: %w", err)
-	}
-	return deriveKey(path, proof.Trim(string(text)))
 }
 
 // deriveKey takes any long random text, so that a secret manager can make one.
@@ -139,24 +200,5 @@ func deriveKey(source, secret string) (*signingKey, error) {
 		return nil, err
 	}
 	signer, err := note.NewSigner(private)
-	return &signingKey{signer, public}, err
-}
-
-// createKey links a finished file into place, so that of several starts one
-// wins and none reads half a key.
-func createKey(path string) (*signingKey, error) {
-	draft, err := os.CreateTemp(filepath.Dir(path), KeyFile+".*")
-	if err != nil {
-		return nil, fmt.Errorf("create the audit key: %w", err)
-	}
-	_, err = draft.WriteString(rand.Text() + rand.Text() + "\n")
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		if err = os.Link(draft.Name(), path); errors.Is(err, fs.ErrExist) {
-			err = nil
-		}
-	}
-	if err = errors.Join(err, os.Remove(draft.Name())); err != nil {
-		return nil, fmt.Errorf("create the audit key: %w", err)
-	}
-	return loadKey(path, "")
+	return &signingKey{Signer: signer, public: public, secret: secret}, err
 }

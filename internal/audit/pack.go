@@ -23,14 +23,19 @@ func (e *export) writePack(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	signed, checkpoint, err := e.log.checkpoint(ctx)
+	s, err := e.log.checkpoint(ctx)
+	if err != nil {
+		return err
+	}
+	signed, checkpoint := s.signed, s.checkpoint
+	chain, err := chainOf(ctx, e.db.Queries, s.key.public)
 	if err != nil {
 		return err
 	}
 	e.snapshot, e.forPack = store.SealedBelow(checkpoint.Size), true
 	p := newPacker(w, proof.Manifest{
 		Version: proof.PackVersion, ExportedBy: e.by, ExportedAt: e.at, Filters: e.filter,
-		LastSeq: checkpoint.Size - 1, PublicKey: e.log.PublicKey(), Files: map[string]string{},
+		LastSeq: checkpoint.Size - 1, PublicKey: s.key.public, EarlierKeys: chain.Keys()[:len(chain.Rotations)], Files: map[string]string{},
 	})
 	p.addText(proof.CheckpointFile, signed)
 	checker := authority.New(e.filter)
@@ -52,7 +57,13 @@ func (e *export) writePack(ctx context.Context, w io.Writer) error {
 	case now != erasures:
 		return approval.Errorf(approval.Conflict, "An erasure ran during the export, so the pack would not verify. Export it again.")
 	}
-	return p.close(e.log.key.Load())
+	switch key, _, err := e.log.keyInForce(ctx, e.db.Queries); {
+	case err != nil:
+		return err
+	case key.public != s.key.public:
+		return approval.Errorf(approval.Conflict, "The audit key was replaced during the export, so it no longer signs the pack. Export it again.")
+	}
+	return p.close(s.key)
 }
 
 func (e *export) report(r authority.Result, rows int64) string {

@@ -1,8 +1,10 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"countersign/internal/approval"
@@ -69,8 +71,13 @@ func (c *check) sealed(ctx context.Context, db *store.DB, head store.Head, ownKe
 	if head.Checkpoint == "" {
 		return errors.New("the log has no signed checkpoint: it was removed, or no server has run on this database")
 	}
-	if c.Verifier, err = proof.NewVerifier(head.Checkpoint, ownKey, trust); err != nil {
+	rotations, err := db.Rotations(ctx, 0, head.Next)
+	if err != nil {
 		return err
+	}
+	chain := proof.ChainOf(cmp.Or(proof.Trim(trust.Key), ownKey), rotations)
+	if c.Verifier, err = proof.NewVerifier(head.Checkpoint, chain.Keys(), trust); err != nil {
+		return withForged(err, rotations)
 	}
 	c.erasures.key = c.Key
 	for record, err := range db.SealedRecords(ctx, head.Next) {
@@ -88,17 +95,45 @@ func (c *check) sealed(ctx context.Context, db *store.DB, head store.Head, ownKe
 	return c.Finish()
 }
 
+// withForged adds to a checkpoint's fault its likely cause, if there is a rotation that lacks a signature.
+func withForged(fault error, rotations []approval.Record) error {
+	for _, record := range rotations {
+		if _, err := proof.OpenRotation(record); err != nil {
+			return fmt.Errorf("%w; %w", fault, proof.Fault(record.Envelope, err))
+		}
+	}
+	return fault
+}
+
 // rest checks the events beyond the checkpoint, of which a server may have sealed some meanwhile.
 func (c *check) rest(ctx context.Context, db *store.DB, head store.Head) error {
 	for record, err := range db.RecordsBeyond(ctx, head.Next) {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(c.CheckContent(record), c.present(ctx, record)); err != nil {
+		if err := errors.Join(c.CheckContent(record), c.signed(ctx, db, record), c.present(ctx, record)); err != nil {
 			return err
 		}
 		c.see(record)
 		c.Unsealed++
+	}
+	return nil
+}
+
+// signed requires an erasure beyond the checkpoint to be signed by the checkpoint's key, or one that has replaced it meanwhile.
+func (c *check) signed(ctx context.Context, db *store.DB, r approval.Record) error {
+	if r.Type != approval.EventErased || r.Body == "" || c.Key == "" {
+		return nil
+	}
+	if _, err := c.Excused(r); err == nil {
+		return nil
+	}
+	chain, err := chainOf(ctx, db.Queries, c.Key)
+	if err != nil {
+		return err
+	}
+	if _, err := chain.OpenErasure(r); err != nil {
+		return proof.Fault(r.Envelope, err)
 	}
 	return nil
 }
@@ -131,19 +166,19 @@ func VerifyPack(ctx context.Context, file io.ReaderAt, size int64, trust proof.T
 	return complete(report), nil
 }
 
-// signedErasures visits the erasures of a period with the events that each excuses. One
-// that is not signed excuses nothing. An empty key stands for the log's own.
+// signedErasures visits the erasures of a period with the events that each excuses. One that the key
+// then in force did not sign excuses nothing. Any of the log's keys may be given; "" stands for its own.
 func (l *Log) signedErasures(ctx context.Context, publicKey string, period Filter, visit func(approval.Record, []int64)) (err error) {
 	if publicKey == "" {
 		if publicKey, err = l.knownKey(ctx); err != nil || publicKey == "" {
 			return err
 		}
 	}
-	key, err := proof.ParseKey(publicKey)
+	all, err := l.db.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	all, err := l.db.Snapshot(ctx)
+	chain, err := chainOf(ctx, l.db.Queries, publicKey) // after the snapshot, so that it has the keys of all that is in it
 	if err != nil {
 		return err
 	}
@@ -151,7 +186,7 @@ func (l *Log) signedErasures(ctx context.Context, publicKey string, period Filte
 		if err != nil {
 			return err
 		}
-		if ids, err := proof.OpenErasure(record, key); err == nil {
+		if ids, err := chain.OpenErasure(record); err == nil {
 			visit(record, ids)
 		}
 	}

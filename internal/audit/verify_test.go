@@ -207,7 +207,7 @@ func TestServersSealByThemselves(t *testing.T) {
 	})
 }
 
-func TestOnlyTheFirstKeyIsAccepted(t *testing.T) {
+func TestAKeyThatWasNotRotatedInIsRefused(t *testing.T) {
 	t.Parallel()
 	database := dbtest.SQLite(t)
 	_, log := openLog(t, database)

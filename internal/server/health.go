@@ -83,7 +83,9 @@ func (h *health) examine(ctx context.Context) (troubles []string) {
 	if h.core.Jobs.Stall() > tooLong {
 		findings[1].trouble = "the workers are stuck, and start no jobs"
 	}
-	if h.core.Audit.SealLag() > tooLong {
+	if err := h.core.Audit.KeyReplaced(); err != nil {
+		findings[2].trouble, findings[2].detail = "the audit key was replaced, and this server lacks the new one", err
+	} else if h.core.Audit.SealLag() > tooLong {
 		findings[2].trouble = "the sealing of the audit log lags"
 	}
 	for _, f := range findings {

@@ -41,6 +41,25 @@ func (q Queries) UnsealedEnvelopes(ctx context.Context, limit int) ([]approval.R
 	return all(ctx, q, envelopeFields, `SELECT `+envelopeColumns+` FROM audit_events e WHERE e.seq IS NULL ORDER BY e.id LIMIT $1`, limit)
 }
 
+// LogNow is Log for an event that the same transaction seals. It returns its envelope.
+func (tx *Tx) LogNow(ctx context.Context, e approval.Event) (approval.Record, error) {
+	if _, err := tx.Log(e); err != nil {
+		return approval.Record{}, err
+	}
+	sha256 := tx.events[len(tx.events)-1].ContentSHA256
+	if err := tx.writeEvents(ctx); err != nil {
+		return approval.Record{}, err
+	}
+	return one(ctx, tx.Queries, envelopeFields, `SELECT `+envelopeColumns+` FROM audit_events e WHERE e.seq IS NULL AND e.content_sha256 = $1`, sha256)
+}
+
+// Rotations returns, in order, the log.key_rotated events that were sealed from one seq to below another.
+func (q Queries) Rotations(ctx context.Context, from, below int64) ([]approval.Record, error) {
+	return all(ctx, q, recordFields, `
+		SELECT `+recordColumns+` FROM audit_events e`+withContent+`
+		WHERE e.decision = '' AND e.type = '`+string(approval.EventKeyRotated)+`' AND e.seq + 0 >= $1 AND e.seq + 0 < $2 ORDER BY e.seq + 0`, from, below)
+}
+
 // TreeHashes returns the hashes that were stored with a sealed event.
 func (q Queries) TreeHashes(ctx context.Context, seq int64) ([]byte, error) {
 	var hashes []byte

@@ -146,6 +146,13 @@ type SealView struct {
 	SignedAt   time.Time
 	Key        string
 	Checkpoint string
+	Keys       []KeyView // empty unless the key was rotated
+}
+
+// KeyView is a public key, and when it signed the log.
+type KeyView struct {
+	Key         string
+	From, Until time.Time // zero for the first key, and for the one in force
 }
 
 // OverviewView is the figures and charts of a period.

@@ -46,7 +46,7 @@ func OpenCheckpoint(signed, publicKey string) (Checkpoint, error) {
 	}
 	opened, err := note.Open([]byte(tidied.String()), note.VerifierList(key))
 	if _, other := errors.AsType[*note.UnverifiedNoteError](err); other {
-		return Checkpoint{}, errors.New("it was signed with another key")
+		return Checkpoint{}, ErrOtherKey
 	}
 	if _, bad := errors.AsType[*note.InvalidSignatureError](err); bad {
 		return Checkpoint{}, errors.New("its signature does not match its text")
@@ -56,6 +56,9 @@ func OpenCheckpoint(signed, publicKey string) (Checkpoint, error) {
 	}
 	return parseCheckpoint(opened.Text)
 }
+
+// ErrOtherKey is the fault of a checkpoint that bears no signature of the key.
+var ErrOtherKey = errors.New("it was signed with another key")
 
 var errNoCheckpoint = errors.New("it is not a checkpoint as `countersign audit checkpoint` prints one")
 

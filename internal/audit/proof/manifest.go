@@ -37,6 +37,8 @@ type Manifest struct {
 	LastSeq    int64              `json:"last_seq"`
 	PublicKey  string             `json:"public_key"`
 	Files      map[string]string  `json:"files"` // the SHA-256 of each, in hex
+
+	EarlierKeys []string `json:"earlier_keys,omitempty"` // after a rotation, oldest first
 }
 
 // Sign returns the manifest's file, and that of its signature.

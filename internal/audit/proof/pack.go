@@ -27,8 +27,10 @@ const (
 // with each event that has passed so far, and tick after each event and row.
 func (p *Pack) Verify(ctx context.Context, trust Trust, see func(approval.Record), tick func()) (Report, error) {
 	p.step = func() error { tick(); return ctx.Err() }
-	v, err := NewVerifier(p.small[CheckpointFile], p.manifest.PublicKey, trust)
-	if err != nil {
+	v, err := NewVerifier(p.small[CheckpointFile], append(slices.Clip(p.manifest.EarlierKeys), p.manifest.PublicKey), trust)
+	if errors.Is(err, ErrOtherKey) {
+		return Report{}, fmt.Errorf("%w (a pack knows no key that was rotated in after its export)", err)
+	} else if err != nil {
 		return Report{}, err
 	}
 	// The files' hashes come last, since they cannot name a record.

@@ -40,7 +40,7 @@ func OpenErasure(r approval.Record, key note.Verifier) ([]int64, error) {
 		Data approval.Erasure `json:"data"`
 	}
 	if json.Unmarshal([]byte(r.Body), &event) != nil || !vouches(event.Data.Signature, key, "erasure", idList(event.Data.Events)) {
-		return nil, errors.New("it records an erasure that the audit key did not sign")
+		return nil, errors.New("it records an erasure that the audit key did not sign, or only one that was not in force")
 	}
 	return event.Data.Events, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/mod/sumdb/note"
@@ -23,7 +24,8 @@ type Trust struct {
 
 // Report says how much a verification showed.
 type Report struct {
-	Key        string
+	Key        string     // the one in force at the checkpoint
+	Rotations  []Rotation // by which it followed the earlier ones
 	Checkpoint Checkpoint
 	Since      *Checkpoint // the earlier one that the log extends
 	Erased     int64       // events whose content a signed erasure removed
@@ -41,37 +43,57 @@ var ErrContentGone = errors.New("its content is missing, and no erasure accounts
 
 // Verifier checks the events of a log against a checkpoint, one at a time.
 // Whether an event may lack its content is for the caller to judge.
+// The zero Verifier checks hashes, and no signature.
 type Verifier struct {
 	Report
-	key  note.Verifier
-	tree Tree
+	keys     []string      // that the log is said to have had; its rotations must bear them out
+	key      note.Verifier // in force after the events so far
+	sinceKey string        // which signed Since
+	tree     Tree
 }
 
-// NewVerifier opens the checkpoints, with the log's own key unless one is trusted.
-func NewVerifier(checkpoint, ownKey string, trust Trust) (v *Verifier, err error) {
-	v = &Verifier{Report: Report{Key: Trim(trust.Key)}}
-	if v.Key == "" {
-		v.Key = ownKey
+// NewVerifier opens the checkpoints. It takes the keys that the log says it has had, oldest
+// first and at least one, only if the trusted key is among them or none is trusted.
+func NewVerifier(checkpoint string, ownKeys []string, trust Trust) (v *Verifier, err error) {
+	v = &Verifier{keys: ownKeys}
+	if trusted := Trim(trust.Key); trusted != "" && !slices.Contains(ownKeys, trusted) {
+		v.keys = []string{trusted}
 	}
-	if v.key, err = ParseKey(v.Key); err != nil {
+	v.Key = v.keys[len(v.keys)-1]
+	if v.key, err = ParseKey(v.keys[0]); err != nil {
 		return nil, err
 	}
-	if v.Checkpoint, err = OpenCheckpoint(checkpoint, v.Key); err != nil {
+	var signer string
+	if v.Checkpoint, signer, err = v.open(checkpoint); err != nil {
 		return nil, fmt.Errorf("the log's checkpoint is not valid: %w", err)
+	}
+	if signer != v.Key {
+		return nil, fmt.Errorf("the log's checkpoint is not valid: it was signed with the key %s, which had been replaced", signer)
 	}
 	if trust.Since == "" {
 		return v, nil
 	}
-	since, err := OpenCheckpoint(trust.Since, v.Key)
+	since, signer, err := v.open(trust.Since)
 	if err != nil {
 		return nil, fmt.Errorf("the earlier checkpoint does not belong to this log: %w", err)
 	}
+	v.sinceKey = signer
 	if since.Size > v.Checkpoint.Size {
 		return nil, fmt.Errorf("the log ends after %d events, but the checkpoint of %s had %d: it was cut short from seq %d on, or this copy is older than that checkpoint",
 			v.Checkpoint.Size, stamp(since.Time), since.Size, v.Checkpoint.Size)
 	}
 	v.Since = &since
 	return v, nil
+}
+
+// open returns a checkpoint, and the latest of the log's keys that signed it.
+func (v *Verifier) open(signed string) (Checkpoint, string, error) {
+	for _, key := range slices.Backward(v.keys) {
+		if c, err := OpenCheckpoint(signed, key); !errors.Is(err, ErrOtherKey) {
+			return c, key, err
+		}
+	}
+	return Checkpoint{}, "", ErrOtherKey
 }
 
 // Add checks the next sealed event. Its Hashes may be only the start of what
@@ -82,6 +104,10 @@ func (v *Verifier) Add(r approval.Record) error {
 		return fmt.Errorf("the event with seq %d is missing; the next is %s", next, r.Name())
 	case r.Seq < next || next == v.Checkpoint.Size:
 		return Fault(r.Envelope, errors.New("it was inserted: the sealed log has no such place"))
+	}
+	var before tlog.Hash
+	if r.Type == approval.EventKeyRotated {
+		before = v.tree.Root()
 	}
 	hashes := v.tree.Append(Leaf(r.Envelope))
 	if leaf := r.Hashes[:min(len(r.Hashes), tlog.HashSize)]; len(leaf) == 0 || !bytes.HasPrefix(hashes, leaf) {
@@ -96,7 +122,39 @@ func (v *Verifier) Add(r approval.Record) error {
 	if r.HoldsCall() && r.SealedAt.Sub(r.At) > LateSeal {
 		v.Late++
 	}
-	return v.CheckContent(r)
+	switch err := v.CheckContent(r); {
+	case err != nil || v.key == nil:
+		return err
+	case r.Type == approval.EventKeyRotated:
+		return v.rotate(r, before)
+	case r.Type == approval.EventErased && r.Body != "":
+		if _, err := v.Excused(r); err != nil {
+			return Fault(r.Envelope, err)
+		}
+	}
+	return nil
+}
+
+// rotate passes trust on to the next key, given the root of the events before r.
+func (v *Verifier) rotate(r approval.Record, before tlog.Hash) error {
+	if r.Body == "" {
+		return Fault(r.Envelope, ErrContentGone)
+	}
+	done := len(v.Rotations)
+	rotation, err := OpenRotation(r)
+	if err != nil || rotation.OldKey != v.keys[done] || rotation.Root != before {
+		return Fault(r.Envelope, ErrForgedRotation)
+	}
+	if slices.Index(v.keys, rotation.NewKey) != done+1 {
+		return Fault(r.Envelope, errors.New("it replaces the key by one that did not go on to sign the log"))
+	}
+	if v.sinceKey == rotation.OldKey && v.Since.Size > r.Seq {
+		return fmt.Errorf("the earlier checkpoint does not belong to this log: it covers %d events, but its key was replaced after %d, at %s",
+			v.Since.Size, r.Seq, stamp(r.At))
+	}
+	v.Rotations = append(v.Rotations, rotation)
+	v.key, err = ParseKey(rotation.NewKey)
+	return err
 }
 
 // CheckContent checks an event's content, if it has any, against its envelope.
@@ -116,10 +174,8 @@ func (v *Verifier) CheckContent(r approval.Record) error {
 	if Leaf(said) != Leaf(r.Envelope) {
 		return Fault(r.Envelope, errors.New("its envelope and its content disagree"))
 	}
-	if r.Type == approval.EventErased && v.key != nil {
-		if _, err := OpenErasure(r, v.key); err != nil {
-			return Fault(r.Envelope, err)
-		}
+	if r.Type == approval.EventKeyRotated && r.Seq == approval.Unsealed { // a real one is sealed as it is logged
+		return Fault(r.Envelope, ErrForgedRotation)
 	}
 	return nil
 }
@@ -136,6 +192,9 @@ func (v *Verifier) Finish() error {
 	}
 	if v.tree.Root() != v.Checkpoint.Root {
 		return fmt.Errorf("the events from seq 0 to %d are not those that were signed: some were changed, with their hashes", v.tree.Size()-1)
+	}
+	if done := len(v.Rotations); done+1 < len(v.keys) {
+		return fmt.Errorf("the log's checkpoint is not valid: no event records that the key %s was replaced", v.keys[done])
 	}
 	return nil
 }
