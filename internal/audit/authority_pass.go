@@ -1,7 +1,10 @@
 package audit
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"countersign/internal/approval"
@@ -18,13 +21,13 @@ const (
 // pass is one reading of the log from its first event, as verify --authority makes it, but in steps.
 type pass struct {
 	log      *Log
-	verifier proof.Verifier
+	tree     proof.Tree
 	checker  *authority.Checker
 	erasures erasures
 
 	began    time.Time
 	erased   int       // how many erasures the log had then
-	next     int64     // the seq to read
+	checked  int64     // events
 	damage   error     // where it stopped for good
 	followed time.Time // when a page was last told that there is more to read
 }
@@ -35,47 +38,57 @@ func (l *Log) newPass(erased int) *pass {
 
 // advance reads on towards the checkpoint until the deadline, and at least one event. After an error it can go on.
 func (p *pass) advance(ctx context.Context, to proof.Checkpoint, deadline time.Time) error {
-	if p.damage != nil || to.Size < p.next {
-		return nil
-	}
-	p.verifier.Checkpoint = to
-	for p.next < to.Size {
-		records, err := p.log.db.SealedAfter(ctx, p.next-1, int(min(passRows, to.Size-p.next)), passBytes)
+	for p.damage == nil && p.checked < to.Size {
+		records, err := p.log.db.SealedAfter(ctx, p.checked-1, int(min(passRows, to.Size-p.checked)), passBytes)
 		if err != nil {
 			return err
 		}
 		if len(records) == 0 {
-			break
+			p.damage = p.missing()
 		}
 		for _, r := range records {
 			if err := p.add(ctx, r); err != nil || p.damage != nil {
 				return err
 			}
-			if p.next < to.Size && p.log.db.Now().After(deadline) {
+			if p.checked < to.Size && p.log.db.Now().After(deadline) {
 				return nil
 			}
 		}
 	}
-	p.damage = p.verifier.Finish()
+	if p.damage == nil && p.checked == to.Size && p.tree.Root() != to.Root {
+		p.damage = ErrDiverged
+	}
 	return nil
 }
 
-// add verifies an event first, since the checker would take any missing content for erased.
 func (p *pass) add(ctx context.Context, r approval.Record) error {
 	erased, err := p.erasures.cover(ctx, r)
 	if err != nil {
 		return err
 	}
-	if p.damage = p.verifier.Add(r); p.damage == nil && r.Body == "" && !erased {
-		p.damage = proof.Fault(r.Envelope, proof.ErrContentGone)
-	}
-	if p.damage == nil {
+	if p.damage = p.verify(r, erased); p.damage == nil {
 		p.checker.Add(r)
-		p.next++
+		p.checked++
 	}
 	return nil
 }
 
+// verify comes before the checker, which would take any missing content for erased. A proof.Verifier
+// is for one checkpoint and the keys up to it, where a pass outlives both.
+func (p *pass) verify(r approval.Record, erased bool) error {
+	switch {
+	case r.Seq != p.checked:
+		return p.missing()
+	case !bytes.Equal(p.tree.Append(proof.Leaf(r.Envelope)), r.Hashes):
+		return proof.Fault(r.Envelope, errors.New("it or an earlier event was changed after sealing"))
+	case r.Body == "" && !erased:
+		return proof.Fault(r.Envelope, proof.ErrContentGone)
+	}
+	return new(proof.Verifier).CheckContent(r)
+}
+
+func (p *pass) missing() error { return fmt.Errorf("the event with seq %d is missing", p.checked) }
+
 func (p *pass) state() Authority {
-	return Authority{Result: p.checker.Result(), Checked: p.next, Began: p.began, Broken: p.damage, erasures: p.erased}
+	return Authority{Result: p.checker.Result(), Checked: p.checked, Began: p.began, Broken: p.damage, erasures: p.erased}
 }
