@@ -22,7 +22,7 @@ type auditCommands struct {
 	Export exportCommand `cmd:"" help:"Write the decision log to standard output."`
 	Verify verifyCommand `cmd:"" help:"Verify the database's log, or a pack."`
 	Audit  sealCommands  `cmd:"" help:"Print what an auditor keeps to verify the log later, or replace the key."`
-	Erase  eraseCommand  `cmd:"" help:"Erase one person's conversations and the content of their finished calls."`
+	Erase  eraseCommand  `cmd:"" help:"Erase conversations and the content of finished calls: one person's, or all from before a date."`
 }
 
 type exportCommand struct {

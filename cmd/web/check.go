@@ -32,7 +32,8 @@ func (c *checkCommand) Run(ctx context.Context, in *invocation) error {
 	for _, tool := range catalog.All() {
 		known = append(known, tool.Name)
 	}
-	warnings := slices.Concat(rules.Warnings(cfg, known), authz.Warnings(cfg, known), catalog.Warnings(), crowdedAgents(cfg, catalog), cfg.NotifyWarnings())
+	warnings := slices.Concat(rules.Warnings(cfg, known), authz.Warnings(cfg, known), catalog.Warnings(), crowdedAgents(cfg, catalog),
+		cfg.NotifyWarnings(), cfg.RetentionWarnings())
 	for _, server := range catalog.Servers() {
 		if server.Error != "" {
 			warnings = append(warnings, cfg.Problem("mcp_servers."+server.Name, "%s", server.Error))

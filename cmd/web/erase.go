@@ -4,22 +4,75 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"countersign/internal/approval"
 	"countersign/internal/audit"
 	"countersign/internal/store"
 )
 
 type eraseCommand struct {
-	Requester string `arg:"" help:"An email, or an application's id for its user."`
-	Check     bool   `help:"Change nothing, and say when this requester was erased. Exit 1 if never."`
+	Requester string  `arg:"" optional:"" help:"An email, or an application's id for its user."`
+	Check     bool    `help:"Change nothing, and say when this requester was erased. Exit 1 if never."`
+	Before    *string `help:"In place of a requester: erase all that nothing has touched since this day (UTC) such as 2026-01-01, or RFC 3339 time." placeholder:"DATE"`
 }
 
 func (c *eraseCommand) Run(ctx context.Context, in *invocation) error {
-	if c.Check {
+	switch {
+	case c.Before != nil && (c.Requester != "" || c.Check):
+		return usageError{errors.New("--before erases everyone's old calls, so it takes neither a requester nor --check")}
+	case c.Before != nil:
+		return eraseBefore(ctx, in, *c.Before)
+	case strings.TrimSpace(c.Requester) == "":
+		return usageError{errors.New("name a requester, or give --before DATE")}
+	case c.Check:
 		return in.withLog(ctx, func(log *audit.Log) error { return c.check(ctx, in, log) })
 	}
 	return in.withSigningLog(ctx, func(log *audit.Log) error { return c.erasePerson(ctx, in, log) })
+}
+
+func eraseBefore(ctx context.Context, in *invocation, date string) error {
+	before, _, err := approval.ParseSpan("--before", strings.TrimSpace(date))
+	if err != nil {
+		return usageError{err}
+	}
+	if before.IsZero() {
+		return usageError{errors.New("--before is empty; give a date such as 2026-01-01")}
+	}
+	return in.withSigningLog(ctx, func(log *audit.Log) error {
+		progress, done := in.progress("Erased")
+		aged, err := log.EraseBefore(ctx, before, progress)
+		done()
+		switch {
+		case approval.CodeOf(err) == approval.BadRequest:
+			return usageError{err}
+		case err != nil:
+			return fmt.Errorf("stopped after %s; run this again to go on: %w", holdings(store.Holdings{Conversations: aged.Conversations, Calls: aged.Calls}), err)
+		}
+		printAged(in, aged)
+		return nil
+	})
+}
+
+func printAged(in *invocation, aged audit.Aged) {
+	printErased(in, audit.Erased{Conversations: aged.Conversations, Calls: aged.Calls})
+	if aged.Standing > 0 {
+		fmt.Fprintf(in.stdout, "Deleted %s that had ended.\n", plural(aged.Standing, "standing approval"))
+	}
+	for _, kept := range []struct {
+		need audit.Need
+		why  string
+	}{
+		{audit.NotEnded, "something in them still waits, runs or has an unknown outcome"},
+		{audit.TwinInDoubt, "an outcome was corrected to failed, which still sends an identical call to review"},
+		{audit.StandingOpen, "a standing approval that is in force rests on them, or let them through"},
+		{audit.InTotal, "a rule's rolling total still counts them"},
+	} {
+		if held, ok := aged.Kept[kept.need]; ok {
+			fmt.Fprintf(in.stdout, "Kept %s from before %s, because %s.\n", holdings(held), inUTC(aged.Before), kept.why)
+		}
+	}
 }
 
 func (c *eraseCommand) erasePerson(ctx context.Context, in *invocation, log *audit.Log) error {

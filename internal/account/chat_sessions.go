@@ -10,7 +10,6 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/engine"
-	"countersign/internal/live"
 	"countersign/internal/policy"
 	"countersign/internal/store"
 )
@@ -114,29 +113,4 @@ func (s *Service) CheckGuest(ctx context.Context, secret string) (approval.Actor
 		guest.Scopes = append(guest.Scopes, approval.ScopeDecide)
 	}
 	return guest, nil
-}
-
-const (
-	sweepEvery = 10 * time.Minute
-	sweepBatch = 1000 // keeps a transaction short, since on SQLite it holds the writer
-)
-
-// KeepSwept deletes expired chat sessions, with their profiles, until ctx ends.
-func (s *Service) KeepSwept(ctx context.Context) {
-	for live.Sleep(ctx, sweepEvery) {
-		if err := s.SweepChatSessions(ctx); err != nil && ctx.Err() == nil {
-			s.log.Warn("expired chat sessions were not deleted", "error", err)
-		}
-	}
-}
-
-// SweepChatSessions is one round of KeepSwept.
-func (s *Service) SweepChatSessions(ctx context.Context) (err error) {
-	for deleted := sweepBatch; deleted == sweepBatch && err == nil; {
-		err = s.db.Tx(ctx, func(tx *store.Tx) (err error) {
-			deleted, err = tx.DeleteExpiredChatSessions(ctx, sweepBatch)
-			return err
-		})
-	}
-	return err
 }

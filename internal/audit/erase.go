@@ -146,7 +146,7 @@ func (l *Log) HoldingsOf(ctx context.Context, requester string) (all store.Holdi
 		if err != nil {
 			return all, err
 		}
-		all.Conversations, all.Calls = all.Conversations+held.Conversations, all.Calls+held.Calls
+		all = all.Plus(held)
 	}
 	return all, nil
 }

@@ -27,6 +27,7 @@ type Config struct {
 	Notify         Notify
 	OIDC           *OIDC
 	Limits         Limits
+	Retention      Retention
 
 	lines   map[string]int    // by path; see Problem
 	written map[string]string // by expanded text; see Written

@@ -24,6 +24,7 @@ func readConfig(v value, c *Config) {
 	c.Notify = readNotify(o.get("notify"))
 	c.OIDC = optional(o.get("oidc"), readOIDC)
 	c.Limits = readLimits(o.get("limits"))
+	c.Retention = readRetention(o.get("retention"))
 }
 
 func (c *Config) readAgent(name string, v value) Agent {

@@ -81,7 +81,10 @@ func fingerprint(cfg *config.Config, version string) string {
 			}
 		}
 	}
-	if checkpoints := cfg.Notify.Checkpoints; !checkpoints.IsDefault() { // likewise
+	if age := cfg.Retention.Content; age != 0 { // or a replica with a shorter one would erase by it
+		parts = append(parts, "retention", age.String())
+	}
+	if checkpoints := cfg.Notify.Checkpoints; !checkpoints.IsDefault() { // as with the events
 		parts = append(append(parts, "checkpoints", checkpoints.Period().String()), checkpoints.To...)
 	}
 	return approval.Hash(parts...)

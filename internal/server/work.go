@@ -6,6 +6,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/agent"
+	"countersign/internal/audit"
 	"countersign/internal/notify"
 )
 
@@ -18,7 +19,10 @@ func (s *Server) work(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	stop, err := s.Jobs.Work(ctx, s.workers(opts), queues...)
+	workers := s.workers(opts)
+	retention := &audit.Retention{Log: s.Audit, Behind: s.Engine.Replica.Behind}
+	retention.AddWorker(workers)
+	stop, err := s.Jobs.Work(ctx, workers, queues...)
 	if err != nil {
 		return err
 	}
@@ -26,6 +30,9 @@ func (s *Server) work(ctx context.Context, opts Options) error {
 	s.onStop(s.health.watch())
 	s.inBackground(ctx, func(ctx context.Context) {
 		s.everyHeartbeat(ctx, "the log's checkpoint cannot be queued for its webhooks", s.notifyDeps().QueueCheckpoints)
+	})
+	s.inBackground(ctx, func(ctx context.Context) {
+		s.everyHeartbeat(ctx, "erasure by age cannot be queued", retention.QueueIfDue)
 	})
 	return nil
 }

@@ -33,6 +33,11 @@ type Holdings struct {
 	Calls         int `db:"calls"`
 }
 
+// Plus returns the sum of both.
+func (h Holdings) Plus(more Holdings) Holdings {
+	return Holdings{h.Conversations + more.Conversations, h.Calls + more.Calls}
+}
+
 // HoldingsOf counts a requester's conversations and calls.
 func (q Queries) HoldingsOf(ctx context.Context, requester string) (Holdings, error) {
 	var h Holdings

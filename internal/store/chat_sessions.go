@@ -34,15 +34,6 @@ func (tx *Tx) InsertChatSession(ctx context.Context, sha256, tokenID string, g a
 		sha256, tokenID, g.Requester, g.Agent, asJSON{g.Profile}, at(g.ExpiresAt))
 }
 
-// DeleteExpiredChatSessions deletes at most limit, and returns how many.
-func (tx *Tx) DeleteExpiredChatSessions(ctx context.Context, limit int) (int, error) {
-	var deleted []string
-	err := tx.list(ctx, &deleted, `
-		DELETE FROM chat_sessions WHERE sha256 IN (SELECT sha256 FROM chat_sessions WHERE expires_at <= $1 LIMIT $2)
-		RETURNING token_id`, at(tx.Now), limit)
-	return len(deleted), err
-}
-
 // DeleteChatSessions ends all of a requester's, and returns how many.
 func (tx *Tx) DeleteChatSessions(ctx context.Context, requester string) (int, error) {
 	n, err := tx.affect(ctx, `DELETE FROM chat_sessions WHERE requester = $1`, requester)

@@ -157,7 +157,7 @@ func TestChatSessionsAreDeletedWhenTheyExpireOrAreErased(t *testing.T) {
 		staying, silent := d.guest("u1"), d.guest("u2")
 		d.Advance(time.Minute)
 		no(brief.Calls(t.Context(), nil))(t, approval.Unauthenticated)
-		require.NoError(t, d.Accounts.SweepChatSessions(t.Context()))
+		require.NoError(t, d.DB.Sweep(t.Context()))
 		assert.Equal(t, 2, stored())
 
 		ok(d.Audit.Erase(t.Context(), "u2"))(t) // who never wrote, but has a profile here

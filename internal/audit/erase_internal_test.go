@@ -1,0 +1,16 @@
+package audit
+
+import (
+	"context"
+
+	"countersign/internal/store"
+)
+
+// SignErasure lets a test do what only the holder of the key can.
+func (l *Log) SignErasure(ctx context.Context, events []int64) (signature string, err error) {
+	err = l.db.Tx(ctx, func(tx *store.Tx) (err error) {
+		signature, err = l.signErasure(ctx, tx, events)
+		return err
+	})
+	return signature, err
+}
