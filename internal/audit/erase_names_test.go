@@ -101,7 +101,7 @@ func tryToDecide(t *testing.T, s *apptest.Stack, name, id string) {
 	assert.Contains(t, []approval.Code{approval.Forbidden, approval.NotFound}, approval.CodeOf(err), "%v", err)
 }
 
-func logEvent(t *testing.T, s *apptest.Stack, e approval.Event) {
+func appendEvent(t *testing.T, s *apptest.Stack, e approval.Event) {
 	require.NoError(t, s.DB.Tx(t.Context(), func(tx *store.Tx) error {
 		_, err := tx.Log(e)
 		return err
@@ -131,8 +131,8 @@ func TestErasureLeavesNoTraceOfACustomerWithoutAnAccount(t *testing.T) {
 		require.NoError(t, err)
 		s.Finished(second.ID)
 		// As the first release logged an address that someone typed in the wrong place.
-		logEvent(t, s, approval.Event{Type: approval.EventRefused, Actor: apptest.Email("manager"), Subject: "Zed@example.org"})
-		logEvent(t, s, approval.Event{Type: approval.EventExported, Detail: "reviewer " + zed, Data: []byte(`{"filters":{"reviewer":"` + zed + `"}}`)})
+		appendEvent(t, s, approval.Event{Type: approval.EventRefused, Actor: apptest.Email("manager"), Subject: "Zed@example.org"})
+		appendEvent(t, s, approval.Event{Type: approval.EventExported, Detail: "reviewer " + zed, Data: []byte(`{"filters":{"reviewer":"` + zed + `"}}`)})
 		require.Subset(t, tablesWith(t, database, zed), []string{"chat_sessions", "standing_approvals", "requester_costs", "messages"})
 
 		erased, err := s.Audit.Erase(ctx, zed)
@@ -265,11 +265,11 @@ func TestErasingAgainCleansWhatTheFirstReleaseLeft(t *testing.T) {
 	// The first release had the address where the mark is now. Without the secret, only that finds the erasure.
 	first := eventsOf(s, approval.EventErased)[0]
 	first.Subject = customer
-	logEvent(t, s, first)
+	appendEvent(t, s, first)
 	_, err := s.Database.Raw(t).Exec(`DELETE FROM settings WHERE name = 'erasure_secret'`)
 	require.NoError(t, err)
 	for _, subject := range []string{ids["customer"], approval.NewID("run"), ids["customer2"]} {
-		logEvent(t, s, approval.Event{Type: approval.EventRefused, Actor: customer, Subject: subject})
+		appendEvent(t, s, approval.Event{Type: approval.EventRefused, Actor: customer, Subject: subject})
 	}
 
 	erased, err := s.Audit.Erase(t.Context(), customer)
@@ -301,7 +301,7 @@ func TestNoErasureExcusesALastingEventOrOneThatItDoesNotList(t *testing.T) {
 			require.NoError(t, err)
 			data, err := json.Marshal(approval.Erasure{Events: []int64{id}, Signature: signature})
 			require.NoError(t, err)
-			logEvent(t, s, approval.Event{Type: approval.EventErased, Data: data})
+			appendEvent(t, s, approval.Event{Type: approval.EventErased, Data: data})
 		}
 		_, storedErr := s.Audit.Verify(t.Context(), trust, audit.VerifyOptions{})
 		_, packedErr := verifyPack(t.Context(), export(t, s.Audit, audit.Pack, audit.Filter{}), trust)
