@@ -78,7 +78,7 @@ func (e *personErasure) commit(ctx context.Context, erase func(*batch) error) er
 		if err != nil {
 			return err
 		}
-		return e.log.finishBatch(ctx, b, &e.refusals, approval.Erasure{Person: mark})
+		return e.log.finishBatch(ctx, b, &e.refusals, approval.CommandLine, approval.Erasure{Person: mark})
 	})
 	if err == nil {
 		e.done.add(b.Erased)

@@ -24,22 +24,22 @@ const aheadOfUTC = 24 * time.Hour
 // EraseBefore erases, as Erase does, the finished calls and the conversations that nothing has touched since
 // a time, unless something still needs them. It commits as it goes, and logs nothing if it finds nothing.
 func (l *Log) EraseBefore(ctx context.Context, before time.Time, progress Progress) (Aged, error) {
-	return l.eraseBefore(ctx, before, progress, func() error { return nil })
+	e := ageErasure{log: l, actor: approval.CommandLine, progress: progress, proceed: func() error { return nil }}
+	return e.eraseBefore(ctx, before)
 }
 
-// eraseBefore stops when proceed, which is asked before each batch, returns an error.
-func (l *Log) eraseBefore(ctx context.Context, before time.Time, progress Progress, proceed func() error) (Aged, error) {
-	if l.key.Load() == nil {
+func (e *ageErasure) eraseBefore(ctx context.Context, before time.Time) (Aged, error) {
+	if e.log.key.Load() == nil {
 		return Aged{}, errNoKey
 	}
-	now := l.db.Now()
+	now := e.log.db.Now()
 	if before.After(now.Add(aheadOfUTC)) {
 		return Aged{}, bad("before", "%s is in the future, so nothing was erased. To erase all that has ended, give the present time.", before.UTC().Format(time.RFC3339))
 	}
 	if before.After(now) {
 		before = now
 	}
-	e := ageErasure{log: l, needs: needs{before: before}, proceed: proceed, progress: progress}
+	e.needs = needs{before: before}
 	e.done = Aged{Before: before, Kept: map[Need]store.Holdings{}}
 	err := e.run(store.AllowLong(ctx))
 	return e.done, err
@@ -48,10 +48,12 @@ func (l *Log) eraseBefore(ctx context.Context, before time.Time, progress Progre
 // ageErasure is one EraseBefore at work.
 type ageErasure struct {
 	log      *Log
+	actor    string       // empty for the daily run
+	proceed  func() error // asked before each batch; an error stops it
+	progress Progress
+
 	needs    needs
 	refusals runRefusals
-	proceed  func() error
-	progress Progress
 	done     Aged
 }
 
@@ -137,7 +139,7 @@ func (e *ageErasure) commit(ctx context.Context, kind oldKind, ids []string) err
 		if !b.Any() {
 			return nil
 		}
-		return e.log.finishBatch(ctx, b, &e.refusals, approval.Erasure{Before: e.done.Before})
+		return e.log.finishBatch(ctx, b, &e.refusals, e.actor, approval.Erasure{Before: e.done.Before})
 	})
 	if err != nil {
 		return err

@@ -133,7 +133,7 @@ func contentOf(r approval.Record) (approval.Event, bool) {
 }
 
 // finishBatch removes what leads to the batch's runs and calls, and logs the erasure of a person or by age.
-func (l *Log) finishBatch(ctx context.Context, b *batch, refusals *runRefusals, data approval.Erasure) (err error) {
+func (l *Log) finishBatch(ctx context.Context, b *batch, refusals *runRefusals, actor string, data approval.Erasure) (err error) {
 	if err := b.deleteConversations(ctx, refusals); err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (l *Log) finishBatch(ctx context.Context, b *batch, refusals *runRefusals, 
 	if data.Signature, err = l.signErasure(ctx, b.tx, data.Events); err != nil {
 		return err
 	}
-	event := approval.Event{Type: approval.EventErased, Actor: approval.CommandLine}
+	event := approval.Event{Type: approval.EventErased, Actor: actor}
 	event.Detail = fmt.Sprintf("Erased conversations: %d. Erased calls: %d.", b.Conversations, b.Calls)
 	if !data.Before.IsZero() {
 		event.Detail += " Nothing had touched them since " + data.Before.UTC().Format(time.RFC3339) + "."

@@ -14,3 +14,6 @@ func (l *Log) SignErasure(ctx context.Context, events []int64) (signature string
 	})
 	return signature, err
 }
+
+// Run is what the job does.
+func (r *Retention) Run(ctx context.Context) error { return r.run(ctx) }

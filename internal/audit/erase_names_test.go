@@ -194,6 +194,10 @@ func TestOnlyTheRequestersOwnAttemptsGoWithACall(t *testing.T) {
 				tryToDecide(t, s, name, id)
 			}
 		}
+		for _, id := range []string{own, run.ID} {
+			_, err := s.Audit.Erase(t.Context(), id)
+			assert.Equal(t, approval.NotFound, approval.CodeOf(err), "an id is nobody")
+		}
 		s.Model.Script(llmtest.Step{Text: "Sorry."})
 		s.Decide("manager", own, apptest.Reject("No."))
 		s.Continuation(run.ID)

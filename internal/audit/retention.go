@@ -100,7 +100,8 @@ func (r *Retention) run(ctx context.Context) error {
 	if err := proceed(); err != nil || age == 0 {
 		return err
 	}
-	done, err := r.Log.eraseBefore(ctx, r.Log.db.Now().Add(-age), nil, proceed)
+	e := ageErasure{log: r.Log, proceed: proceed}
+	done, err := e.eraseBefore(ctx, r.Log.db.Now().Add(-age))
 	if done.Conversations+done.Calls+done.Standing > 0 {
 		var kept store.Holdings
 		for _, held := range done.Kept {

@@ -3,7 +3,6 @@ package audit_test
 import (
 	"context"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,7 +14,10 @@ import (
 	"countersign/internal/apptest/bulk"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/audit"
+	"countersign/internal/config"
+	"countersign/internal/jobs"
 	"countersign/internal/llm/llmtest"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -220,7 +222,8 @@ func TestRetentionRunsDailyAndFollowsAReload(t *testing.T) {
 		s.Advance(101 * aDay)
 		erased(old)
 		for _, e := range eventsOf(s, approval.EventErased) {
-			assert.True(t, strings.Contains(e.Detail, "Erased calls: 1. Nothing had touched them since 20"), e.Detail)
+			assert.Contains(t, e.Detail, "Erased calls: 1. Nothing had touched them since 20")
+			assert.Empty(t, e.Actor)
 		}
 	})
 }
@@ -245,6 +248,26 @@ func TestReplicasQueueOneRunOfRetention(t *testing.T) {
 		queue(replica)
 		assert.Zero(t, runs(`finalized_at IS NULL`), "within the day")
 	})
+}
+
+func TestAReloadStopsARunOfRetention(t *testing.T) {
+	t.Parallel()
+	database := dbtest.SQLite(t)
+	db, log := openLog(t, database)
+	require.NoError(t, bulk.Fill(t.Context(), db, log, 400))
+	current := policy.NewCurrent(&policy.Snapshot{Config: &config.Config{Retention: config.Retention{Content: time.Hour}}})
+	log = audit.New(current, db, dbtest.Log(t))
+	require.NoError(t, log.UseKey(t.Context(), database.Dir, ""))
+	erased := func() int { return count(t, database, `calls WHERE requester = '(erased)'`) }
+	retention := &audit.Retention{Log: log, Behind: func() bool {
+		if erased() > 0 {
+			current.Replace(policy.None().Snapshot())
+		}
+		return false
+	}}
+	assert.True(t, jobs.Snoozed(retention.Run(t.Context())))
+	require.NoError(t, retention.Run(t.Context()))
+	assert.Equal(t, 250, erased())
 }
 
 func TestSweepDeletesOnlyWhatHasNoUse(t *testing.T) {
