@@ -201,6 +201,21 @@ func TestTheCheckOfAuthorityStartsOverAfterADay(t *testing.T) {
 	assert.Contains(t, pagetest.SignedIn(t, s, "auditor").Get(authorityPage).Text(), logIsDamaged)
 }
 
+func TestTheCheckOfAuthorityOutlivesAKey(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t))
+	auditor := pagetest.SignedIn(t, s, "auditor")
+	approvedBy(s, "manager", "customer2")
+	_, err := s.Audit.Erase(t.Context(), apptest.Email("customer2"))
+	require.NoError(t, err)
+	assertAsTheCommand(t, s, auditor.Get(authorityPage))
+	_, err = s.Audit.Rotate(t.Context(), "")
+	require.NoError(t, err)
+	approvedBy(s, "manager", "customer")
+	assertAsTheCommand(t, s, auditor.Get(authorityPage))
+	assertAsTheCommand(t, s, auditor.Follow(auditor.Post(authorityPage)))
+}
+
 func TestEveryFailureIsOnSomePage(t *testing.T) {
 	t.Parallel()
 	s := apptest.New(t, dbtest.SQLite(t))

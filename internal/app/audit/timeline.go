@@ -19,16 +19,16 @@ import (
 const damagedEvent = "The content of this event was changed or removed. Run countersign verify."
 
 func (h Pages) timelinePage(c *app.Context) error {
+	found, err := h.Authority.Advance(c.Ctx(), c.Actor, audit.Glance) // first, since it seals what the timeline shows
+	if err != nil {
+		return err
+	}
 	timeline, err := h.Audit.Timeline(c.Ctx(), c.Actor, c.Param("id"))
 	if err != nil {
 		return err
 	}
 	call := timeline.Call
 	v := templates.TimelineView{CallRow: view.Row(c.Policy, call), Agent: c.Policy.AgentTitle(call.Agent), Config: call.ConfigSHA256, Unlisted: timeline.Unlisted}
-	found, err := h.Authority.Advance(c.Ctx(), c.Actor, audit.Glance)
-	if err != nil {
-		return err
-	}
 	v.Team, v.Authority = call.Team, authorityOfCall(found, timeline)
 	var before approval.Call
 	for _, entry := range timeline.Entries {
