@@ -249,6 +249,17 @@ func TestARotationHoldsForOneHistoryOnly(t *testing.T) {
 	assert.ErrorIs(t, err, proof.ErrForgedRotation)
 }
 
+func TestARotationNeedsTheNewKeysSignatureToo(t *testing.T) {
+	t.Parallel()
+	old, next := keyFrom(t, strings.Repeat("o", 32)), keyFrom(t, strings.Repeat("n", 32))
+	for signer, want := range map[keyPair]error{next: nil, old: proof.ErrForgedRotation} {
+		data, err := proof.Rotation{OldKey: old.public, NewKey: next.public}.Sign(old, signer)
+		require.NoError(t, err)
+		_, err = proof.OpenRotation(approval.Record{Body: `{"data":` + string(data) + `}`})
+		assert.Equal(t, want, err)
+	}
+}
+
 func TestAForkByALeakedKeyIsCaughtByWhatCameAfterTheRotation(t *testing.T) {
 	t.Parallel()
 	genuine, forked, ctx := dbtest.SQLite(t), dbtest.SQLite(t), t.Context()
@@ -332,6 +343,17 @@ func TestARotationWaitsForAnErasureThatIsSignedButNotCommitted(t *testing.T) {
 	report, err := log.Verify(ctx, proof.Trust{Key: first}, audit.VerifyOptions{})
 	require.NoError(t, err)
 	assert.Positive(t, report.Erased)
+}
+
+func TestNoPackIsSignedByAKeyThatWasReplacedDuringItsExport(t *testing.T) {
+	t.Parallel()
+	database := dbtest.SQLite(t)
+	_, log := openLog(t, database)
+	var once sync.Once
+	err := log.ExportWithProgress(t.Context(), account.CommandLine(), audit.Pack, audit.Filter{}, &bytes.Buffer{}, func(int64) {
+		once.Do(func() { rotate(t, database) })
+	})
+	assert.ErrorContains(t, err, "replaced during the export")
 }
 
 func TestARotationThatWasKilledAfterItsCommitIsFinished(t *testing.T) {

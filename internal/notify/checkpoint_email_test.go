@@ -56,6 +56,10 @@ func TestEachAddressIsEmailedTheCheckpointOnceAPeriod(t *testing.T) {
 		_, err = f.Restored(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, "ines vault", f.checkpointsDue().names())
+
+		rotated, err := f.Audit.Rotate(t.Context(), "")
+		require.NoError(t, err)
+		assert.Contains(t, f.checkpointsDue()["ines"].Text, rotated.NewKey)
 	})
 }
 
@@ -64,9 +68,12 @@ func TestAnOutageEndsWithOneCheckpoint(t *testing.T) {
 		f := startWithMail(t, db)
 		f.smtp.refusing.Store("ines@")
 		f.Reload(toAuditors)
+		var replaced int64
 		for range 3 {
 			assert.Equal(t, "vault", f.checkpointsDue().names())
 			require.Len(t, f.failed(), 1)
+			assert.NotEqual(t, replaced, f.failed()[0].ID, "each period tries afresh")
+			replaced = f.failed()[0].ID
 			f.Advance(24 * time.Hour)
 		}
 		assert.Equal(t, "vault", f.checkpointsDue().names())
@@ -79,6 +86,18 @@ func TestAnOutageEndsWithOneCheckpoint(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, latest, got["ines"].File)
 	})
+}
+
+func TestASilentMailServerGathersNoCheckpoints(t *testing.T) {
+	t.Parallel()
+	silent := listen(t)
+	defer func() { require.NoError(t, silent.Close()) }()
+	f := start(t, dbtest.SQLite(t), emailConfig("smtp", smtpPassword, silent.Addr().String()), `notify: {checkpoints: {to: ines@example.com}}`)
+	for range 3 {
+		f.allLookForCheckpoints()
+		f.Advance(24 * time.Hour)
+	}
+	assert.Equal(t, 1, f.jobsEver(`kind = 'checkpoint_email'`))
 }
 
 func TestAShortPeriodHoldsForEmailAndWebhooks(t *testing.T) {
