@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/rivertype"
 
 	"countersign/internal/jobs"
 	"countersign/internal/store"
@@ -22,13 +21,7 @@ type retentionJob struct{}
 
 func (retentionJob) Kind() string { return "retention" }
 
-func (retentionJob) InsertOpts() river.InsertOpts {
-	opts := jobs.UntilDone(jobs.QueueWork)
-	opts.UniqueOpts.ByState = []rivertype.JobState{
-		rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRetryable, rivertype.JobStateRunning, rivertype.JobStateScheduled,
-	}
-	return opts
-}
+func (retentionJob) InsertOpts() river.InsertOpts { return jobs.OneAtATime(jobs.QueueWork) }
 
 // Retention is a server's part in erasing by age.
 type Retention struct {

@@ -50,6 +50,15 @@ func UntilDone(queue string) river.InsertOpts {
 	return river.InsertOpts{Queue: queue, MaxAttempts: attemptsOfJob}
 }
 
+// OneAtATime is UntilDone for a job that is not added while another of its kind has yet to end.
+func OneAtATime(queue string) river.InsertOpts {
+	opts := UntilDone(queue)
+	opts.UniqueOpts.ByState = []rivertype.JobState{
+		rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRetryable, rivertype.JobStateRunning, rivertype.JobStateScheduled,
+	}
+	return opts
+}
+
 // Delivery returns the options of a job that sends a notification.
 func Delivery(queue string) river.InsertOpts {
 	return river.InsertOpts{Queue: queue, MaxAttempts: DeliveryAttempts}
