@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -150,3 +151,6 @@ type ToolChoice struct {
 
 // Forced reports whether the model must call a tool.
 func (c ToolChoice) Forced() bool { return c.Mode == ChoiceRequired || c.Mode == ChoiceTool }
+
+// IsRunID reports whether the text is meant as the id of a run.
+func IsRunID(text string) bool { return strings.HasPrefix(text, "run_") }

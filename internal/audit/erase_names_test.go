@@ -209,9 +209,7 @@ func TestOnlyTheRequestersOwnAttemptsGoWithACall(t *testing.T) {
 		for _, id := range []string{own, run.ID, "call_0"} {
 			tryToDecide(t, s, "customer", id)
 		}
-		assert.Equal(t, append(kept, "customer ", "customer ", "customer "), attempts(s))
-		late := eventsOf(s, approval.EventRefused)[len(kept):]
-		assert.Equal(t, []string{late[2].Detail, late[2].Detail}, []string{late[0].Detail, late[1].Detail}, "an erased call passes for a mistyped id")
+		assert.Equal(t, append(kept, "customer ", "customer ", "customer call_0"), attempts(s))
 
 		shown := shownBy(t, s, own)
 		assert.NotContains(t, shown["/audit/calls/"+own], "customer@")

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"countersign/internal/approval"
@@ -97,7 +96,7 @@ func (e *personErasure) traces(ctx context.Context, past []PastErasure, hasAccou
 	db := e.log.db
 	err := eachEvent(ctx, db.Queries, approval.EventRefused, Filter{}, func(r approval.Record, event approval.Event) (err error) {
 		// An id in place of a person must not erase the attempts at that call or run.
-		ties := r.CallID == "" && !isRunID(event.Subject) && typed(event.Subject)
+		ties := r.CallID == "" && !approval.IsRunID(event.Subject) && typed(event.Subject)
 		if !ties && len(past) > 0 && approval.SamePerson(event.Actor, e.person) {
 			ties, err = e.wasErased(ctx, event.Subject, &erased)
 		}
@@ -130,7 +129,7 @@ func (e *personErasure) traces(ctx context.Context, past []PastErasure, hasAccou
 // wasErased reports whether a refusal's subject is a call among the erased events, or a run that is gone.
 // Whose such a run was, nothing says any more.
 func (e *personErasure) wasErased(ctx context.Context, subject string, events *proof.IDSet) (bool, error) {
-	if isRunID(subject) {
+	if approval.IsRunID(subject) {
 		_, err := e.log.db.Run(ctx, subject)
 		if errors.Is(err, store.ErrNotFound) {
 			return true, nil
@@ -140,8 +139,6 @@ func (e *personErasure) wasErased(ctx context.Context, subject string, events *p
 	proposal, err := e.log.db.ProposalID(ctx, subject)
 	return events.Has(proposal), err
 }
-
-func isRunID(subject string) bool { return strings.HasPrefix(subject, "run_") }
 
 func (b *batch) traces(ctx context.Context, ids []int64) error {
 	for _, id := range ids {

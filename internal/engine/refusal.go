@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"countersign/internal/approval"
 	"countersign/internal/store"
@@ -26,13 +27,13 @@ func (e *Engine) logRefusal(ctx context.Context, a approval.Actor, subject strin
 	}
 	err := e.db.Tx(ctx, func(tx *store.Tx) error {
 		event := attempt
-		if err := holdSubject(ctx, tx, event); errors.Is(err, store.ErrNotFound) {
-			// An erased call looks like a mistyped id, or its requester's stale button would say whose it was.
-			event.Subject, event.Detail = "", "There is no such call or run, or it was erased."
-		} else if err != nil {
-			return err
+		err := holdSubject(ctx, tx, event)
+		if errors.Is(err, store.ErrNotFound) {
+			event, err = withoutErasedID(ctx, tx, event)
 		}
-		_, err := tx.Log(event)
+		if err == nil {
+			_, err = tx.Log(event)
+		}
 		return err
 	})
 	return cmp.Or(err, refusal)
@@ -54,4 +55,17 @@ func holdSubject(ctx context.Context, tx *store.Tx, refusal approval.Event) erro
 		return store.ErrNotFound
 	}
 	return err
+}
+
+// withoutErasedID keeps a requester's stale button from saying whose an erased call was.
+// An erased run leaves no row to tell it by, and an address may be an erased person's.
+func withoutErasedID(ctx context.Context, tx *store.Tx, refusal approval.Event) (approval.Event, error) {
+	_, err := tx.Call(ctx, refusal.Subject)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return refusal, err
+	}
+	if err == nil || approval.IsRunID(refusal.Subject) || strings.Contains(refusal.Subject, "@") {
+		refusal.Subject, refusal.Detail = "", "There is no such call or run, or it was erased."
+	}
+	return refusal, nil
 }
