@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net"
 	"net/url"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/audit"
+	"countersign/internal/audit/authority"
+	"countersign/internal/audit/proof"
 	"countersign/internal/config"
 	"countersign/internal/demo"
 	"countersign/internal/demo/shop"
@@ -124,6 +127,11 @@ func history(t *testing.T, v visit) {
 		require.NoError(t, err)
 		assert.NotEmpty(t, found.Calls, kind)
 	}
+
+	report, err := v.Audit.Verify(t.Context(), proof.Trust{}, audit.VerifyOptions{Authority: true})
+	require.NoError(t, err)
+	assert.Equal(t, "Every held call that ran had its approvals.", report.Authority.Answer())
+	assert.False(t, slices.ContainsFunc(report.Authority.Grants, authority.Grant.SealedLate))
 
 	// The script's last word on each request agrees with the record.
 	words := map[string]string{"expired": "expired before", "rejected": "was rejected", "unknown": "can't tell", "failed": "failed. The ", "edited": "changed the amount"}

@@ -80,6 +80,9 @@ func (p *past) play(ctx context.Context, now time.Time) error {
 	}
 	slices.SortStableFunc(moments, func(a, b moment) int { return a.at.Compare(b.at) })
 	for _, m := range moments {
+		if err := p.Audit.Seal(ctx); err != nil { // before the clock jumps, or the events would look backdated
+			return err
+		}
 		p.setClock(m.at)
 		if err := m.do(ctx); err != nil {
 			return err

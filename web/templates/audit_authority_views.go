@@ -22,9 +22,9 @@ type ListPager struct{ Shown, NewerURL, OlderURL string }
 
 // FailureRow is a call that ran without its approvals.
 type FailureRow struct {
-	URL, Tool, Agent string
-	Reasons          []string
-	At               time.Time
+	ID, URL, Tool, Agent string
+	Reasons              []string
+	At                   time.Time
 }
 
 // GrantRow is an event on which the check relied.

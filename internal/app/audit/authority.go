@@ -38,7 +38,8 @@ func (h Pages) authorityPage(c *app.Context) error {
 	v.FailuresPager = pager
 	for _, f := range failures {
 		v.Failures = append(v.Failures, templates.FailureRow{
-			URL: timelinePath(f.CallID), Tool: c.Policy.ToolTitle(f.Tool), Agent: c.Policy.AgentTitle(f.Agent), Reasons: f.Reasons, At: f.At,
+			ID: f.CallID, URL: timelinePath(f.CallID), Tool: c.Policy.ToolTitle(f.Tool), Agent: c.Policy.AgentTitle(f.Agent),
+			Reasons: f.Reasons, At: f.At,
 		})
 	}
 	if found.Broken == nil && !found.Unfinished() {

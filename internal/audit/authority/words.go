@@ -82,7 +82,7 @@ func (g Grant) String() string {
 	return oneLine(fmt.Sprintf("%s: %s (event %d%s; %s).", minute(g.At), g.What(), g.EventID, late, counting(g.Calls, "call")))
 }
 
-func minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+func minute(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
 
 func counting(n int64, noun string) string {
 	if n == 1 {
