@@ -31,10 +31,10 @@ func (a Authority) OfCall(t Timeline) (_ CallAuthority, reasons []string) {
 		return CallNotRun, nil
 	case slices.ContainsFunc(t.Entries, func(e Entry) bool { return e.Damaged }):
 		return CallUncheckable, nil
-	case start.Event == nil:
-		return CallErased, nil
 	case failure >= 0:
 		return CallUnapproved, a.Failures[failure].Reasons
+	case start.Event == nil:
+		return CallErased, nil
 	case a.Broken != nil || a.Damaged > 0:
 		return CallUncheckable, nil
 	case start.Seq == approval.Unsealed || start.Seq >= a.Checked:
@@ -45,10 +45,10 @@ func (a Authority) OfCall(t Timeline) (_ CallAuthority, reasons []string) {
 	return CallApproved, nil
 }
 
-// lastStart returns the last event at which the checker judges the call. A restore makes one unknown without a start.
+// lastStart returns the last event at which the checker judges the call.
 func lastStart(entries []Entry) (start Entry, ran bool) {
 	for _, e := range entries {
-		if e.Type == approval.EventStarted || !ran && e.HoldsCall() && e.Outcome != approval.Waiting && e.Outcome != approval.NotRun {
+		if authority.Starts(e.Envelope, ran) {
 			start, ran = e, true
 		}
 	}

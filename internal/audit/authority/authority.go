@@ -14,7 +14,7 @@ import (
 	"countersign/internal/expr"
 )
 
-// Checker follows a log from its first event. It holds the grants, and the calls that have not ended.
+// Checker follows a log from its first event. It holds the grants, the versions of the roles, the calls that have not ended, and those that failed.
 type Checker struct {
 	filter approval.LogFilter
 	result Result
@@ -24,7 +24,7 @@ type Checker struct {
 	people   people
 	loans    map[string][]*loan // by borrower
 	standing standings
-	calls    map[string]*call
+	open     map[string]*openCall
 	relied   []*Grant
 }
 
@@ -36,7 +36,7 @@ func New(filter approval.LogFilter) *Checker {
 		people:   people{byEmail: map[string]history[account]{}, holders: map[string]map[string]bool{}},
 		loans:    map[string][]*loan{},
 		standing: standings{byID: map[string]*standing{}, pers: map[string]*expr.Expression{}},
-		calls:    map[string]*call{},
+		open:     map[string]*openCall{},
 	}
 }
 
@@ -56,11 +56,13 @@ func (c *Checker) Add(r approval.Record) {
 	} else if take := c.taker(r.Type); take != nil {
 		err = c.read(r, take)
 	}
-	if err != nil {
-		if c.result.Damaged++; c.result.FirstDamage == nil {
-			c.result.FirstDamage = fmt.Errorf("%s: %w", r.Name(), err)
-		}
+	if err == nil {
+		return
 	}
+	if c.result.Damaged == 0 {
+		c.result.FirstDamage = fmt.Errorf("%s: %w", r.Name(), err)
+	}
+	c.result.Damaged++
 }
 
 // taker returns what notes an event that changes who may do what, or nil for any other.

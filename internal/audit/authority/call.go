@@ -11,8 +11,8 @@ import (
 	"countersign/internal/audit/proof"
 )
 
-// call is a call that has not ended, as its events made it. It is kept small, since very many may wait.
-type call struct {
+// openCall is a call that has not ended, as its events made it. It is kept small, since very many may wait.
+type openCall struct {
 	// From its proposal.
 	agent, tool, requester, via string
 	requestedAt, expiresAt      time.Time
@@ -35,10 +35,18 @@ type call struct {
 	given  []given  // for its revision
 	faults []string // each is enough to fail it
 
-	startedAt   time.Time
-	ran, failed bool
-	unseen      *proof.Trail // its envelopes, once one of its events has no content to go by
+	// By its envelopes.
+	decision approval.Decision
+	proposed bool // or else it first shows at its start
+	ran      bool
+	unseen   *proof.Trail // kept once an event has no content to go by
+
+	startedAt time.Time
+	damaged   bool
+	reported  bool // as a failure
 }
+
+const unloggedVersion = "It was judged by a version of the rules and roles that is not in the log."
 
 type digest [16]byte
 
@@ -50,65 +58,76 @@ func digestOf(text string) digest {
 func profileOf(c approval.Call) digest { return digestOf(fmt.Sprintf("%q", c.Profile)) }
 
 // asked returns what authz reads of the call.
-func (f *call) asked() approval.Call {
+func (o *openCall) asked() approval.Call {
 	return approval.Call{
-		Agent: f.agent, Tool: f.tool, Requester: f.requester, Via: f.via, ExpiresAt: f.expiresAt, Revision: f.revision, Team: f.team,
-		Amount: f.amount, Currency: f.currency, CurrencyVaries: f.currencyVaries,
-	}.Requiring(f.need)
+		Agent: o.agent, Tool: o.tool, Requester: o.requester, Via: o.via, ExpiresAt: o.expiresAt, Revision: o.revision, Team: o.team,
+		Amount: o.amount, Currency: o.currency, CurrencyVaries: o.currencyVaries,
+	}.Requiring(o.need)
 }
 
 // revise takes what a proposal or an edit works out afresh.
-func (f *call) revise(logged approval.Call) {
-	f.revision, f.arguments, f.facts, f.team = logged.Revision, digestOf(string(logged.Arguments)), digestOf(string(logged.Facts)), logged.Team
-	f.rule, f.need, f.escalatedAt = logged.Rule, logged.Requirement(), logged.EscalatedAt
+func (o *openCall) revise(logged approval.Call) {
+	o.revision, o.arguments, o.facts, o.team = logged.Revision, digestOf(string(logged.Arguments)), digestOf(string(logged.Facts)), logged.Team
+	o.rule, o.need, o.escalatedAt = logged.Rule, logged.Requirement(), logged.EscalatedAt
 }
 
 // measure takes what those and every approval work out afresh, under a version.
-func (f *call) measure(logged approval.Call, v *version) {
-	f.version, f.amount, f.currency, f.currencyVaries = v, logged.Amount, logged.Currency, logged.CurrencyVaries
+func (o *openCall) measure(logged approval.Call, v *version) {
+	o.version, o.amount, o.currency, o.currencyVaries = v, logged.Amount, logged.Currency, logged.CurrencyVaries
 	if v == nil {
-		f.fault("It was judged by a version of the rules and roles that is not in the log.")
+		o.fault(unloggedVersion)
 	}
 }
 
 // raise takes whatever more the call needs by an event. Only an edit or an escalation makes it need less.
-func (f *call) raise(logged approval.Call, v *version) {
-	if logged.Requirement().StricterThan(f.need) {
-		f.rule = logged.Rule
+func (o *openCall) raise(logged approval.Call, v *version) {
+	if logged.Requirement().StricterThan(o.need) {
+		o.rule = logged.Rule
 	}
-	f.need = v.roles.Simplify(f.need.And(logged.Requirement()))
+	o.need = v.roles.Simplify(o.need.And(logged.Requirement()))
 }
 
-func (f *call) fault(why string) {
-	if !slices.Contains(f.faults, why) {
-		f.faults = append(f.faults, why)
+func (o *openCall) fault(why string) {
+	if !slices.Contains(o.faults, why) {
+		o.faults = append(o.faults, why)
 	}
 }
 
-// compare faults the call if an event, under a version, shows it otherwise than its earlier events left it.
-func (f *call) compare(logged approval.Call, v *version, isEdit bool) {
+// part is one part of a call, and whether an event shows it otherwise than the earlier ones left it.
+type part struct {
+	name    string
+	differs bool
+}
+
+// fixedParts are those that nothing changes.
+func (o *openCall) fixedParts(logged approval.Call) []part {
+	return []part{
+		{"agent", logged.Agent != o.agent},
+		{"tool", logged.Tool != o.tool},
+		{"requester", logged.Requester != o.requester || logged.Via != o.via},
+		{"profile", profileOf(logged) != o.profile},
+		{"time", !logged.RequestedAt.Equal(o.requestedAt)},
+	}
+}
+
+// revisedParts are those that only an edit changes.
+func (o *openCall) revisedParts(logged approval.Call) []part {
+	return []part{
+		{"revision", logged.Revision != o.revision},
+		{"arguments", digestOf(string(logged.Arguments)) != o.arguments},
+		{"facts", digestOf(string(logged.Facts)) != o.facts},
+		{"team", logged.Team != o.team},
+	}
+}
+
+func (o *openCall) requireUnchanged(parts []part) {
 	var changed []string
-	note := func(part string, differs bool) {
-		if differs {
-			changed = append(changed, part)
+	for _, p := range parts {
+		if p.differs {
+			changed = append(changed, p.name)
 		}
 	}
-	note("agent", logged.Agent != f.agent)
-	note("tool", logged.Tool != f.tool)
-	note("requester", logged.Requester != f.requester || logged.Via != f.via)
-	note("profile", profileOf(logged) != f.profile)
-	note("time", !logged.RequestedAt.Equal(f.requestedAt))
-	if isEdit {
-		note("revision", logged.Revision != f.revision+1)
-		note("escalation", !logged.EscalatedAt.IsZero() && !logged.EscalatedAt.Equal(f.escalatedAt))
-	} else {
-		note("revision", logged.Revision != f.revision)
-		note("arguments", digestOf(string(logged.Arguments)) != f.arguments)
-		note("facts", digestOf(string(logged.Facts)) != f.facts)
-		note("team", logged.Team != f.team)
-		note("currency", v == f.version && logged.Currency != f.currency)
-	}
 	if changed != nil {
-		f.fault(fmt.Sprintf("Its record was changed outside the log: %s.", strings.Join(changed, ", ")))
+		o.fault(fmt.Sprintf("Its record was changed outside the log: %s.", strings.Join(changed, ", ")))
 	}
 }

@@ -5,40 +5,69 @@ import (
 	"countersign/internal/audit/proof"
 )
 
+// Starts reports whether an event shows that its call started, or may have: a
+// restore makes a permitted call unknown without a start. Ran is whether an earlier one did.
+func Starts(e approval.Envelope, ran bool) bool {
+	firstOutcome := !ran && e.HoldsCall() && e.Outcome != approval.Waiting && e.Outcome != approval.NotRun
+	return e.Type == approval.EventStarted || firstOutcome
+}
+
 // follow takes an event that holds a call.
-func (c *Checker) follow(r approval.Record) (err error) {
-	f := c.calls[r.CallID]
-	if f == nil {
-		if begins := r.Type == approval.EventProposed && r.Outcome != approval.NotRun; !begins && r.Type != approval.EventStarted {
+func (c *Checker) follow(r approval.Record) error {
+	call := c.open[r.CallID]
+	if call == nil {
+		call = &openCall{proposed: r.Type == approval.EventProposed, decision: r.Decision}
+		if !call.proposed && r.Type != approval.EventStarted {
 			return nil // it has ended
 		}
-		f = &call{}
-		c.calls[r.CallID] = f
+		c.open[r.CallID] = call
 	}
-	// A restore makes a permitted call unknown without a start.
-	starts := r.Type == approval.EventStarted || !f.ran && r.Outcome != approval.Waiting && r.Outcome != approval.NotRun
-	if take := c.stepOf(r.Type, starts); take != nil && f.unseen == nil {
-		if r.Body != "" {
-			err = c.read(r, func(e event) error { return take(f, e) })
-		}
-		if r.Body == "" || err != nil {
-			f.unseen, f.failed = &proof.Trail{}, f.failed || err != nil
-		}
+	call.followDecision(r.Envelope)
+	starts := Starts(r.Envelope, call.ran)
+	err := c.followContent(call, r, starts)
+	if call.unseen != nil {
+		call.unseen.Add(r.Envelope)
 	}
-	if f.unseen != nil {
-		if f.unseen.Add(r.Envelope); starts && !f.ran && !f.failed {
-			c.countUnseen(f.unseen)
-		}
+	if starts && call.unseen != nil {
+		c.startUnseen(call, r.Envelope)
 	}
-	f.ran = f.ran || starts
+	call.ran = call.ran || starts
 	if r.Outcome.Answered() {
-		delete(c.calls, r.CallID)
+		delete(c.open, r.CallID)
+	}
+	return err
+}
+
+// followDecision needs only envelopes, so it holds for calls that are erased or outside a pack too.
+func (o *openCall) followDecision(e approval.Envelope) {
+	switch isReview := e.Type == approval.EventReviewed; {
+	case !o.proposed:
+		o.fault("It started, though by the log it had already ended or was never asked for.")
+	case isReview && o.decision != approval.Pending:
+		o.fault("It was reviewed again after it had been decided.")
+	case !isReview && o.decision == approval.Pending && e.Decision.Permits():
+		o.fault("It was let through by no review in the log.")
+	}
+	o.decision = e.Decision
+}
+
+// followContent reads the events that count, until one has no content to go by.
+func (c *Checker) followContent(call *openCall, r approval.Record, starts bool) (err error) {
+	take := c.stepOf(r.Type, starts)
+	if take == nil || call.unseen != nil {
+		return nil
+	}
+	if r.Body != "" {
+		err = c.read(r, func(e event) error { return take(call, e) })
+	}
+	if r.Body == "" || err != nil {
+		call.unseen, call.damaged = &proof.Trail{}, err != nil
 	}
 	return err
 }
 
 // stepOf returns what takes in an event of a call, or nil if that changes nothing that counts.
-func (c *Checker) stepOf(kind approval.EventType, starts bool) func(*call, event) error {
+func (c *Checker) stepOf(kind approval.EventType, starts bool) func(*openCall, event) error {
 	switch {
 	case kind == approval.EventProposed:
 		return c.propose
@@ -54,30 +83,20 @@ func (c *Checker) stepOf(kind approval.EventType, starts bool) func(*call, event
 	return nil
 }
 
-func (c *Checker) countUnseen(trail *proof.Trail) {
-	switch {
-	case trail.Call().Decision == approval.Allowed:
-	case trail.ChosenBy(c.filter) && c.filter.Team == "": // a pack of one team has no erased call
-		c.result.Erased++
-	default:
-		c.result.Outside++
-	}
-}
-
-func (c *Checker) propose(f *call, e event) error {
+func (c *Checker) propose(call *openCall, e event) error {
 	logged := *e.Call
-	f.agent, f.tool, f.requester, f.via = logged.Agent, logged.Tool, logged.Requester, logged.Via
-	f.requestedAt, f.expiresAt, f.profile = logged.RequestedAt, logged.ExpiresAt, profileOf(logged)
-	f.revise(logged)
-	f.measure(logged, c.versions.byHash[logged.ConfigSHA256])
-	if f.version != nil && logged.StandingID() != "" {
-		f.given = append(f.given, c.byStanding(f, logged.Reviews[0], e))
+	call.agent, call.tool, call.requester, call.via = logged.Agent, logged.Tool, logged.Requester, logged.Via
+	call.requestedAt, call.expiresAt, call.profile = logged.RequestedAt, logged.ExpiresAt, profileOf(logged)
+	call.revise(logged)
+	call.measure(logged, c.versions.byHash[logged.ConfigSHA256])
+	if call.version != nil && logged.StandingID() != "" {
+		call.given = append(call.given, c.byStanding(call, logged.Reviews[0], e))
 	}
 	return nil
 }
 
 // extend takes the time that a restore gives a waiting call.
-func extend(f *call, e event) error {
-	f.expiresAt = e.Call.ExpiresAt
+func extend(call *openCall, e event) error {
+	call.expiresAt = e.Call.ExpiresAt
 	return nil
 }

@@ -100,6 +100,13 @@ func TestForgedAccountsAreCaught(t *testing.T) {
 			c.forgeRoles("eu", `["eu-manager"]`)
 			return id
 		}},
+		{"a limit that was lowered before the start", "It ran on the authority of eu@example.com", func(c company) string {
+			id := c.approve(c.pay("EU-1", "5000"), "eu")
+			c.Reload(`roles: {eu-manager: {approve: [{tools: [pay], teams: [eu], up_to: {EUR: 100}}]}}`)
+			c.Advance(2 * time.Minute)
+			c.forgeRoles("eu", `["eu-manager","director"]`)
+			return id
+		}},
 		{"an escalation, by disabling the reviewers", "director@example.com approved it", func(c company) string {
 			c.Advance(2 * time.Minute)
 			c.forge(`UPDATE users SET disabled = TRUE WHERE email LIKE 'eu%'`)
@@ -159,6 +166,21 @@ func TestForgedCallsAreCaught(t *testing.T) {
 		{"an escalation that an edit then takes over", "changed outside the log: escalation", func(c company) string {
 			id := c.forgeCall(c.pay("EU-1", "15000"), `escalated_at = requested_at`)
 			return c.approve(c.Decide("eu", id, apptest.Edit(apptest.RefundOn("EU-1", "16000"))).ID, "director")
+		}},
+		{"a second edit, to cover the first", "reviewed again after it had been decided", func(c company) string {
+			id := c.Decide("eu", c.pay("EU-1", "5000"), apptest.Edit(apptest.RefundOn("EU-1", "5001"))).ID
+			again := apptest.Edit(apptest.RefundOn("EU-1", "5000"))
+			again.Revision = 2
+			return c.Decide("eu2", c.forgeCall(id, `decision = 'pending'`), again).ID
+		}},
+		{"the team, for the time of an edit", "us@example.com edited it, though it was not theirs to decide", func(c company) string {
+			id := c.forgeCall(c.pay("EU-1", "15000"), `team = 'us', reviewer_roles = NULL`)
+			return c.Decide("us", id, apptest.Edit(apptest.RefundOn("US-9", "9000"))).ID
+		}},
+		{"its version, to pass stricter rules", "changed outside the log: version of the rules", func(c company) string {
+			id := c.pay("EU-1", "500")
+			c.Reload(`rules: [{name: all, tools: [pay], then: review}]`)
+			return c.forgeCall(id, `config_sha256 = (SELECT value FROM settings WHERE name = 'config_sha256')`)
 		}},
 		{"the requester", "eu@example.com asked for it, and so cannot approve it", func(c company) string {
 			return c.approve(c.forgeCall(c.Propose("eu", "pay", apptest.RefundOn("EU-1", "5000")).ID, `requester = 'customer@example.com'`), "eu")
@@ -246,6 +268,14 @@ func TestForgedLoansAreCaught(t *testing.T) {
 			c.Lend("eu", "customer2", time.Hour)
 			return c.approve(c.pay("EU-1", "5000"), "customer2")
 		}},
+		{"a borrower who was disabled before the start", "It ran on the authority of deputy@example.com, but by then", func(c company) string {
+			c.Lend("eu", "deputy", time.Hour)
+			id := approved(c)
+			c.Disable("deputy")
+			c.Advance(2 * time.Minute)
+			c.forge(`UPDATE users SET disabled = FALSE`)
+			return id
+		}},
 		{"a lender who counts twice", "The approval of deputy@example.com for eu@example.com is that of someone who already counts", func(c company) string {
 			c.Lend("eu", "deputy", time.Hour)
 			return c.approve(c.forgeCall(c.approve(c.pay("EU-1", "15000"), "eu"), approvedBy("eu2")), "deputy")
@@ -323,4 +353,18 @@ func TestACallThatWasNeverAskedForIsCaught(t *testing.T) {
 		require.Len(t, report.Authority.Failures, 1)
 		assert.Contains(t, report.Authority.Failures[0].String(), "never asked for")
 	})
+}
+
+func TestEnvelopesGiveAwayCallsFromBeforeAPacksPeriod(t *testing.T) {
+	t.Parallel()
+	c := newCompany(t, dbtest.SQLite(t))
+	rejected, waiting := c.Decide("eu", c.pay("EU-1", "5000"), apptest.Reject("No.")).ID, c.pay("EU-2", "5000")
+	later := c.DB.Now()
+	for _, id := range []string{rejected, waiting} {
+		c.run(c.forgeCall(id, notYetRun+`, verdict = 'allow', decision = 'allowed', approvals_needed = 0, reviews = NULL`))
+	}
+	failures := c.checkPack(audit.Filter{From: later}).Failures
+	require.Len(t, failures, 2)
+	assert.Regexp(t, rejected+".*had already ended", failures[0].String())
+	assert.Regexp(t, waiting+".*let through by no review", failures[1].String())
 }

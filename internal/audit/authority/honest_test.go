@@ -75,6 +75,28 @@ func TestHonestCallsPassAndTheirGrantsAreListed(t *testing.T) {
 	})
 }
 
+func TestHonestCallsPassWhenTheRulesChangeUnderThem(t *testing.T) {
+	t.Parallel()
+	c := newCompany(t, dbtest.SQLite(t))
+	first, confirmed := c.approve(c.pay("EU-1", "15000"), "eu"), c.Propose("customer", "wipe", `{"size":3}`).ID
+	const stricter = `
+rules:
+  - {name: fails, tools: [pay], when: facts.missing > 1, then: review, reviewers: [eu-manager]}
+  - {name: own, tools: [wipe], then: review}`
+	c.Reload(stricter)
+	c.approve(confirmed, "customer", "director")
+	c.Reload(`
+tools: {wipe: {parameters: {properties: {size: {type: number}}}, amount: {argument: size}}}
+roles: {director: {approve: [{tools: [wipe], up_to: 5}]}}`)
+	c.Advance(5 * time.Minute)
+	c.run(c.approve(first, "eu2"))
+	c.run(confirmed)
+
+	result := c.check()
+	assert.Empty(t, result.Failures)
+	assert.EqualValues(t, 2, result.Approved)
+}
+
 func TestAnAppendedGrantIsListed(t *testing.T) {
 	t.Parallel()
 	c := newCompany(t, dbtest.SQLite(t))

@@ -29,12 +29,12 @@ func (c *Checker) changeLoan(e event) error {
 	return nil
 }
 
-// loansInForce returns those from a lender to a borrower, each with the roles that the lender has held ever since giving it.
+// loansInForce returns those to a borrower, each with the roles that the lender has held ever since giving it.
 // They need no allowance for overlap, since a borrower's commit waits for any change of either side.
-func (c *Checker) loansInForce(by, to string, at time.Time) (loans []loan) {
-	lender := c.people.now(by)
+func (c *Checker) loansInForce(to string, at time.Time) (loans []loan) {
 	for _, l := range c.loans[to] {
-		if l.By != by || lender.disabled || at.Before(l.From) || l.Over(at) {
+		lender := c.people.now(l.By)
+		if lender.disabled || at.Before(l.From) || l.Over(at) {
 			continue
 		}
 		var held []string

@@ -9,7 +9,7 @@ import (
 // Result is what a check found. Every count is of calls that ran, or may have.
 type Result struct {
 	Approved  int64 // were held, and had their approvals
-	Unmatched int64 // of those: under a standing approval whose first call is erased or left out, so that whom it is for is unknown
+	Unmatched int64 // of those: under a standing approval of which the log does not show whom or what it is for
 	Allowed   int64 // were allowed by a rule, and ran as they were proposed
 	Erased    int64 // were held, and have no content left
 	Outside   int64 // were held, and are outside the pack's filters
@@ -68,4 +68,25 @@ func (c *Checker) Result() Result {
 	}
 	slices.SortStableFunc(r.Grants, func(a, b Grant) int { return cmp.Compare(a.place, b.place) })
 	return r
+}
+
+// relyOn counts one call towards each grant that its approvals rest on.
+func (c *Checker) relyOn(counted []given) {
+	var grants []*Grant
+	for _, g := range counted {
+		for _, grant := range append(g.grants, g.version.grant) {
+			if !slices.Contains(grants, grant) {
+				grants = append(grants, grant)
+			}
+		}
+		if g.unmatched {
+			c.result.Unmatched++
+		}
+	}
+	for _, grant := range grants {
+		if grant.Calls == 0 {
+			c.relied = append(c.relied, grant)
+		}
+		grant.Calls++
+	}
 }

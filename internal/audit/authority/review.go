@@ -9,48 +9,24 @@ import (
 	"countersign/internal/authz"
 )
 
-// given is an approval or an edit, with what the log says of the authority for it.
-type given struct {
-	approval.Review
-	version *version
-	grants  []*Grant // that it rests on
-	why     string   // why it does not count, if it does not
-
-	// A reviewer who had just lost the role may have been too quick for that change. Then
-	// the last check stops the call, unless an event after this place gave the role back.
-	regainAfter int64
-	unmatched   bool // by a standing approval of which the log does not show whom it is for
-}
-
 var errNoReview = errors.New("its call holds no review")
 
-func (c *Checker) review(f *call, e event) error {
+func (c *Checker) review(call *openCall, e event) error {
 	logged := *e.Call
 	if len(logged.Reviews) == 0 {
 		return errNoReview
 	}
-	r := logged.Reviews[len(logged.Reviews)-1]
-	v, isEdit := c.versions.byHash[logged.ConfigSHA256], r.Action == approval.Edit
-	if isEdit {
-		f.given, f.faults = nil, nil
+	r, v := logged.Reviews[len(logged.Reviews)-1], c.versions.byHash[logged.ConfigSHA256]
+	if call.need.Verdict == approval.VerdictConfirm && !call.asked().BelongsTo(r.Reviewer) {
+		call.fault(fmt.Sprintf("%s answered it, though it was its requester's to confirm.", r.Reviewer))
 	}
-	f.compare(logged, v, isEdit)
-	if f.need.Verdict == approval.VerdictConfirm && !f.asked().BelongsTo(r.Reviewer) {
-		f.fault(fmt.Sprintf("%s answered it, though it was its requester's to confirm.", r.Reviewer))
-	}
-	// The first release put a new version's reviewers in place of the old ones, where no role was both.
-	replacesReviewers := r.Channel == "" && v != f.version
-	if f.measure(logged, v); v == nil || r.Action == approval.Reject {
-		return nil
-	}
-	if isEdit {
-		f.revise(logged)
-	} else {
-		f.raise(logged, v)
-	}
-	f.given = append(f.given, c.judge(f, r, e))
-	if replacesReviewers {
-		f.need.Reviewers = logged.Requirement().Reviewers
+	switch {
+	case v == nil:
+		call.fault(unloggedVersion)
+	case r.Action == approval.Edit:
+		c.edit(call, r, v, e)
+	case r.Action == approval.Approve:
+		c.approve(call, r, v, e)
 	}
 	if e.Data != nil {
 		return c.noteStanding(e)
@@ -58,69 +34,47 @@ func (c *Checker) review(f *call, e event) error {
 	return nil
 }
 
-// judge asks whether a review was within the reviewer's authority when it was given.
-func (c *Checker) judge(f *call, r approval.Review, e event) given {
-	r.Reason, r.Note = "", "" // they may be long
-	g, of := given{Review: r, version: f.version}, f.asked()
-	switch {
-	case of.Overdue(e.At):
-		g.why = fmt.Sprintf("%s approved it after its time had run out.", r.Reviewer)
-	case of.Verdict == approval.VerdictConfirm && of.BelongsTo(r.Reviewer):
-	case of.AskedBy(r.Reviewer):
-		g.why = g.ownRequest()
-	case r.For != "":
-		c.byLoan(&g, of, e)
-	default:
-		c.byOwnRoles(&g, of, e)
+func (c *Checker) approve(call *openCall, r approval.Review, v *version, e event) {
+	logged, sameVersion := *e.Call, v == call.version
+	call.requireUnchanged(slices.Concat(call.fixedParts(logged), call.revisedParts(logged), []part{
+		{"currency", sameVersion && logged.Currency != call.currency},
+	}))
+	call.measure(logged, v)
+	call.raise(logged, v)
+	call.given = append(call.given, c.judge(call, r, e))
+	// The first release put a new version's reviewers in place of the old ones, where no role was both.
+	if r.Channel == "" && !sameVersion {
+		call.need.Reviewers = logged.Requirement().Reviewers
 	}
-	return g
 }
 
-func (g given) ownRequest() string {
-	return fmt.Sprintf("%s asked for it, and so cannot approve it.", g.Reviewer)
+// edit voids the earlier approvals. It takes authority over the call both as it was and as it becomes.
+func (c *Checker) edit(call *openCall, r approval.Review, v *version, e event) {
+	logged := *e.Call
+	call.requireUnchanged(append(call.fixedParts(logged),
+		part{"revision", logged.Revision != call.revision+1},
+		part{"escalation", !logged.EscalatedAt.IsZero() && !logged.EscalatedAt.Equal(call.escalatedAt)},
+	))
+	couldDecide := c.couldDecide(r.Reviewer, call.asked(), v, e)
+	call.measure(logged, v)
+	call.revise(logged)
+	g := c.judge(call, r, e)
+	if g.why == "" && !couldDecide {
+		g.why = fmt.Sprintf("%s edited it, though it was not theirs to decide.", r.Reviewer)
+	}
+	call.given = []given{g}
 }
 
-func (c *Checker) byOwnRoles(g *given, of approval.Call, e event) {
-	for i, s := range c.people.byEmail[g.Reviewer].around(e.At) {
-		roles := s.value.roleNames()
-		if grant, err := g.version.roles.Check(approval.Actor{Email: g.Reviewer, Roles: roles}, authz.Decide, of); err == nil {
-			if g.grants = s.value.grantsOf(g.version.needed(roles, grant, of)); i > 0 {
-				g.regainAfter = e.place
-			}
-			return
+// couldDecide takes any authority, since a review does not say which it had before its edit.
+func (c *Checker) couldDecide(email string, call approval.Call, v *version, e event) bool {
+	actor := approval.Actor{Email: email}
+	for _, l := range c.loansInForce(email, e.At) {
+		actor.Loans = append(actor.Loans, l.Loan)
+	}
+	for _, s := range c.people.byEmail[email].around(e.At) {
+		if actor.Roles = s.value.roleNames(); v.roles.May(actor, authz.Decide, call) {
+			return true
 		}
 	}
-	g.why = fmt.Sprintf("%s approved it, but %s.", g.Reviewer, c.people.now(g.Reviewer).lack())
-}
-
-func (c *Checker) byLoan(g *given, of approval.Call, e event) {
-	borrower := c.people.now(g.Reviewer)
-	for _, l := range c.loansInForce(g.For, g.Reviewer, e.At) {
-		actor := approval.Actor{Email: g.Reviewer, Roles: borrower.roleNames(), Loans: []approval.Loan{l.Loan}}
-		if grant, err := g.version.roles.Check(actor, authz.Decide, of); err == nil {
-			lent := g.version.needed(g.version.roles.Lent(l.Roles, actor.Roles), grant, of)
-			g.grants = slices.Concat([]*Grant{l.grant}, c.people.now(g.For).grantsOf(lent), borrower.grantsOf(actor.Roles))
-			return
-		}
-	}
-	g.why = fmt.Sprintf("%s approved it for %s, but the log has no loan in force that covers it.", g.Reviewer, g.For)
-}
-
-// byStanding is judge for the review that a standing approval gave a call at its proposal.
-func (c *Checker) byStanding(f *call, r approval.Review, proposal event) given {
-	s, why := c.useStanding(r, proposal)
-	if s == nil {
-		return given{Review: r, why: fmt.Sprintf("It went through on a standing approval of %s %s.", r.Reviewer, why)}
-	}
-	g := c.judge(f, r, proposal)
-	g.grants, g.unmatched = append(g.grants, s.grant), s.like == ""
-	return g
-}
-
-// needed returns those of the roles that a review rests on: that of its grant, or all if that is not enough by itself.
-func (v *version) needed(roles []string, grant approval.Grant, of approval.Call) []string {
-	if len(roles) > 1 && v.roles.Entitle([]string{grant.Role}, of) {
-		return []string{grant.Role}
-	}
-	return roles
+	return call.Verdict == approval.VerdictConfirm && call.BelongsTo(email) // who may have no account
 }

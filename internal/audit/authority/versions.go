@@ -10,6 +10,7 @@ import (
 // version is one logged version of the rules and roles.
 type version struct {
 	rules []config.Rule
+	tools map[string]config.Tool
 	roles *authz.Roles
 	grant *Grant
 }
@@ -30,7 +31,7 @@ func (vs *versions) add(e event) error {
 		if err != nil {
 			return err
 		}
-		v = &version{cfg.Rules, roles, newGrant(e, KindVersion, "", e.Subject)}
+		v = &version{cfg.Rules, cfg.Tools, roles, newGrant(e, KindVersion, "", e.Subject)}
 		vs.byHash[e.Subject] = v
 	}
 	vs.inForce = vs.inForce.with(v, e)

@@ -41,7 +41,7 @@ func (r Result) Counts() (lines []string) {
 	add(r.Allowed, "call", "ran as a rule allowed, and needed no approval.")
 	add(r.Erased, "held call", "not checkable: erased.")
 	add(r.Outside, "held call", "not checked: outside this pack's filters.")
-	add(r.Unmatched, "call", "ran under a standing approval whose first call is erased or left out, so that its requester and value of per were not compared.")
+	add(r.Unmatched, "call", "ran under a standing approval of which only the terms were checked, and not whom or what it was for.")
 	add(r.Damaged, "event", fmt.Sprintf("could not be read. The first is %s.", oneLine(fmt.Sprint(r.FirstDamage))))
 	return lines
 }
