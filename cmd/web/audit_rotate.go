@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"countersign/internal/audit"
 )
@@ -29,6 +30,8 @@ func (c *rotateCommand) Run(ctx context.Context, in *invocation) error {
 			return fmt.Errorf("%w, so nothing was changed. %s", err, howToRotateVariable)
 		case err != nil:
 			return err
+		case done.KeyFile == "" && filepath.Clean(newKeyFile) == filepath.Join(in.Data, audit.KeyFile):
+			fmt.Fprintf(in.stdout, "The key in %s is the log's again: %s\n", newKeyFile, done.NewKey) // after a restore
 		case done.KeyFile == "":
 			fmt.Fprintf(in.stdout, rotatedVariable, done.NewKey, newKeyFile)
 		default:
@@ -53,6 +56,7 @@ Next:
   1. Back up %s, which holds the new secret. A server on this data directory takes it up by itself.
   2. Copy it to the data directory of every other replica. Until then, that replica seals nothing and is not ready.
   3. Give your auditors the new public key and a new checkpoint, from "countersign audit checkpoint".
+     They need today's program; a verifier of their own must follow the steps in docs/seal.md.
   4. Keep %s as long as the backups made before now: restoring one needs it.
 `
 
@@ -64,5 +68,6 @@ Next:
   1. Set COUNTERSIGN_AUDIT_KEY to the secret in %s on every server, and restart them.
      Until then they seal nothing and are not ready, and lose no event.
   2. Give your auditors the new public key and a new checkpoint, from "countersign audit checkpoint".
+     They need today's program; a verifier of their own must follow the steps in docs/seal.md.
   3. Keep the old secret as long as the backups made before now: restoring one needs it.
 `

@@ -53,6 +53,7 @@ func TestAuditCommands(t *testing.T) {
 		assert.Contains(t, offline.stdout, "exactly the log's 5 calls", offline.stderr)
 		assert.Contains(t, command(0, "verify", pack).stdout, "It is unchecked")
 		assert.Equal(t, exitFailure, typed(t, "", "verify", "--data", nowhere).status)
+		assert.Equal(t, exitFailure, typed(t, "", "erase", "--before", "2020-01-01", "--data", nowhere).status)
 		assert.NoDirExists(t, nowhere)
 		command(exitFailure, "verify", config)
 		command(exitFailure, "verify", "--since", save("empty", ""))

@@ -22,10 +22,15 @@ func (c *eraseCommand) Run(ctx context.Context, in *invocation) error {
 	switch {
 	case c.Before != nil && (c.Requester != "" || c.Check):
 		return usageError{errors.New("--before erases everyone's old calls, so it takes neither a requester nor --check")}
+	case c.Before == nil && strings.TrimSpace(c.Requester) == "":
+		return usageError{errors.New("name a requester, or give --before DATE")}
+	}
+	if err := in.requireDatabase(); err != nil { // an empty one would have nothing to erase
+		return err
+	}
+	switch {
 	case c.Before != nil:
 		return eraseBefore(ctx, in, *c.Before)
-	case strings.TrimSpace(c.Requester) == "":
-		return usageError{errors.New("name a requester, or give --before DATE")}
 	case c.Check:
 		return in.withLog(ctx, func(log *audit.Log) error { return c.check(ctx, in, log) })
 	}
@@ -57,6 +62,9 @@ func eraseBefore(ctx context.Context, in *invocation, date string) error {
 
 func printAged(in *invocation, aged audit.Aged) {
 	printErased(in, audit.Erased{Conversations: aged.Conversations, Calls: aged.Calls})
+	if aged.Calls > 0 && time.Since(aged.Before) < 24*time.Hour {
+		fmt.Fprintln(in.stdout, "An agent that now repeats the request of such a call makes a new one, also under the same idempotency key.")
+	}
 	if aged.Standing > 0 {
 		fmt.Fprintf(in.stdout, "Deleted %s that had ended.\n", plural(aged.Standing, "standing approval"))
 	}

@@ -53,7 +53,7 @@ func TestEraseCommand(t *testing.T) {
 
 	assert.Equal(t, "Erased 0 conversations and the content of 0 calls.\n", command(0, "erase", "--before", " 2020-01-01"))
 	said := command(0, "erase", "--before", time.Now().Format(time.RFC3339Nano))
-	assert.Regexp(t, `^Erased 0 conversations and the content of 1 call.\nKept 0 conversations and 1 call .*still waits.*\nKept .* 1 call .*rolling total`, said)
+	assert.Regexp(t, `^Erased 0 conversations and the content of 1 call.\nAn agent that now repeats.*\nKept 0 conversations and 1 call .*still waits.*\nKept .* 1 call .*rolling total`, said)
 	command(exitFailure, "erase", "--check", "customer@example.com")
 	command(0, "verify")
 }

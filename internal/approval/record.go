@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -28,7 +29,10 @@ type Envelope struct {
 	ContentSHA256 string    `json:"content_sha256"`
 }
 
-var callID = regexp.MustCompile(`^call_[0-9a-f]{32}$`)
+var callID = regexp.MustCompile(`call_[0-9a-f]{32}`)
+
+// CallIDIn returns the first id of a call that the text has, in any letter case, or "".
+func CallIDIn(text string) string { return callID.FindString(strings.ToLower(text)) }
 
 // Envelope returns what the event's envelope repeats of it.
 func (e Event) Envelope() Envelope {
@@ -39,7 +43,7 @@ func (e Event) Envelope() Envelope {
 		if (e.Type == EventReviewed || e.Type == EventSettled) && !c.BelongsTo(e.Actor) {
 			env.Reviewer = e.Actor
 		}
-	} else if e.Type == EventRefused && callID.MatchString(e.Subject) { // the subject is whatever was asked for
+	} else if e.Type == EventRefused && CallIDIn(e.Subject) == e.Subject { // the subject is whatever was asked for
 		env.CallID = e.Subject
 	}
 	return env

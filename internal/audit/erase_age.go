@@ -78,8 +78,11 @@ func (e *ageErasure) run(ctx context.Context) (err error) {
 	if e.done.Standing, err = db.DeleteOldStanding(ctx, e.done.Before); err != nil {
 		return err
 	}
-	if err := db.Sweep(ctx); err != nil || e.done.Conversations+e.done.Calls+e.done.Standing == 0 {
+	if err := db.Sweep(ctx); err != nil { // old chat sessions and costs name people too, and no server may be running
 		return err
+	}
+	if e.done.Conversations+e.done.Calls+e.done.Standing == 0 {
+		return nil
 	}
 	return e.log.scrub(ctx)
 }

@@ -206,10 +206,10 @@ func TestOnlyTheRequestersOwnAttemptsGoWithACall(t *testing.T) {
 		kept := []string{"customer " + others, "auditor " + own, "auditor " + run.ID, "auditor " + others}
 		assert.Equal(t, kept, attempts(s))
 
-		for _, id := range []string{own, run.ID, "call_0"} {
+		for _, id := range []string{own, strings.ToUpper(own) + ".", run.ID, "call_0"} {
 			tryToDecide(t, s, "customer", id)
 		}
-		assert.Equal(t, append(kept, "customer ", "customer ", "customer call_0"), attempts(s))
+		assert.Equal(t, append(kept, "customer ", "customer ", "customer ", "customer call_0"), attempts(s))
 
 		shown := shownBy(t, s, own)
 		assert.NotContains(t, shown["/audit/calls/"+own], "customer@")

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -46,39 +45,18 @@ func (r *Retention) QueueIfDue(ctx context.Context) error {
 		r.queuedFor = 0
 		return nil
 	}
-	if due, err := r.due(ctx, db.Queries, age); err != nil || !due {
-		return err
+	period := retentionEvery
+	if age != r.queuedFor {
+		period = 0
 	}
-	err := db.Tx(ctx, func(tx *store.Tx) error {
-		if err := tx.Lock(ctx, retentionSetting); err != nil {
-			return err
-		}
-		if due, err := r.due(ctx, tx.Queries, age); err != nil || !due {
-			return err // another replica was quicker
-		}
+	err := db.OnceEvery(ctx, retentionSetting, period, func(tx *store.Tx) (bool, error) {
 		tx.Enqueue(retentionJob{}, time.Time{})
-		return tx.SetSetting(ctx, retentionSetting, tx.Now.Format(time.RFC3339Nano))
+		return true, nil
 	})
 	if err == nil {
 		r.queuedFor = age
 	}
 	return err
-}
-
-// due does not wait for a time that a wrong clock has put far ahead.
-func (r *Retention) due(ctx context.Context, q store.Queries, age time.Duration) (bool, error) {
-	if age != r.queuedFor {
-		return true, nil
-	}
-	text, err := q.Setting(ctx, retentionSetting)
-	if err != nil || text == "" {
-		return err == nil, err
-	}
-	last, err := time.Parse(time.RFC3339Nano, text)
-	if err != nil {
-		return false, fmt.Errorf("read the setting %q: %w", retentionSetting, err)
-	}
-	return r.Log.db.Now().Sub(last).Abs() >= retentionEvery, nil
 }
 
 // run starts again if the configuration changes, so that a reload stops an age that was too short.

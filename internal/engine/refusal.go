@@ -60,7 +60,7 @@ func holdSubject(ctx context.Context, tx *store.Tx, refusal approval.Event) erro
 // withoutErasedID keeps a requester's stale button from saying whose an erased call was.
 // An erased run leaves no row to tell it by, and an address may be an erased person's.
 func withoutErasedID(ctx context.Context, tx *store.Tx, refusal approval.Event) (approval.Event, error) {
-	_, err := tx.Call(ctx, refusal.Subject)
+	_, err := tx.Call(ctx, approval.CallIDIn(refusal.Subject))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return refusal, err
 	}

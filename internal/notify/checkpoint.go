@@ -51,35 +51,9 @@ func (d Deps) QueueCheckpoints(ctx context.Context) error {
 }
 
 func (d Deps) queueCheckpoint(ctx context.Context, receiver string, period time.Duration, job store.JobArgs) error {
-	setting := store.CheckpointQueuedAt + receiver
-	if due, err := checkpointDue(ctx, d.DB.Queries, setting, period, d.DB.Now()); err != nil || !due {
-		return err
-	}
-	return d.DB.Tx(ctx, func(tx *store.Tx) error {
-		if err := tx.Lock(ctx, setting); err != nil {
-			return err
-		}
-		if due, err := checkpointDue(ctx, tx.Queries, setting, period, d.DB.Now()); err != nil || !due {
-			return err // another replica was quicker
-		}
-		if queued, err := jobs.Repeat(ctx, tx, job, receiver); err != nil || !queued {
-			return err
-		}
-		return tx.SetSetting(ctx, setting, tx.Now.Format(time.RFC3339Nano))
+	return d.DB.OnceEvery(ctx, store.CheckpointQueuedAt+receiver, period, func(tx *store.Tx) (bool, error) {
+		return jobs.Repeat(ctx, tx, job, receiver)
 	})
-}
-
-// checkpointDue does not wait for a time that a wrong clock has put far ahead.
-func checkpointDue(ctx context.Context, q store.Queries, setting string, period time.Duration, now time.Time) (bool, error) {
-	text, err := q.Setting(ctx, setting)
-	if err != nil || text == "" {
-		return err == nil, err
-	}
-	last, err := time.Parse(time.RFC3339Nano, text)
-	if err != nil {
-		return false, fmt.Errorf("read the setting %q: %w", setting, err)
-	}
-	return now.Sub(last).Abs() >= period, nil
 }
 
 func (n *notifier) sendCheckpoint(ctx context.Context, job *river.Job[checkpointWebhookJob]) error {

@@ -29,7 +29,7 @@ func (s *Server) work(ctx context.Context, opts Options) error {
 	s.onStop(stop)
 	s.onStop(s.health.watch())
 	s.inBackground(ctx, func(ctx context.Context) {
-		s.everyHeartbeat(ctx, "the log's checkpoint cannot be queued for its webhooks", s.notifyDeps().QueueCheckpoints)
+		s.everyHeartbeat(ctx, "the log's checkpoint cannot be queued for its receivers", s.notifyDeps().QueueCheckpoints)
 	})
 	s.inBackground(ctx, func(ctx context.Context) {
 		s.everyHeartbeat(ctx, "erasure by age cannot be queued", retention.QueueIfDue)

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 )
 
 // Setting returns a value that all servers of this database share, or "".
@@ -28,4 +30,36 @@ func (tx *Tx) InitSetting(ctx context.Context, name, value string) (string, erro
 		return "", err
 	}
 	return tx.Setting(ctx, name)
+}
+
+// OnceEvery calls queue if no replica has done so for a period, which the named setting keeps. If queue reports false, it stays due.
+func (db *DB) OnceEvery(ctx context.Context, name string, period time.Duration, queue func(*Tx) (bool, error)) error {
+	if due, err := db.due(ctx, name, period, db.Now()); err != nil || !due {
+		return err
+	}
+	return db.Tx(ctx, func(tx *Tx) error {
+		if err := tx.Lock(ctx, name); err != nil {
+			return err
+		}
+		if due, err := tx.due(ctx, name, period, db.Now()); err != nil || !due {
+			return err // another replica was quicker
+		}
+		if queued, err := queue(tx); err != nil || !queued {
+			return err
+		}
+		return tx.SetSetting(ctx, name, tx.Now.Format(time.RFC3339Nano))
+	})
+}
+
+// due does not wait for a time that a wrong clock has put far ahead.
+func (q Queries) due(ctx context.Context, name string, period time.Duration, now time.Time) (bool, error) {
+	text, err := q.Setting(ctx, name)
+	if err != nil || text == "" {
+		return err == nil, err
+	}
+	last, err := time.Parse(time.RFC3339Nano, text)
+	if err != nil {
+		return false, fmt.Errorf("read the setting %q: %w", name, err)
+	}
+	return now.Sub(last).Abs() >= period, nil
 }

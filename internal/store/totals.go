@@ -53,11 +53,11 @@ func (tx *Tx) RemoveFromTotals(ctx context.Context, callID string) error {
 	return tx.exec(ctx, `DELETE FROM tallies WHERE call_id = $1`, callID)
 }
 
-// Unfiled returns the next counted calls after a given one, oldest first, that lack the filing.
+// Unfiled returns the next counted calls after a given one, oldest first, that lack the filing. An erased one is in no total.
 func (q Queries) Unfiled(ctx context.Context, f Filing, after approval.Call, limit int) ([]approval.Call, error) {
 	return all(AllowLong(ctx), q, callFields, `
 		SELECT `+callColumns+` FROM calls
-		WHERE tool = $1 AND (requested_at, id) > ($2, $3) AND `+counted+`
+		WHERE tool = $1 AND (requested_at, id) > ($2, $3) AND `+counted+` AND requester <> '`+approval.Erased+`'
 			AND NOT EXISTS (SELECT 1 FROM tallies t WHERE call_id = calls.id AND per = $4 AND argument = $5)
 		ORDER BY requested_at, id LIMIT $6`, f.Tool, at(after.RequestedAt), after.ID, f.Per, f.Argument, limit)
 }
