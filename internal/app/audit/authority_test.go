@@ -231,7 +231,7 @@ func TestEveryFailureIsOnSomePage(t *testing.T) {
 	first := auditor.Await(authorityPage, "1 to 50 of 52")
 	second := auditor.Get(linkOf(first, "Older"))
 	assert.Contains(t, second.Text(), "51 to 52 of 52 Newer What")
-	listed := regexp.MustCompile(`call_[0-9a-f]{32}`).FindAllString(first.Body+second.Body, -1)
+	listed := regexp.MustCompile(`call_[0-9a-f]{32}`).FindAllString(first.Text()+second.Text(), -1)
 	assert.ElementsMatch(t, ids, listed)
 	for page, shown := range map[string]string{"0": "1 to 50", "x": "1 to 50", "-1": "1 to 50", "9999999999999999999999": "51 to 52"} {
 		assert.Contains(t, auditor.Get(authorityPage+"?failures="+page).Text(), shown)

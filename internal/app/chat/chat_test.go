@@ -22,7 +22,7 @@ func TestChatPage(t *testing.T) {
 
 	t.Run("answers are safe Markdown", func(t *testing.T) {
 		s.Model.Script(llmtest.Step{Text: "**Done** <script>alert(1)</script> ![pixel](https://img.example/p.png) [run](javascript:alert(1))\n\n<img src=x>"})
-		page := customer.Await(customer.Post("/chat", "agent", "support", "message", "<i>Hello</i>").Location, "Done")
+		page := customer.Await(customer.Post("/chat", "agent", "support", "message", "<i>Hello</i>").Location, "Done <script>") // and not only the start of its draft
 		assert.Contains(t, page.Body, "<strong>Done</strong> &lt;script&gt;")
 		assert.Contains(t, page.Text(), "<i>Hello</i>")
 		for _, live := range []string{"<script>", `<img src=x`, `<img src="https`, `href="javascript:`} {
