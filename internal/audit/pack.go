@@ -67,8 +67,7 @@ func (e *export) writePack(ctx context.Context, w io.Writer) error {
 }
 
 func (e *export) report(r authority.Result, rows int64) string {
-	origin := fmt.Sprintf("From Countersign's decision log, exported by %s at %s.", e.by, sheet.Time(e.at))
-	return r.Report(origin, fmt.Sprintf("Calls in this pack: %d (%s). decisions.csv lists them, and opens in a spreadsheet.", rows, Describe(e.filter)))
+	return r.Report(e.at, fmt.Sprintf("Calls in this pack: %d (%s). decisions.csv lists them, and opens in a spreadsheet.", rows, Describe(e.filter)))
 }
 
 func (e *export) packCells(ctx context.Context, visit func([]string) error) error {

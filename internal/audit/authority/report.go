@@ -3,16 +3,17 @@ package authority
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // mostListed keeps a report short. The command lists them all.
 const mostListed = 30
 
-// Report returns the result for a reader who is no engineer. Scope says which calls the pack has, and origin where it comes from.
-func (r Result) Report(origin, scope string) string {
+// Report returns the result for a reader who is no engineer. Scope says which calls the pack has.
+func (r Result) Report(exported time.Time, scope string) string {
 	var text strings.Builder
 	paragraph := func(lines ...string) { text.WriteString(strings.Join(lines, "\n") + "\n\n") }
-	paragraph("WERE THESE CALLS APPROVED BY THE RIGHT PEOPLE?", oneLine(origin), oneLine(scope))
+	paragraph("WERE THESE CALLS APPROVED BY THE RIGHT PEOPLE?", "From Countersign's decision log, as of "+minute(exported)+".", oneLine(scope))
 	paragraph(append([]string{r.Answer()}, listed(r.Counts())...)...)
 	paragraph("A call is an agent's request to do something, such as a refund. It is held when the rules ask for a person's approval. " +
 		"Each held call that ran was checked: exactly what ran must have been approved beforehand, by enough different people, " +
