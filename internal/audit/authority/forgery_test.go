@@ -14,6 +14,7 @@ import (
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/audit"
 	"countersign/internal/audit/proof"
+	"countersign/internal/engine"
 )
 
 // forgery gets a call past the engine by changing working tables only. It returns the call, ready to run.
@@ -163,6 +164,17 @@ func TestForgedCallsAreCaught(t *testing.T) {
 		{"an escalation", "director@example.com approved it", func(c company) string {
 			return c.approve(c.forgeCall(c.pay("EU-1", "5000"), `escalated_at = requested_at, reviewer_roles = NULL`), "director")
 		}},
+		{"the escalation of another rule", "director@example.com approved it", func(c company) string {
+			c.Reload(`rules:
+  - {name: large, tools: [pay], then: review, reviewers: [eu-manager], escalate: {after: 1m, to: [us-manager]}}
+  - {name: other, tools: [wipe], then: review, reviewers: [eu-manager], escalate: {after: 1m, to: [director]}}`)
+			id := c.forgeCall(c.pay("EU-1", "5000"), `rule = 'other'`)
+			c.Advance(2 * time.Minute)
+			c.SetRoles("us", "deputy") // has the waiting calls looked at
+			apptest.Eventually(c.T, "the call is escalated", func() bool { return !c.Call(id).EscalatedAt.IsZero() })
+			c.Reload(`rules: [{name: other, tools: [pay], then: review}]`)
+			return c.approve(id, "director")
+		}},
 		{"an escalation that an edit then takes over", "changed outside the log: escalation", func(c company) string {
 			id := c.forgeCall(c.pay("EU-1", "15000"), `escalated_at = requested_at`)
 			return c.approve(c.Decide("eu", id, apptest.Edit(apptest.RefundOn("EU-1", "16000"))).ID, "director")
@@ -235,6 +247,18 @@ func TestForgedLoansAreCaught(t *testing.T) {
 			c.Lend("eu", "deputy", time.Hour)
 			c.forge(`UPDATE loans SET ends_at = ends_at * 2`)
 			c.Advance(time.Hour)
+			return approved(c)
+		}},
+		{"an earlier start", caught, func(c company) string {
+			from := c.DB.Now().Add(time.Hour)
+			_, err := c.Engine.Lend(c.T.Context(), c.Actor("eu"), engine.NewLoan{To: apptest.Email("deputy"), From: from, Until: from.Add(time.Hour)})
+			require.NoError(c.T, err)
+			c.forge(`UPDATE loans SET starts_at = 1`)
+			return approved(c)
+		}},
+		{"another lender", caught, func(c company) string {
+			c.Lend("eu2", "deputy", time.Hour)
+			c.forge(`UPDATE loans SET lender = 'eu@example.com'`)
 			return approved(c)
 		}},
 		{"one that was ended", caught, func(c company) string {

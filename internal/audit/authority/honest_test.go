@@ -97,6 +97,21 @@ roles: {director: {approve: [{tools: [wipe], up_to: 5}]}}`)
 	assert.EqualValues(t, 2, result.Approved)
 }
 
+func TestHonestCallsPassAfterARestore(t *testing.T) {
+	t.Parallel()
+	c := newCompany(t, dbtest.SQLite(t))
+	waiting, approved := c.pay("EU-1", "5000"), c.approve(c.pay("EU-2", "5000"), "eu")
+	c.Advance(30 * 24 * time.Hour)
+	_, err := c.Restored(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, approval.Unknown, c.Call(approved).Outcome)
+	c.run(c.approve(waiting, "eu"))
+
+	result := c.check()
+	assert.Empty(t, result.Failures)
+	assert.EqualValues(t, 2, result.Approved)
+}
+
 func TestAnAppendedGrantIsListed(t *testing.T) {
 	t.Parallel()
 	c := newCompany(t, dbtest.SQLite(t))
