@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"countersign/internal/audit"
 	"countersign/internal/audit/proof"
-	"countersign/internal/store"
 )
 
 type verifyCommand struct {
@@ -80,8 +78,8 @@ func (c *verifyCommand) pack(ctx context.Context, _ *invocation, trust *proof.Tr
 // database trusts this server's key unless another is given.
 func (c *verifyCommand) database(ctx context.Context, in *invocation, trust *proof.Trust, opts audit.VerifyOptions) (report audit.Report, err error) {
 	// Opening would create an empty database, which verifies.
-	if _, err := os.Stat(filepath.Join(in.Data, store.SQLiteFile)); err != nil && in.Database == "" {
-		return report, fmt.Errorf("%w; name the data directory with --data, or a pack", err)
+	if err := in.requireDatabase(); err != nil {
+		return report, fmt.Errorf("%w, or a pack", err)
 	}
 	if trust.Key == "" {
 		if trust.Key, err = audit.LocalPublicKey(in.Data, os.Getenv(audit.KeyVariable)); err != nil {

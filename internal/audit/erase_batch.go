@@ -104,7 +104,11 @@ func (b *batch) call(ctx context.Context, c approval.Call) error {
 	if !events.Refused {
 		return nil
 	}
-	for refusal, err := range b.tx.Refusals(ctx, c.ID) {
+	all, err := b.tx.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	for refusal, err := range b.tx.CallRecords(ctx, all, c.ID) { // only refusals still have content
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ const markSetting = "erasure_secret"
 
 // newMark returns what an erasure has in place of the person. No two are alike.
 func newMark(ctx context.Context, tx *store.Tx, person string) (string, error) {
-	secret, err := tx.InitSetting(ctx, markSetting, rand.Text()+rand.Text())
+	secret, err := tx.InitSetting(ctx, markSetting, newSecret())
 	return mark(secret, rand.Text(), person), err
 }
 

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"countersign/internal/approval"
@@ -35,8 +36,8 @@ func (v verdict) erasable() bool { return v.old && v.need == "" }
 type needs struct {
 	before  time.Time
 	now     time.Time
-	version int64 // the id of the event that the windows are from
-	windows []config.Window
+	version int64                    // the id of the event that the rules are from
+	totals  []config.Rule            // those that have one
 	waiting map[string]store.Waiting // by the total's key
 }
 
@@ -51,13 +52,15 @@ func (n *needs) refresh(ctx context.Context, db *store.DB) error {
 	if !ok {
 		return damaged(latest[0])
 	}
-	if n.windows, err = config.ReadWindows(event.Data); err != nil {
+	cfg, err := config.ReadPolicy(event.Data)
+	if err != nil {
 		return err
 	}
+	n.totals = slices.DeleteFunc(cfg.Rules, func(r config.Rule) bool { return r.Total == nil })
 	n.version, n.waiting = latest[0].ID, nil
 	var longest time.Duration
-	for _, w := range n.windows {
-		longest = max(longest, w.Within)
+	for _, rule := range n.totals {
+		longest = max(longest, rule.Total.Within)
 	}
 	if longest > 0 {
 		n.waiting, err = db.WaitingInTotals(ctx, n.before.Add(longest))
@@ -127,9 +130,9 @@ func (n *needs) ofCall(ctx context.Context, q store.Queries, c store.AgedCall) (
 // waits is judged by the window that ended at its own time, so that window is kept too.
 func (n *needs) inTotal(ctx context.Context, q store.Queries, c store.AgedCall) (bool, error) {
 	var within time.Duration
-	for _, w := range n.windows {
-		if approval.MatchAny(w.Tools, c.Tool) {
-			within = max(within, w.Within)
+	for _, rule := range n.totals {
+		if approval.MatchAny(rule.Tools, c.Tool) {
+			within = max(within, rule.Total.Within)
 		}
 	}
 	if within == 0 || c.Outcome == approval.NotRun {

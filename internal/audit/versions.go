@@ -91,7 +91,7 @@ func (l *Log) Versions(ctx context.Context, by approval.Actor) (Versions, error)
 			return Versions{}, err
 		}
 		latest = record.At
-		if event, err := record.Event(); err == nil && record.Intact() && cache.logged[event.Subject] == nil {
+		if event, ok := contentOf(record); ok && cache.logged[event.Subject] == nil {
 			if added[event.Subject], err = config.ReadPolicy(event.Data); err != nil {
 				return Versions{}, err
 			}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// ReadPolicy takes back from the text of Policy what describing past calls and checking their approvals needs: the roles, the
-// agents' names, the tools' amounts, the teams of both, and the rules' tools, conditions, reviewers and escalations. It cannot be run.
+// ReadPolicy takes back from the text of Policy what describing past calls, checking their approvals and erasing them needs: the roles, the
+// agents' names, the tools' amounts, the teams of both, and the rules' tools, conditions, windows, reviewers and escalations. It cannot be run.
 func ReadPolicy(text json.RawMessage) (*Config, error) {
 	var p policy
 	if err := json.Unmarshal(text, &p); err != nil {
@@ -34,6 +34,12 @@ func ReadPolicy(text json.RawMessage) (*Config, error) {
 
 func (p rulePolicy) read() (r Rule, err error) {
 	r = Rule{Name: p.Name, Tools: p.Tools, When: p.When, Reviewers: p.Reviewers}
+	if p.Total != nil {
+		r.Total = &Total{}
+		if r.Total.Within, err = ParseDuration(p.Total.Within); err != nil {
+			return r, err
+		}
+	}
 	if p.Escalate != nil {
 		r.Escalate = &Escalate{To: p.Escalate.To}
 		r.Escalate.After, err = ParseDuration(p.Escalate.After)

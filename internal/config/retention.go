@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 )
@@ -40,29 +39,4 @@ func spellDays(d time.Duration) string {
 		return fmt.Sprintf("%dd", d/day)
 	}
 	return SpellDuration(d)
-}
-
-// Window is how far back a rule's total counts the calls of its tools.
-type Window struct {
-	Tools  []string
-	Within time.Duration
-}
-
-// ReadWindows takes those of all rules from the text of Policy.
-func ReadWindows(text json.RawMessage) (windows []Window, err error) {
-	var p policy
-	if err := json.Unmarshal(text, &p); err != nil {
-		return nil, fmt.Errorf("read a version of the rules: %w", err)
-	}
-	for _, r := range p.Rules {
-		if r.Total == nil {
-			continue
-		}
-		within, err := ParseDuration(r.Total.Within)
-		if err != nil {
-			return nil, fmt.Errorf("read the total of the rule %q: %w", r.Name, err)
-		}
-		windows = append(windows, Window{r.Tools, within})
-	}
-	return windows, nil
 }

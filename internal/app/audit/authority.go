@@ -10,6 +10,7 @@ import (
 
 	"countersign/internal/app"
 	"countersign/internal/audit"
+	"countersign/internal/audit/authority"
 	"countersign/web/templates"
 )
 
@@ -63,7 +64,7 @@ func authorityAnswer(a audit.Authority) (answer templates.Message, details []str
 	read := fmt.Sprintf("So far the check has read %s of %s events.", templates.Figure(int(a.Checked)), templates.Figure(int(a.Sealed)))
 	switch {
 	case a.Broken != nil:
-		return templates.Message{Tone: templates.Bad, Text: logDamaged},
+		return templates.Message{Tone: templates.Bad, Text: authority.LogDamaged},
 			[]string{"The check stopped at this: " + a.Broken.Error() + ".", "Ask whoever runs the server to run countersign verify."}
 	case a.Unfinished() && len(a.Failures) > 0:
 		return templates.Message{Tone: templates.Bad, Text: "Still checking. At least " + a.Answer()}, []string{read}
@@ -78,8 +79,6 @@ func authorityAnswer(a audit.Authority) (answer templates.Message, details []str
 	}
 	return templates.Message{Tone: templates.Good, Text: a.Answer()}, a.Counts()
 }
-
-const logDamaged = "The log is damaged, so it does not show that every call had its approvals."
 
 func grantRows(a audit.Authority, query url.Values) (rows []templates.GrantRow, _ templates.ListPager) {
 	grants, pager := newestFirst(a.Grants, query, "grants")
@@ -117,7 +116,7 @@ func newestFirst[T any](all []T, query url.Values, name string) (shown []T, page
 func authorityAlarm(a audit.Authority) templates.Message {
 	switch {
 	case a.Broken != nil || a.Damaged > 0:
-		return templates.Message{Tone: templates.Bad, Text: logDamaged}
+		return templates.Message{Tone: templates.Bad, Text: authority.LogDamaged}
 	case a.Passed():
 		return templates.Message{}
 	case a.Unfinished():

@@ -96,9 +96,9 @@ func (c *Checker) lastCheck(g *given, call approval.Call, start event) (why stri
 	if !slices.ContainsFunc(c.people.byEmail[g.Reviewer].around(start.At), enabled) {
 		return c.lapsed(g.Reviewer)
 	}
-	email := cmp.Or(g.For, g.Reviewer)
+	email, versions := cmp.Or(g.For, g.Reviewer), c.versionsAtStart(g, call.Tool, start)
 	for _, s := range c.people.byEmail[email].around(start.At) {
-		for _, v := range c.versionsAtStart(g, call.Tool, start) {
+		for _, v := range versions {
 			if grants, ok := v.entitles(email, s.value, call); ok && s.place > g.regainAfter {
 				g.grants = slices.Concat(g.grants, grants)
 				return ""

@@ -11,6 +11,9 @@ import (
 	"countersign/internal/audit/proof"
 )
 
+// LogDamaged is the answer for a log that cannot be read whole.
+const LogDamaged = "The log is damaged, so it does not show that every call had its approvals."
+
 // Answer is the result in one sentence.
 func (r Result) Answer() string {
 	switch failed := int64(len(r.Failures)); {
@@ -19,7 +22,7 @@ func (r Result) Answer() string {
 	case failed > 1:
 		return fmt.Sprintf("%d calls ran without the approvals that they needed.", failed)
 	case r.Damaged > 0:
-		return "The log is damaged, so it does not show that every call had its approvals."
+		return LogDamaged
 	case r.Approved == 0 && r.Erased+r.Outside > 0:
 		return "No held call that ran could be checked."
 	case r.Approved == 0:
