@@ -56,7 +56,7 @@ Next:
   1. Back up %s, which holds the new secret. A server on this data directory takes it up by itself.
   2. Copy it to the data directory of every other replica. Until then, that replica seals nothing and is not ready.
   3. Give your auditors the new public key and a new checkpoint, from "countersign audit checkpoint".
-     They need today's program; a verifier of their own must follow the steps in docs/seal.md.
+     They need today's program; a verifier of their own must follow the steps in docs/pack.md.
   4. Keep %s as long as the backups made before now: restoring one needs it.
 `
 
@@ -68,6 +68,6 @@ Next:
   1. Set COUNTERSIGN_AUDIT_KEY to the secret in %s on every server, and restart them.
      Until then they seal nothing and are not ready, and lose no event.
   2. Give your auditors the new public key and a new checkpoint, from "countersign audit checkpoint".
-     They need today's program; a verifier of their own must follow the steps in docs/seal.md.
+     They need today's program; a verifier of their own must follow the steps in docs/pack.md.
   3. Keep the old secret as long as the backups made before now: restoring one needs it.
 `

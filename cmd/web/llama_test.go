@@ -22,7 +22,7 @@ import (
 func serveLlama(t *testing.T) string {
 	model := os.Getenv("COUNTERSIGN_LIVE_GGUF")
 	if model == "" {
-		t.Skip("COUNTERSIGN_LIVE_GGUF does not name a GGUF file of SmolLM2-1.7B-Instruct; docs/models.md says how to run this test")
+		t.Skip("COUNTERSIGN_LIVE_GGUF does not name a GGUF file of SmolLM2-1.7B-Instruct; CONTRIBUTING.md says how to run this test")
 	}
 	addr, err := program.FreeAddr()
 	require.NoError(t, err)

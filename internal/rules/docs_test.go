@@ -3,6 +3,7 @@ package rules_test
 import (
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,10 +17,15 @@ import (
 
 func yamlBlocks(t *testing.T, page string) []string {
 	t.Helper()
+	return blocksBetween(t, page, "```yaml", "```")
+}
+
+func blocksBetween(t *testing.T, page, start, end string) []string {
+	t.Helper()
 	text, err := os.ReadFile("../../docs/" + page)
 	require.NoError(t, err)
 	var blocks []string
-	for _, match := range regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(text, -1) {
+	for _, match := range regexp.MustCompile("(?s)"+start+"(.*?)"+end).FindAllSubmatch(text, -1) {
 		blocks = append(blocks, string(match[1]))
 	}
 	require.NotEmpty(t, blocks)
@@ -37,10 +43,19 @@ func checked(t *testing.T, text string) *rules.Set {
 	return set
 }
 
-func TestTheReferenceExamplesPassCheck(t *testing.T) {
-	for _, block := range append(yamlBlocks(t, "configuration.md"), yamlBlocks(t, "teams.md")...) {
-		checked(t, block)
+func TestTheExampleOfTeamsPassesCheck(t *testing.T) {
+	checked(t, yamlBlocks(t, "teams.md")[0])
+}
+
+func TestTheGuidesFileDoesWhatItSays(t *testing.T) {
+	set := checked(t, strings.Join(blocksBetween(t, "guide.md", "<<'EOF'\n", "EOF\n"), ""))
+	ruleFor := func(amount, owner string) string {
+		in := call("issue_refund", `{"order":"1","amount":`+amount+`}`, `{"owner":"`+owner+`@example.com"}`)
+		return after(set, in, "0", 0).Rule
 	}
+	assert.Equal(t, "large", ruleFor("5000", "ann"))
+	assert.Equal(t, "small", ruleFor("50", "ann"))
+	assert.Equal(t, "not-theirs", ruleFor("50", "bo"))
 }
 
 func TestTheStarterHoldsLargeAndSplitRefunds(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"countersign/internal/llm/llmtest"
 )
 
-// TestLiveProvider spends a few hundred tokens at a real provider. docs/models.md says how to run it.
+// TestLiveProvider spends a few hundred tokens at a real provider. CONTRIBUTING.md says how to run it.
 func TestLiveProvider(t *testing.T) {
 	kind := config.ProviderKind(os.Getenv("COUNTERSIGN_LIVE_KIND"))
 	if kind == "" {
