@@ -5,7 +5,11 @@ ALTER TABLE calls ADD COLUMN hasty BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE calls SET hasty = TRUE WHERE id IN (
     SELECT c.id FROM audit_events e JOIN calls c ON c.id = e.call_id
     WHERE e.type = 'call.reviewed' AND e.reviewer <> '' AND e.decision <> 'rejected' AND e.at - c.requested_at < 10000000);
-ANALYZE calls (hasty); -- without statistics the planner expects it of every second call
+-- Without statistics the planner expects it of every second call. With those of an empty
+-- table it would plan every statement as a scan, and keep the plans while the table fills.
+-- +goose StatementBegin
+DO $$ BEGIN IF EXISTS (SELECT FROM calls OFFSET 1000) THEN ANALYZE calls (hasty); END IF; END $$;
+-- +goose StatementEnd
 
 DROP INDEX calls_edited;
 CREATE INDEX calls_edited ON calls (requested_at, id) WHERE revision > 1;
