@@ -12,8 +12,8 @@ import (
 var licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)`)
 
 // addLicences copies the licences and notices of everything that is in the binary.
-func addLicences(folder, system, arch string) error {
-	modules, err := goFor(system, arch, "list", "-deps", "-f", "{{if .Standard}}go {{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}", "./cmd/web")
+func addLicences(folder string, env []string) error {
+	modules, err := runGo(env, "list", "-deps", "-f", "{{if .Standard}}go {{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}", "./cmd/web")
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,9 @@ type release struct {
 	Version string   `arg:"" help:"The version to stamp in, such as v1.0.0."`
 	Targets []string `default:"linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64" help:"Systems to build for (default ${default})." placeholder:"OS/ARCH"`
 	Out     string   `default:"dist" help:"Where the archives go (default ${default})." placeholder:"DIR"`
+
+	// plain leaves out -trimpath and CGO_ENABLED=0, either of which has every library compiled again. Tests set it.
+	plain bool
 }
 
 func main() {
@@ -61,20 +64,25 @@ func (r *release) archive(target string) (name string, archive []byte, err error
 	if system == "windows" {
 		binary, pack, ending = "countersign.exe", zipped, ".zip"
 	}
-	_, err = goFor(system, arch, "build", "-trimpath", "-ldflags=-s -w -X main.version="+r.Version, "-o", filepath.Join(folder, binary), "./cmd/web")
+	env := []string{"GOOS=" + system, "GOARCH=" + arch}
+	build := []string{"build", "-ldflags=-s -w -X main.version=" + r.Version, "-o", filepath.Join(folder, binary)}
+	if !r.plain {
+		env, build = append(env, "CGO_ENABLED=0"), append(build, "-trimpath")
+	}
+	_, err = runGo(env, append(build, "./cmd/web")...)
 	if err != nil {
 		return "", nil, err
 	}
-	if err := errors.Join(addManual(folder), addLicences(folder, system, arch)); err != nil {
+	if err := errors.Join(addManual(folder), addLicences(folder, env)); err != nil {
 		return "", nil, err
 	}
 	archive, err = pack(os.DirFS(stage))
 	return name + ending, archive, err
 }
 
-func goFor(system, arch string, args ...string) (string, error) {
+func runGo(env []string, args ...string) (string, error) {
 	cmd := exec.Command("go", args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch), os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("go %s: %w", args[0], err)
@@ -84,8 +92,8 @@ func goFor(system, arch string, args ...string) (string, error) {
 
 // addManual copies the docs and all that they link to.
 func addManual(folder string) error {
-	names, err := exec.Command("git", "ls-files", "README.md", "CONTRIBUTING.md", "docs", "examples", "clients", "internal/demo/demo.yaml",
-		":!*.go", ":!clients/*test*").Output()
+	names, err := exec.Command("git", "ls-files", "README.md", "CONTRIBUTING.md", "docs", "examples", "clients",
+		"internal/demo/demo.yaml", "internal/demo/storefront", ":!*_test.go", ":!clients/*test*").Output()
 	if err != nil {
 		return fmt.Errorf("list the manual's files with git: %w", err)
 	}
