@@ -42,8 +42,8 @@ func savedText(t *testing.T, text string) string {
 
 func TestADatabaseOfTheFirstReleaseIsRotated(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
-		was := restore(t, db, storedPath("v1", db))
-		in := installEmpty(t, db, storedConfig)
+		was := restoreFirst(t, db)
+		in := installEmpty(t, db, firstConfig)
 		first := in.says("audit", "key")
 		said := in.says("audit", "rotate")
 		second := publicKeyIn.FindString(said)

@@ -60,7 +60,7 @@ func TestEraseCommand(t *testing.T) {
 
 func TestEraseTheFirstReleasesData(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
-		restore(t, db, storedPath("v1", db))
+		restoreFirst(t, db)
 		command := erasing(t, db)
 		assert.Contains(t, command(0, "erase", "--before", time.Now().Format(time.RFC3339)), "Kept 1 conversation and 6 calls")
 		assert.Contains(t, command(0, "erase", apptest.Email("customer")), "Kept 1 conversation and 6 calls")

@@ -1,18 +1,14 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
+	"database/sql"
+	"encoding/base64"
 	"encoding/json"
-	"flag"
-	"io"
+	"fmt"
 	"net/http"
-	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,214 +16,181 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
 	"countersign/internal/apptest/dbtest"
-	"countersign/internal/apptest/program"
-	"countersign/internal/audit"
-	"countersign/internal/llm/llmtest"
-	"countersign/internal/store"
+	"countersign/internal/apptest/pagetest"
+	"countersign/internal/config"
+	"countersign/internal/server"
 )
 
-var storeAs = flag.String("store", "", "store today's databases under testdata, by this name")
+// reopened is today's server on a stored database, with its clock a minute after that was stored. So nothing lapses with the years.
+type reopened struct {
+	*apptest.Stack
+	*outside
 
-// What is stored must not lapse with the years.
-const storedConfig = `
-approvals: {ttl: never}
-agents: {support: {on_new_message: keep}}
-rules:
-  - {name: large, tools: [issue_refund], total: {per: args.order, within: 36500d}, when: total > 2000, then: review, approvals: 2}
-  - {name: routine, tools: [lookup_order, issue_refund], then: allow}`
-
-// stored is a database as a release left it, with what that release said of it.
-// Its keys and tokens protect nothing.
-type stored struct {
-	Database     []byte // the SQLite file, or PostgreSQL's dump
-	AuditKey     []byte
-	Checkpoint   string
-	Tokens       map[string]string
-	Calls        []approval.Call
-	Conversation apptest.Conversation
-	Paused       approval.Run
-	Keyed        string // the call that storedProposal made
+	t   *testing.T
+	was stored
+	raw *sql.DB
 }
 
-func storedProposal() apptest.NewCall {
-	return apptest.NewCall{Agent: "billing", Tool: "send_wire", Arguments: `{"amount":500.10}`, Context: "Invoice № 7", Metadata: map[string]string{"a": "b"}}
-}
-
-func storedPath(release string, db dbtest.Database) string {
-	if db.URL == "" {
-		return filepath.Join("testdata", release, "sqlite.json.gz")
-	}
-	return filepath.Join("testdata", release, "postgres.json.gz")
-}
-
-func TestStoredDatabasesOpenWhole(t *testing.T) {
+func TestStoredDatabasesOpenWholeAndCarryOn(t *testing.T) {
 	t.Parallel()
-	releases, err := os.ReadDir("testdata")
-	require.NoError(t, err)
-	require.NotEmpty(t, releases)
-	for _, release := range releases {
-		t.Run(release.Name(), func(t *testing.T) {
+	for _, release := range laterReleases(t) {
+		t.Run(release, func(t *testing.T) {
 			dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
-				was := restore(t, db, storedPath(release.Name(), db))
-				in := installEmpty(t, db, storedConfig)
-				in.tokens = was.Tokens
-				server := in.serve("")
-				now := in.describe(server, was.Conversation.ID)
-				assertSameJSON(t, was.Calls, now.Calls)
-				for i := range was.Conversation.Runs { // the first release did not say whose a run is
-					was.Conversation.Runs[i].Requester = apptest.Email("customer")
+				r := reopen(t, db, readStored[stored](t, storedPath(release, db)))
+				for target, was := range r.was.Answers {
+					assertStillSays(t, target, decodeExactly(t, was), decodeExactly(t, answerTo(t, r.as("auditor"), target)))
 				}
-				assertSameJSON(t, was.Conversation, now.Conversation)
-				carryOn(t, in, server, was)
-
-				checkpoint := filepath.Join(t.TempDir(), "checkpoint")
-				require.NoError(t, os.WriteFile(checkpoint, []byte(was.Checkpoint+"\n"), 0o600))
-				_, err := in.site.Run("verify", "--authority", "--since", checkpoint)
-				assert.NoError(t, err)
+				r.workStoredJobs()
+				r.finishWhatWasOpen()
+				r.useWhatWasGiven()
+				require.NoError(t, r.Stop())
+				said := typed(t, "", "verify", "--authority", "--data", db.Dir, "--database", db.URL,
+					"--key", r.was.PublicKey, "--since", savedText(t, r.was.Checkpoint))
+				assert.Zero(t, said.status, "%s%s", said.stdout, said.stderr)
 			})
 		})
 	}
 }
 
-// assertSameJSON takes a list that an earlier release did not have for an empty one.
-func assertSameJSON(t *testing.T, was, now any) {
-	t.Helper()
-	want, err := json.MarshalIndent(was, "", " ")
-	require.NoError(t, err)
-	got, err := json.MarshalIndent(now, "", " ")
-	require.NoError(t, err)
-	assert.Equal(t, string(want), string(got))
-}
-
-// carryOn uses each thing that the stored database should remember.
-func carryOn(t *testing.T, in *installation, server *program.Server, was stored) {
-	customer := in.as("customer", server)
-	again, err := customer.WithKey("once").Propose(t.Context(), storedProposal())
-	require.NoError(t, err)
-	assert.Equal(t, was.Keyed, again.ID)
-
-	for tool, want := range map[string]approval.Decision{"issue_refund": approval.Pending, "lookup_order": approval.Blocked} {
-		c, err := customer.Propose(t.Context(), apptest.NewCall{Agent: "billing", Tool: tool, Arguments: approval.Arguments(apptest.RefundOf("1"))})
-		require.NoError(t, err)
-		assert.Equal(t, want, c.Decision, "the total, and the stop")
-	}
-	in.completed(server, in.approve(server, was.Paused))
-	assert.Equal(t, []string{apptest.RefundOf("6000")}, in.Shop.Bodies())
-	in.signIn(server, "manager")
-}
-
-func restore(t *testing.T, db dbtest.Database, path string) (s stored) {
-	file, err := os.Open(path)
-	require.NoError(t, err)
-	defer func() { require.NoError(t, file.Close()) }()
-	text, err := gzip.NewReader(file)
-	require.NoError(t, err)
-	require.NoError(t, json.NewDecoder(text).Decode(&s))
-	require.NoError(t, os.WriteFile(filepath.Join(db.Dir, audit.KeyFile), s.AuditKey, 0o600))
-	if db.URL == "" {
-		err = os.WriteFile(filepath.Join(db.Dir, store.SQLiteFile), s.Database, 0o600)
-	} else {
-		_, err = db.Raw(t).Exec(string(s.Database))
-	}
-	require.NoError(t, err)
-	return s
-}
-
-func (in *installation) describe(server *program.Server, conversationID string) (s stored) {
-	auditor := in.as("auditor", server)
-	rows, err := auditor.Export(in.T.Context(), url.Values{"format": {"jsonl"}})
-	require.NoError(in.T, err)
-	s.Calls = decodeCalls(in.T, bytes.NewReader(rows))
-	s.Conversation, err = auditor.Conversation(in.T.Context(), conversationID)
-	require.NoError(in.T, err)
-	return s
-}
-
-func decodeCalls(t testing.TB, jsonl io.Reader) (calls []approval.Call) {
-	for rows := json.NewDecoder(jsonl); rows.More(); {
-		var c approval.Call
-		require.NoError(t, rows.Decode(&c))
-		calls = append(calls, c)
-	}
-	return calls
-}
-
-// signIn returns a function that posts forms with the user's session.
-func (in *installation) signIn(server *program.Server, name string) (post func(path string, form url.Values)) {
-	client, err := server.SignIn(apptest.Email(name), apptest.Password)
-	require.NoError(in.T, err)
-	return func(path string, form url.Values) {
-		res, err := client.PostForm(server.URL+path, form)
-		require.NoError(in.T, err)
-		require.NoError(in.T, res.Body.Close())
-		require.Equal(in.T, http.StatusSeeOther, res.StatusCode)
+func TestStoredPacksVerify(t *testing.T) {
+	t.Parallel()
+	for _, release := range laterReleases(t) {
+		was := readStored[stored](t, storedPath(release, dbtest.Database{}))
+		var listed approval.CallPage
+		require.NoError(t, json.Unmarshal(was.Answers["/calls?limit=200"], &listed))
+		said := typed(t, "", "verify", packPath(release), "--authority", "--key", was.PublicKey, "--since", savedText(t, was.Checkpoint))
+		assert.Zero(t, said.status, "%s%s", said.stdout, said.stderr)
+		assert.Contains(t, said.stdout, fmt.Sprintf("exactly the log's %d calls", len(listed.Calls)))
+		assert.Contains(t, said.stdout, "held calls ran with the approvals")
+		assert.Contains(t, said.stdout, "The key was rotated at ")
 	}
 }
 
-func TestStoreTodaysDatabases(t *testing.T) {
-	if *storeAs == "" {
-		t.Skip("run with -store NAME for a release whose schema is new")
-	}
-	dbtest.Each(t, func(t *testing.T, db dbtest.Database) {
-		in := install(t, db, storedConfig)
-		server := in.serve("")
-		s := makeHistory(t, in, server)
-		require.NoError(t, server.Terminate())
-		var err error
-		s.Checkpoint, err = in.site.Run("audit", "checkpoint")
-		require.NoError(t, err)
-		s.AuditKey, err = os.ReadFile(filepath.Join(db.Dir, audit.KeyFile))
-		require.NoError(t, err)
-		s.Database = dump(t, in)
-
-		var packed bytes.Buffer
-		text := gzip.NewWriter(&packed)
-		require.NoError(t, json.NewEncoder(text).Encode(s))
-		require.NoError(t, text.Close())
-		require.NoError(t, os.MkdirAll(filepath.Join("testdata", *storeAs), 0o755))
-		require.NoError(t, createFile(storedPath(*storeAs, db), packed.Bytes()))
-	})
+// reopen starts the server with its queues paused.
+func reopen(t *testing.T, db dbtest.Database, was stored) reopened {
+	was.unpack(t, db)
+	world := apptest.NewWorld(t, db, config.OpenAICompatible)
+	r := reopened{outside: newOutside(t, world, was.Receivers), t: t, was: was, raw: db.Raw(t)}
+	pauseQueues(t, r.raw, "TRUE")
+	r.Stack = world.Start(server.Options{Now: func() time.Time { return was.At.Add(time.Minute) }}, apptest.NoBase, was.Config)
+	return r
 }
 
-func makeHistory(t *testing.T, in *installation, server *program.Server) stored {
-	ok := func(c approval.Call, err error) approval.Call { require.NoError(t, err); return c }
-	customer, manager, director := in.as("customer", server), in.as("manager", server), in.as("director", server)
-	first := in.pause(server, llmtest.Call{Name: "lookup_order", Arguments: `{"order":"A1"}`}, apptest.Refund("5000"), llmtest.Call{Name: "send_email"}, llmtest.Call{Name: "nonsense"})
-	ok(manager.Decide(t.Context(), first.Calls[1].ID, apptest.Edit(apptest.RefundOf("1800.50"))))
-	ok(manager.Decide(t.Context(), first.Calls[2].ID, apptest.Reject("Not needed.")))
-	first, err := customer.Run(t.Context(), first.ID)
-	require.NoError(t, err)
-	in.completed(server, approval.Run{ID: first.ContinuedBy})
-
-	in.Model.Script(llmtest.Step{Reasoning: "Again?", Calls: []llmtest.Call{apptest.Refund("6000")}})
-	paused, err := customer.Waiting().Send(t.Context(), apptest.NewRun{ConversationID: first.ConversationID, Message: "And the rest, s’il vous plaît."})
-	require.NoError(t, err)
-	ok(manager.Decide(t.Context(), paused.Calls[0].ID, apptest.Approve()))
-	keyed := ok(customer.WithKey("once").Propose(t.Context(), storedProposal()))
-	ok(director.Decide(t.Context(), keyed.ID, apptest.Approve()))
-
-	for _, name := range []string{"manager", "director"} {
-		password := in.site.Command("user", "password", apptest.Email(name))
-		password.Stdin = bytes.NewBufferString(apptest.Password)
-		require.NoError(t, password.Run())
-	}
-	in.signIn(server, "director")("/stops", url.Values{"target": {"tool:lookup_order"}, "reason": {"Checking."}})
-
-	s := in.describe(server, first.ConversationID)
-	s.Tokens, s.Paused, s.Keyed = in.tokens, paused, keyed.ID
-	return s
+func (r reopened) as(name string) apptest.Client {
+	return apptest.Client{URL: r.URL, Token: r.was.Tokens[name]}
 }
 
-func dump(t *testing.T, in *installation) []byte {
-	if in.Database.URL != "" {
-		script, err := exec.Command("pg_dump", "--inserts", "--no-owner", in.Database.URL).Output()
-		require.NoError(t, err)
-		return regexp.MustCompile(`(?m)^\\.*$`).ReplaceAll(script, nil) // commands for psql
+func (r reopened) call(c approval.Call, err error) approval.Call {
+	r.t.Helper()
+	require.NoError(r.t, err)
+	return c
+}
+
+func answerTo(t *testing.T, client apptest.Client, target string) json.RawMessage {
+	reply, err := client.Do(t.Context(), http.MethodGet, target, nil)
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, reply.Status, "%s: %s", target, reply.Body)
+	return reply.Body
+}
+
+func decodeExactly(t *testing.T, text json.RawMessage) (value any) {
+	decoder := json.NewDecoder(strings.NewReader(string(text)))
+	decoder.UseNumber()
+	require.NoError(t, decoder.Decode(&value))
+	return value
+}
+
+// assertStillSays lets an object gain fields, and nothing else change.
+func assertStillSays(t *testing.T, path string, was, now any) {
+	switch was := was.(type) {
+	case map[string]any:
+		require.IsType(t, was, now, path)
+		for name, value := range was {
+			assertStillSays(t, path+"."+name, value, now.(map[string]any)[name])
+		}
+	case []any:
+		require.Len(t, now, len(was), path)
+		for i, value := range was {
+			assertStillSays(t, fmt.Sprint(path, ".", i), value, now.([]any)[i])
+		}
+	default:
+		assert.Equal(t, was, now, path)
 	}
-	path := filepath.Join(t.TempDir(), "copy.db")
-	_, err := in.site.Run("backup", path)
-	require.NoError(t, err)
-	content, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return content
+}
+
+// workStoredJobs has every job fall due, as it will have in a later year.
+func (r reopened) workStoredJobs() {
+	require.NoError(r.t, r.Stop())
+	_, err := r.raw.Exec(`UPDATE river_job SET state = 'available', scheduled_at = '2000-01-01 00:00:00' WHERE finalized_at IS NULL`)
+	require.NoError(r.t, err)
+	last := column(r.t, r.raw, `SELECT max(id) FROM river_job`)[0]
+	pauseQueues(r.t, r.raw, "FALSE")
+	r.refund.Store("succeeded")
+	r.Restart()
+	require.EventuallyWithT(r.t, func(t *assert.CollectT) {
+		assert.Empty(t, column(r.t, r.raw, `SELECT kind || ' is ' || state FROM river_job WHERE id <= `+last+` AND state <> 'completed'
+			AND NOT (state = 'scheduled' AND kind IN ('deadline', 'escalation', 'reviewers', 'loan_time', 'handover'))`))
+	}, apptest.Patience, 20*time.Millisecond, "each job is done, unless it waits for a time")
+
+	assert.Equal(r.t, []string{apptest.RefundOn("EU-queued", "7")}, r.Shop.Bodies(), "only the queued call runs")
+	assert.Equal(r.t, approval.Succeeded, r.Call(r.was.Calls.Accepted).Outcome, "it was polled")
+	for _, id := range []string{r.was.Runs.Running, r.was.Runs.Queued} {
+		assert.Equal(r.t, approval.RunCompleted, r.Await(id).Status)
+	}
+	for _, sent := range [][2]string{
+		{"/hook", "call.pending"}, {"/hook", "run.finished"}, {"/hook", "log.checkpoint"}, {"/channel", "/calls/"},
+		{"vault@example.com", "checkpoint"}, {apptest.Email("invited"), "/welcome"}, {apptest.Email("us"), "/welcome"},
+		{apptest.Email("eu"), "The requester answered"}, {apptest.Email("admin"), "Nobody can decide"},
+	} {
+		assert.True(r.t, r.got(sent[0], sent[1]), "%s gets %q", sent[0], sent[1])
+	}
+	assert.NotEmpty(r.t, r.slack.Messages(r.member.ID))
+}
+
+func (r reopened) finishWhatWasOpen() {
+	ctx, calls, customer := r.t.Context(), r.was.Calls, r.as("customer")
+	_, err := r.as("director").Decide(ctx, calls.HalfApproved, apptest.Approve())
+	assert.Error(r.t, err, "they have approved it before")
+	r.call(r.as("eu").Decide(ctx, calls.HalfApproved, apptest.Approve()))
+	assert.Equal(r.t, approval.RunCompleted, r.Continuation(r.was.Runs.Paused).Status)
+	asked := r.Model.Requests()
+	assert.Contains(r.t, fmt.Sprint(asked[len(asked)-1].Messages), "The model has yet to hear of this.")
+
+	guests, err := r.as("guest").Run(ctx, r.was.Runs.Guests)
+	require.NoError(r.t, err)
+	r.call(r.as("guest").Decide(ctx, guests.Calls[0].ID, apptest.Approve()))
+	assert.Equal(r.t, approval.RunCompleted, r.Continuation(guests.ID).Status)
+	assert.Equal(r.t, []string{apptest.RefundOn("EU-2", "16000"), "{}"}, r.Shop.Bodies()[1:])
+
+	assert.Equal(r.t, calls.Keyed, r.call(customer.WithKey("once").Propose(ctx, storedProposal())).ID)
+	r.call(customer.Claim(ctx, calls.Keyed, 1))
+	_, err = customer.Claim(ctx, calls.Claimed, 1)
+	assert.Equal(r.t, approval.Conflict, approval.CodeOf(err))
+	r.call(customer.Report(ctx, calls.Claimed, approval.Succeeded, "Sent."))
+	assert.Equal(r.t, approval.VerdictReview, r.Propose("customer", "close_account", `{}`).Verdict, "its twin is in doubt")
+	r.call(r.as("director").Settle(ctx, calls.Unknown, approval.Failed, "It is still open."))
+}
+
+func (r reopened) useWhatWasGiven() {
+	ctx := r.t.Context()
+	byLoan := r.call(r.as("deputy").Decide(ctx, r.was.Calls.ForBorrower, apptest.Approve()))
+	assert.Equal(r.t, apptest.Email("us"), byLoan.Reviews[0].For)
+	refund := func(order string) approval.Decision {
+		return r.Propose("customer", "issue_refund", apptest.RefundOn(order, "1")).Decision
+	}
+	assert.Equal(r.t, approval.Approved, refund("US-standing"), "one use was left")
+	for _, order := range []string{"US-standing", "US-revoked", "EU-total"} {
+		assert.Equal(r.t, approval.Pending, refund(order), order)
+	}
+	assert.Equal(r.t, approval.Blocked, r.Propose("customer", "lookup_order", `{"order":"A3"}`).Decision, "it is stopped")
+
+	output, err := r.DB.Output(ctx, r.was.Calls.WithImage)
+	require.NoError(r.t, err)
+	encoded, err := json.Marshal(output)
+	require.NoError(r.t, err)
+	assert.Contains(r.t, string(encoded), base64.StdEncoding.EncodeToString([]byte(storedImage)))
+	assert.False(r.t, pagetest.TokenWorks(r.t, r.Stack, r.was.Tokens["leaver"]), "it was revoked")
+	assert.Equal(r.t, http.StatusSeeOther, pagetest.Anonymous(r.t, r.Stack).SignInWith(apptest.Email("director"), apptest.Password).Status)
+	erased := typed(r.t, "", "erase", "--check", apptest.Email("leaver"), "--data", r.Database.Dir, "--database", r.Database.URL)
+	assert.Zero(r.t, erased.status, erased.stderr)
 }

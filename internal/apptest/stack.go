@@ -60,13 +60,16 @@ func New(t testing.TB, db dbtest.Database, overlays ...string) *Stack {
 }
 
 // Start starts a server in the world, and adds the Users unless there are some.
-// Of the options, only NewModel, Demo, Patience and Log are read.
+// Of the options, only NewModel, Demo, Patience and Log are read, and Now for the time to start at.
 func (w *World) Start(options server.Options, overlays ...string) *Stack {
 	w.T.Helper()
 	if options.NewModel == nil {
 		options.NewModel = func(p config.Provider) (llm.Model, error) { return compatible.New(p), nil }
 	}
 	s := &Stack{World: w, options: options, overlays: overlays, clock: &clock{}}
+	if options.Now != nil {
+		s.Advance(time.Until(options.Now()))
+	}
 	s.start("127.0.0.1:0")
 	w.AddUsers(s.Core)
 	return s
