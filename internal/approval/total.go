@@ -57,9 +57,9 @@ func (t Total) Naming(open map[string]bool) *Total {
 	return &t
 }
 
-// Plus returns the share with one more call, which added the amount to its total.
-func (s TeamShare) Plus(amount decimal.Decimal) TeamShare {
-	s.Amount, s.Count = Amount(s.Amount.counted().Add(amount).String()), s.Count+1
+// Plus returns the share with more calls, which added the amount to its total.
+func (s TeamShare) Plus(amount decimal.Decimal, calls int) TeamShare {
+	s.Amount, s.Count = Amount(s.Amount.counted().Add(amount).String()), s.Count+calls
 	return s
 }
 

@@ -5,30 +5,25 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"countersign/internal/approval"
 	"countersign/internal/policy"
 	"countersign/internal/rules"
 	"countersign/internal/store"
 )
 
-// How many of a total's calls, and of its teams, are kept for the reviewer to see.
-const (
-	callsShown = 50
-	teamsShown = 100
-)
+// teamsShown is how many of a total's teams are kept for the reviewer to see.
+const teamsShown = 100
 
 // window says which other calls count in a call's totals.
 type window struct {
-	end      time.Time                      // a total reaches back from here
-	open     bool                           // also those after end, which had the total's lock first
-	unstored map[string][]store.CountedCall // by key: earlier calls of the step being proposed
+	end      time.Time                  // a total reaches back from here
+	open     bool                       // also those after end, which had the total's lock first
+	unstored map[string][]approval.Call // by key: earlier calls of the step being proposed
 }
 
 // upToNow is the window of arguments that are new.
 func (tx *Tx) upToNow() window {
-	return window{end: tx.Now, open: true, unstored: map[string][]store.CountedCall{}}
+	return window{end: tx.Now, open: true, unstored: map[string][]approval.Call{}}
 }
 
 // asJudged is the window of the call's latest revision. Later calls have
@@ -42,10 +37,9 @@ func asJudged(c approval.Call) window {
 
 // add counts a call that is not stored yet.
 func (w window) add(p *policy.Snapshot, c approval.Call) {
-	counted := store.CountedCall{ID: c.ID, Amount: c.Amount, Currency: c.Currency, Team: c.Team}
 	for _, total := range p.Rules.Totals(c) {
-		if !slices.Contains(w.unstored[total.Key], counted) {
-			w.unstored[total.Key] = append(w.unstored[total.Key], counted)
+		if !slices.ContainsFunc(w.unstored[total.Key], func(other approval.Call) bool { return other.ID == c.ID }) {
+			w.unstored[total.Key] = append(w.unstored[total.Key], c)
 		}
 	}
 }
@@ -59,23 +53,27 @@ type totals struct {
 
 // parts is what a total is made of, as far as a call keeps that.
 type parts struct {
-	latest     []string // ids, up to callsShown
+	latest     []string // ids, up to approval.LatestShown
 	otherTeams []approval.TeamShare
 }
 
-// add notes a call of a team, and what it added to the total of a call of the own team.
-func (p *parts) add(other store.CountedCall, added decimal.Decimal, own string) {
-	listed := len(p.latest) < callsShown
-	if listed {
+// partsOf returns what the other calls add to the total of a call of the own team.
+func partsOf(total rules.Total, others approval.Sum, own string) parts {
+	p := parts{latest: []string{}}
+	for _, other := range others.Shares {
+		if other.Team != own {
+			share := p.shareOf(other.Team)
+			*share = share.Plus(total.Adds(other), other.Count)
+		}
+	}
+	for _, other := range others.Latest {
 		p.latest = append(p.latest, other.ID)
+		if other.Team != own {
+			share := p.shareOf(other.Team)
+			share.Calls = append(share.Calls, other.ID)
+		}
 	}
-	if other.Team == own {
-		return
-	}
-	share := p.shareOf(other.Team)
-	if *share = share.Plus(added); listed {
-		share.Calls = append(share.Calls, other.ID)
-	}
+	return p
 }
 
 func (p *parts) shareOf(team string) *approval.TeamShare {
@@ -96,19 +94,19 @@ func (tx *Tx) totalsOf(ctx context.Context, c approval.Call, w window) (totals, 
 	}
 	t := totals{end: w.end}
 	for _, total := range tx.Policy.Rules.Totals(c) {
-		others, err := tx.CallsInTotal(ctx, total.Key, w.end.Add(-total.Within), until, c.ID)
+		stored, err := tx.SumOfTotal(ctx, store.Window{Tool: c.Tool, Key: total.Key, Since: w.end.Add(-total.Within), Until: until, Call: c.ID})
 		if err != nil {
 			return t, err
 		}
-		made := parts{latest: []string{}}
-		for _, other := range slices.Concat(w.unstored[total.Key], others) {
-			if other.ID == c.ID {
-				continue
-			}
-			made.add(other, total.Adds(other.Amount, other.Currency), c.Team)
-			total = total.Plus(other.Amount, other.Currency)
+		var others approval.Sum
+		for _, other := range w.unstored[total.Key] {
+			others.AddCall(other.ID, other.Team, other.Currency, other.Amount)
 		}
-		t.sums, t.parts = append(t.sums, total), append(t.parts, made)
+		others.Add(stored)
+		for _, share := range others.Shares {
+			total = total.PlusShare(share)
+		}
+		t.sums, t.parts = append(t.sums, total), append(t.parts, partsOf(total, others, c.Team))
 	}
 	return t, nil
 }
@@ -145,7 +143,7 @@ func (tx *Tx) lockTotals(ctx context.Context, calls []approval.Call) error {
 func addToTotals(ctx context.Context, tx *store.Tx, p *policy.Snapshot, c approval.Call) error {
 	for _, total := range p.Rules.Totals(c) {
 		filing := store.Filing{Tool: c.Tool, Per: total.Per, Argument: p.AmountArgument(c.Tool)}
-		if err := tx.AddToTotal(ctx, store.CountedCall{ID: c.ID, Amount: c.Amount}, filing, total.Key, asJudged(c).end); err != nil {
+		if err := tx.AddToTotal(ctx, c, filing, total.Key, asJudged(c).end); err != nil {
 			return err
 		}
 	}

@@ -26,16 +26,22 @@ type Total struct {
 	Count  int
 }
 
-// Plus returns the total with one more call.
+// Plus returns the total with one more call. An amount that is missing or negative adds nothing.
 func (t Total) Plus(a approval.Amount, currency string) Total {
-	t.Amount, t.Count = t.Amount.Add(t.Adds(a, currency)), t.Count+1
+	amount, _ := a.Countable()
+	return t.PlusShare(approval.Share{Currency: currency, Amount: amount, Count: 1})
+}
+
+// PlusShare returns the total with more calls.
+func (t Total) PlusShare(s approval.Share) Total {
+	t.Amount, t.Count = t.Amount.Add(t.Adds(s)), t.Count+s.Count
 	return t
 }
 
-// Adds returns what an amount adds to the total: nothing if it is missing, negative or in another currency.
-func (t Total) Adds(a approval.Amount, currency string) decimal.Decimal {
-	if amount, ok := a.Countable(); ok && (t.Currency == "" || currency == "" || currency == t.Currency) {
-		return amount
+// Adds returns what a share adds to the total's amount: nothing if it is in another currency.
+func (t Total) Adds(s approval.Share) decimal.Decimal {
+	if t.Currency == "" || s.Currency == "" || s.Currency == t.Currency {
+		return s.Amount
 	}
 	return decimal.Zero
 }

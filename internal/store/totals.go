@@ -7,30 +7,11 @@ import (
 	"countersign/internal/approval"
 )
 
-// counted are the calls that ran, may have run or still may.
+// counted are the calls that ran, may have run or still may. The trigger calls_count_anew names the other outcomes.
 const counted = `outcome IN ('waiting', 'running', 'accepted', 'succeeded', 'unknown')`
 
 // The table tallies has a row for each call in each total. It keeps its name,
 // so that servers of the first release go on working during an upgrade.
-
-// CountedCall is one call's part in a rolling total.
-type CountedCall struct {
-	ID       string          `db:"id"`
-	Amount   approval.Amount `db:"amount"`
-	Currency string          `db:"currency"`
-	Team     string          `db:"team"`
-}
-
-// CallsInTotal returns the calls that count towards a total, newest first. They
-// were judged after since and, by time and then id, before until and untilID.
-func (q Queries) CallsInTotal(ctx context.Context, key string, since, until time.Time, untilID string) ([]CountedCall, error) {
-	var found []CountedCall
-	err := q.list(ctx, &found, `
-		SELECT c.id, t.amount, c.currency, c.team FROM tallies t JOIN calls c ON c.id = t.call_id
-		WHERE t.key = $1 AND t.judged_at > $2 AND (t.judged_at, t.call_id) < ($3, $4) AND c.`+counted+`
-		ORDER BY t.judged_at DESC`, key, at(since), at(until), untilID)
-	return found, err
-}
 
 // Filing is how a tool's calls enter one kind of total.
 type Filing struct {
@@ -40,7 +21,7 @@ type Filing struct {
 }
 
 // AddToTotal files a call under a key, in place of any filing that is not of a later edit.
-func (tx *Tx) AddToTotal(ctx context.Context, call CountedCall, f Filing, key string, judged time.Time) error {
+func (tx *Tx) AddToTotal(ctx context.Context, call approval.Call, f Filing, key string, judged time.Time) error {
 	return tx.exec(ctx, `
 		INSERT INTO tallies AS t (call_id, amount, per, argument, key, judged_at) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (call_id, per) DO UPDATE SET key = excluded.key, amount = excluded.amount, argument = excluded.argument
