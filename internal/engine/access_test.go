@@ -172,6 +172,9 @@ func TestReviewerReadsUpToTheContinuation(t *testing.T) {
 		s.Decide("manager", run.Calls[0].ID, apptest.Approve())
 		s.Continuation(run.ID)
 		later := s.Say("customer", run.ConversationID, "Something private.")
+		for range 3 { // so that the continuation is just beyond the runs that are looked at first
+			s.Say("customer", run.ConversationID, "More of it.")
+		}
 
 		runs, said := s.Transcript("manager", run.ConversationID)
 		assert.Len(t, runs, 2)

@@ -34,7 +34,7 @@ limits: {pending_per_requester: 0}`
 
 // awkwardCalls are all pending. Nobody could decide them, so those of the rule narrow are escalated.
 func awkwardCalls(t *testing.T, s *apptest.Stack) (calls []approval.Call) {
-	teams, requesters := []string{"", "e_u", "E-U", "e%u", "üs"}, []string{"customer", "customer", "customer2"}
+	teams, requesters := []string{"", "e_u", "E-U", "e%u", "üs", "e?u", "*"}, []string{"customer", "customer", "customer2"}
 	for _, agent := range []string{"billing", "bil_ing"} {
 		for _, tool := range []string{"pay_a", "pay-a", "Pay_b"} {
 			for _, members := range []string{`"x":0`, `"amount":-1`, `"amount":0`, `"amount":0.3`, `"amount":2000`, `"amount":2000.01`, `"amount":10000`,
@@ -53,10 +53,10 @@ func awkwardCalls(t *testing.T, s *apptest.Stack) (calls []approval.Call) {
 func awkwardRoles(t *rapid.T) string {
 	grant := rapid.Custom(func(t *rapid.T) string {
 		return fmt.Sprintf("{tools: [%q], agents: [%q]%s%s}",
-			rapid.SampledFrom([]string{"*", "pay_a", "pay_*", "pay*", "*_?", "Pay_b"}).Draw(t, "tool"),
-			rapid.SampledFrom([]string{"*", "bil_ing", "bill*"}).Draw(t, "agent"),
+			rapid.SampledFrom([]string{"*", "pay_a", "pay_*", "pay*", "*_?", "Pay_b", "no*"}).Draw(t, "tool"),
+			rapid.SampledFrom([]string{"*", "bil_ing", "bill*", "no*"}).Draw(t, "agent"),
 			rapid.SampledFrom([]string{"", ", up_to: 0.3", ", up_to: 2000", ", up_to: 9007199254740992", ", up_to: {EUR: 2000}", ", up_to: {eur: 0.3, JPY: 10000}"}).Draw(t, "limit"),
-			evenly([]string{"", "", `, teams: ["*"]`, `, teams: [E_U]`, `, teams: ["e_*", "Ü?"]`, `, teams: ["e%*"]`, `, teams: ["?s", e-u]`, `, teams: ["e?u"]`, `, teams: [a, b, c, e_u, üs]`}).Draw(t, "teams"))
+			evenly([]string{"", "", `, teams: ["*"]`, `, teams: [E_U]`, `, teams: ["e_*", "Ü?"]`, `, teams: ["e%*"]`, `, teams: ["?s", e-u]`, `, teams: ["e?u"]`, `, teams: ["?"]`, `, teams: ["no*"]`, `, teams: [a, b, c, e_u, üs]`}).Draw(t, "teams"))
 	})
 	grants := func() string { return strings.Join(rapid.SliceOfN(grant, 1, 2).Draw(t, "grants"), ", ") }
 	return fmt.Sprintf(`roles: {r_1: {approve: [%s], delegate_to: [r-1]}, r-1: {approve: [%s], delegate_to: [r_1, r3]}, r2: {inherits: [r_1]}, r3: {approve: [%s]}}`,
@@ -83,13 +83,15 @@ func TestListsAgreeWithCasbin(t *testing.T) {
 				f := approval.CallFilter{
 					View:      evenly([]approval.View{approval.ViewWaiting, approval.ViewAll}).Draw(rt, "view"),
 					Tool:      rapid.SampledFrom([]string{"", "", "pay_a", "Pay_b"}).Draw(rt, "only tool"),
+					Agent:     rapid.SampledFrom([]string{"", "", "", "bil_ing", "nobody"}).Draw(rt, "only agent"),
 					Team:      rapid.SampledFrom([]string{"", "", "e_u", "üs"}).Draw(rt, "only team"),
 					Requester: rapid.SampledFrom([]string{"", apptest.Email("customer")}).Draw(rt, "only requester"),
 					Limit:     7,
 				}
 				var entitled, listed []string
 				for _, c := range calls {
-					chosen := cmp.Or(f.Tool, c.Tool) == c.Tool && cmp.Or(f.Team, c.Team) == c.Team && cmp.Or(f.Requester, c.Requester) == c.Requester
+					chosen := cmp.Or(f.Tool, c.Tool) == c.Tool && cmp.Or(f.Team, c.Team) == c.Team && cmp.Or(f.Requester, c.Requester) == c.Requester &&
+						cmp.Or(f.Agent, c.Agent) == c.Agent
 					if grant, refusal := policy.Check(someone, authz.Review, c); refusal == nil && chosen {
 						entitled, byLoan = append(entitled, c.ID), byLoan+min(len(grant.For), 1)
 					}

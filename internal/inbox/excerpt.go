@@ -20,6 +20,9 @@ const (
 	excerptMessages = 100
 )
 
+// mostRunsAtOnce bounds one step of a search through a conversation's runs.
+const mostRunsAtOnce = 1024
+
 // End comes after every message and run of a conversation.
 const End = math.MaxInt32
 
@@ -125,19 +128,37 @@ func (b *Inbox) lastReadableRun(ctx context.Context, p *policy.Snapshot, a appro
 	if conversation.OwnedBy(a) || p.Roles.Audits(a) {
 		return End, nil
 	}
-	overseen := map[string]bool{}
-	err := b.db.VisitConversationCalls(ctx, conversation.ID, func(c approval.Call) {
-		if !overseen[c.RunID] && p.Roles.May(a, authz.Oversee, c) {
-			overseen[c.RunID] = true
+	// It is most often among the latest, so the search starts small.
+	for before, limit := End, 4; ; limit = min(4*limit, mostRunsAtOnce) {
+		runs, err := b.db.RunStubsBefore(ctx, conversation.ID, before, limit)
+		if err != nil {
+			return 0, err
 		}
+		if last, err := b.firstOverseen(ctx, p, a, runs); err != nil || last > 0 {
+			return last, err
+		}
+		if len(runs) < limit {
+			return 0, approval.ErrNoSuch("conversation")
+		}
+		before = int(runs[limit-1].Key)
+	}
+}
+
+// firstOverseen returns the place of the first of the runs that has a call in the actor's charge or continues one that has, or 0.
+func (b *Inbox) firstOverseen(ctx context.Context, p *policy.Snapshot, a approval.Actor, runs []store.Stub) (int, error) {
+	var ids []string
+	for _, run := range runs {
+		ids = append(ids, run.ID, run.RunID)
+	}
+	overseen := map[string]bool{}
+	err := b.db.VisitRunCalls(ctx, ids, func(c approval.Call) {
+		overseen[c.RunID] = overseen[c.RunID] || p.Roles.May(a, authz.Oversee, c)
 	})
-	if err != nil {
+	i := slices.IndexFunc(runs, func(run store.Stub) bool { return overseen[run.ID] || overseen[run.RunID] })
+	if err != nil || i < 0 {
 		return 0, err
 	}
-	if len(overseen) == 0 {
-		return 0, approval.ErrNoSuch("conversation")
-	}
-	return b.db.LastRunOf(ctx, conversation.ID, slices.Collect(maps.Keys(overseen)))
+	return int(runs[i].Key), nil
 }
 
 // span is the messages from first to last, and whether there are others on either side.

@@ -94,7 +94,7 @@ func (f *Follower) calls(ctx context.Context, r store.Readable, runs []approval.
 
 // WithCalls returns one of a reading's runs with its calls as they are now.
 func (f *Follower) WithCalls(ctx context.Context, p *policy.Snapshot, run approval.Run) (StreamedRun, error) {
-	stubs, err := f.inbox.db.CallStubsOfRun(ctx, run)
+	stubs, err := f.inbox.db.RunCallStubs(ctx, run.ConversationID, run.ID, run.ResumedFrom)
 	return f.inbox.streamed(ctx, p, f.actor, run, stubs), err
 }
 
@@ -141,7 +141,7 @@ func (f *Follower) Check(ctx context.Context, p *policy.Snapshot) error {
 }
 
 func (f *Follower) maySee(ctx context.Context, p *policy.Snapshot, run approval.Run) error {
-	stubs, err := f.inbox.db.CallStubsOfRun(ctx, run)
+	stubs, err := f.inbox.db.RunCallStubs(ctx, run.ConversationID, run.ID, run.ResumedFrom)
 	if err != nil {
 		return err
 	}

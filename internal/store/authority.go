@@ -35,7 +35,7 @@ func granted(groups []grantGroup, l lead, args *params) string {
 	}
 	covers := make([]string, len(groups))
 	for i, g := range groups {
-		covers[i] = fits(l.column(byTool), g.Tool, value) + " AND " + fits("agent", g.Agent, value) + " AND " + inTeams(g.teams, args)
+		covers[i] = fits(l.column(byTool), g.Tool, value) + " AND " + fits(opaque("agent"), g.Agent, value) + " AND " + inTeams(g.teams, args)
 		if limit := countable(g.UpTo); limit != nil {
 			covers[i] += " AND countable <= " + value(*limit)
 		} else if g.UpTo != "" {

@@ -63,15 +63,15 @@ func (q Queries) PausedBriefs(ctx context.Context, conversationID string) ([]app
 		ORDER BY step, position`, conversationID)
 }
 
-// VisitCalls is VisitConversationCalls for calls by their ids.
+// VisitCalls is VisitRunCalls for calls by their ids.
 func (q Queries) VisitCalls(ctx context.Context, ids []string, visit func(approval.Call)) error {
 	return each(ctx, q, callFields, func(c approval.Call) error { visit(c); return nil },
 		`SELECT `+shortColumns(0)+` FROM `+q.callsWithIDs("$1"), asJSON{ids})
 }
 
-// VisitConversationCalls hands over each call of a conversation, without any
+// VisitRunCalls hands over each call that some runs proposed, without any
 // arguments or result. visit must not use the database.
-func (q Queries) VisitConversationCalls(ctx context.Context, conversationID string, visit func(approval.Call)) error {
+func (q Queries) VisitRunCalls(ctx context.Context, runIDs []string, visit func(approval.Call)) error {
 	return each(ctx, q, callFields, func(c approval.Call) error { visit(c); return nil },
-		`SELECT `+shortColumns(0)+` FROM calls WHERE `+inConversation, conversationID)
+		`SELECT `+shortColumns(0)+` FROM `+q.callsOfRuns("$1"), asJSON{runIDs})
 }

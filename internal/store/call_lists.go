@@ -52,7 +52,7 @@ func (o callOrder) after(cursor string, args *params) (string, error) {
 // Briefs returns one page of the calls that the reader may see.
 func (q Queries) Briefs(ctx context.Context, r approval.Reader, f approval.CallFilter) (approval.CallPage, error) {
 	var args params
-	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
+	ids, err := q.matchingIDs(ctx, r, f, f.Limit+1, &args)
 	if err != nil || ids == "" {
 		return approval.CallPage{}, err
 	}
@@ -81,7 +81,7 @@ func readCursor(cursor string) (key int64, id string, err error) {
 // CountCalls counts what Briefs would list, but no further than f.Limit.
 func (q Queries) CountCalls(ctx context.Context, r approval.Reader, f approval.CallFilter) (int, error) {
 	var args params
-	ids, err := q.matchingIDs(r, f, f.Limit, &args)
+	ids, err := q.matchingIDs(ctx, r, f, f.Limit, &args)
 	if err != nil || ids == "" {
 		return 0, err
 	}
@@ -93,12 +93,10 @@ func (q Queries) CountCalls(ctx context.Context, r approval.Reader, f approval.C
 // matchingIDs returns a query for at least the first limit ids, or "" if the
 // reader can see none. Each way in which they see calls is searched apart,
 // since an OR would walk the whole table for someone who sees little.
-func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int, args *params) (string, error) {
+func (q Queries) matchingIDs(ctx context.Context, r approval.Reader, f approval.CallFilter, limit int, args *params) (string, error) {
 	order := orderOf(f.View)
 	var narrow string
-	for _, eq := range [][2]string{
-		{"agent", f.Agent}, {"decision", string(f.Decision)}, {"outcome", string(f.Outcome)},
-	} {
+	for _, eq := range [][2]string{{"decision", string(f.Decision)}, {"outcome", string(f.Outcome)}} {
 		if eq[1] != "" {
 			narrow += " AND " + eq[0] + " = " + args.add(approval.Clean(eq[1]))
 		}
@@ -119,7 +117,17 @@ func (q Queries) matchingIDs(r approval.Reader, f approval.CallFilter, limit int
 		}
 		narrow += " AND " + after
 	}
-	searches := callSearch{q, r, f, args}.ways()
+	s, possible, err := callSearch{Queries: q, reader: r, filter: f, args: args}.narrowed(ctx)
+	if err != nil || !possible {
+		return "", err
+	}
+	if s.rareAgent {
+		narrow += " AND " + ofAgent(args.add(approval.Clean(f.Agent)))
+		order.column += " + 0" // or the index that has this order would be walked
+	} else if f.Agent != "" {
+		narrow += " AND " + opaque("agent") + " = " + args.add(approval.Clean(f.Agent))
+	}
+	searches := s.ways()
 	if len(searches) == 0 {
 		return "", nil
 	}

@@ -7,10 +7,8 @@ import (
 	"countersign/internal/approval"
 )
 
-const (
-	grantSearches = 16 // about how many searches a reader's grants are spread over
-	teamSearches  = 4  // a reader of more teams has enough calls to find them among those of their tools
-)
+// grantSearches is about how many searches a reader's grants are spread over.
+const grantSearches = 16
 
 // callSearch puts a reader's view into SQL.
 type callSearch struct {
@@ -18,6 +16,25 @@ type callSearch struct {
 	reader approval.Reader
 	filter approval.CallFilter
 	args   *params
+
+	rareAgent bool // the filter's has few calls in the view
+}
+
+// stateOf returns the condition of a view's indexes.
+func stateOf(view approval.View) string {
+	switch view {
+	case approval.ViewWaiting:
+		return "decision = 'pending'"
+	case approval.ViewUnknown:
+		return "outcome = 'unknown'"
+	case approval.ViewAccepted:
+		return "outcome = 'accepted'"
+	case approval.ViewFailed:
+		return "decision IN ('allowed', 'approved', 'edited') AND outcome IN ('failed', 'not_run')"
+	case approval.ViewDecided:
+		return "decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn')"
+	}
+	return "TRUE"
 }
 
 // ways returns "tables WHERE condition" for each way that a call gets into the view.
@@ -42,19 +59,13 @@ func (s callSearch) ways() []string {
 		}
 		return ways
 	}
-	const decided = "decision IN ('approved', 'edited', 'rejected', 'expired', 'withdrawn')"
-	const notCarriedOut = "decision IN ('allowed', 'approved', 'edited') AND outcome IN ('failed', 'not_run')"
-	switch s.filter.View {
-	case approval.ViewWaiting:
-		return append(own("decision = 'pending' AND verdict = 'confirm'"), others("decision = 'pending' AND verdict = 'review'")...)
-	case approval.ViewUnknown:
-		return others("outcome = 'unknown'")
-	case approval.ViewAccepted:
-		return others("outcome = 'accepted'")
+	switch state := stateOf(s.filter.View); s.filter.View {
+	case approval.ViewWaiting, approval.ViewDecided:
+		return append(own(state+" AND verdict = 'confirm'"), others(state+" AND verdict = 'review'")...)
+	case approval.ViewUnknown, approval.ViewAccepted:
+		return others(state)
 	case approval.ViewFailed:
-		return append(own(notCarriedOut), others(notCarriedOut)...)
-	case approval.ViewDecided:
-		return append(own(decided+" AND verdict = 'confirm'"), others(decided+" AND verdict = 'review'")...)
+		return append(own(state), others(state)...)
 	}
 	ways := append(own("TRUE"), others("TRUE")...)
 	if s.reader.Reviews {
@@ -76,7 +87,8 @@ func (s callSearch) waysBy(a approval.Authority, me, state string) (ways []strin
 	if a.For != "" {
 		state += s.apartFrom(opaque(s.args.add(a.For)))
 	}
-	if teams := ofOneTeam(grants); len(teams) <= teamSearches && f.Team == "" && !s.hasShortIndex() {
+	// A reader of more teams has enough calls to find them among those of their tools.
+	if teams := ofOneTeam(grants); len(teams) <= fewNames && f.Team == "" && !s.hasShortIndex() {
 		for _, team := range slices.Sorted(maps.Keys(teams)) {
 			ways = append(ways, state+s.chosen(noLead)+s.ofTeam(string(team))+" AND "+granted(alike(teams[team]), noLead, s.args))
 		}
@@ -114,9 +126,10 @@ func (s callSearch) apartFrom(person string) string {
 type lead string
 
 const (
-	noLead lead = ""
-	byTool lead = "tool"
-	byTeam lead = "team"
+	noLead  lead = ""
+	byTool  lead = "tool"
+	byTeam  lead = "team"
+	byAgent lead = "agent"
 )
 
 func (l lead) column(name lead) string {
@@ -126,7 +139,9 @@ func (l lead) column(name lead) string {
 	return opaque(string(name))
 }
 
-func (s callSearch) hasShortIndex() bool { return s.filter.Requester != "" || s.filter.Standing != "" }
+func (s callSearch) hasShortIndex() bool {
+	return s.filter.Requester != "" || s.filter.Standing != "" || s.rareAgent
+}
 
 func (s callSearch) lead() lead {
 	switch view := s.filter.View; {

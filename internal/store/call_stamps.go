@@ -10,8 +10,8 @@ import (
 // CallStamps is Briefs without the calls' content.
 func (q Queries) CallStamps(ctx context.Context, r approval.Reader, f approval.CallFilter, now time.Time) (approval.StampPage, error) {
 	args := params{at(now)} // for inDoubt
-	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
-	if err != nil {
+	ids, err := q.matchingIDs(ctx, r, f, f.Limit+1, &args)
+	if err != nil || ids == "" {
 		return approval.StampPage{}, err
 	}
 	order := orderOf(f.View)

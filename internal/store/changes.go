@@ -78,12 +78,6 @@ func (q Queries) readableCalls(ctx context.Context, r Readable, last int, arg an
 		r.ConversationID, r.LastRun, last, arg)
 }
 
-// CallStubsOfRun returns, in call order, the calls that a run proposed, and those of the run that it continues. Unlike RunCallStubs
-// it suits a long conversation, but a young PostgreSQL database plans it as a scan, so it is kept off the path of every run.
-func (q Queries) CallStubsOfRun(ctx context.Context, run approval.Run) ([]Stub, error) {
-	return all(ctx, q, stubFields, callStubsBy("step")+`WHERE run_id <> '' AND run_id IN ($1, $2) ORDER BY step, position`, run.ID, run.ResumedFrom)
-}
-
 // LastUserMessage returns the Seq of the latest that the user wrote, up to the message last.
 func (q Queries) LastUserMessage(ctx context.Context, conversationID string, last int) (seq int, err error) {
 	err = q.get(ctx, &seq, `SELECT seq FROM messages WHERE conversation_id = $1 AND seq <= $2 AND speaker = 'user' ORDER BY seq DESC LIMIT 1`,

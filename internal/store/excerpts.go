@@ -36,15 +36,6 @@ func (q Queries) MessagesBetween(ctx context.Context, r Readable, first, last in
 		FROM messages m WHERE `+readable+` AND seq BETWEEN $3 AND $4 ORDER BY seq`, r.ConversationID, r.LastRun, first, last)
 }
 
-// LastRunOf returns the place of the latest run that is one of the given ones or continues one, or 0.
-func (q Queries) LastRunOf(ctx context.Context, conversationID string, runIDs []string) (seq int, err error) {
-	given := `(SELECT value FROM ` + q.textsOf(opaque("$2")) + `)`
-	err = q.get(ctx, &seq, `
-		SELECT coalesce(max(seq), 0) FROM runs WHERE conversation_id = $1 AND (id IN `+given+` OR resumed_from IN `+given+`)`,
-		conversationID, asJSON{runIDs})
-	return seq, err
-}
-
 // latestIn finds a conversation's open runs, and all since the user's latest message, without reading the others.
 const latestIn = `conversation_id = $1 AND seq IN (
 	SELECT seq FROM runs WHERE ` + openIn + `

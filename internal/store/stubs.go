@@ -25,18 +25,21 @@ func (s Stub) IsCallOf(run approval.Run) bool {
 
 func stubFields(s *Stub) []any { return []any{&s.ID, &s.Key, &s.Size, &s.RunID, &s.Held, &s.Pending} }
 
-func callStubsBy(key string) string {
+func callStubsBy(key string) string { return stubsBy(key) + `calls ` }
+
+// stubsBy is a query for the stubs of calls, up to its table.
+func stubsBy(key string) string {
 	return `SELECT id, ` + key + `,
 		octet_length(arguments) + octet_length(original_arguments) + octet_length(result) + octet_length(context) +
 			coalesce(octet_length(metadata), 0) + coalesce(octet_length(facts), 0) + coalesce(octet_length(reviews), 0) +
 			coalesce(octet_length(comments), 0),
-		run_id, verdict IN ('confirm', 'review') AND standing = '', decision = 'pending' FROM calls `
+		run_id, verdict IN ('confirm', 'review') AND standing = '', decision = 'pending' FROM `
 }
 
 // CallStubs is Briefs in stubs. next is empty on the last page.
 func (q Queries) CallStubs(ctx context.Context, r approval.Reader, f approval.CallFilter) (stubs []Stub, next string, err error) {
 	var args params
-	ids, err := q.matchingIDs(r, f, f.Limit+1, &args)
+	ids, err := q.matchingIDs(ctx, r, f, f.Limit+1, &args)
 	if err != nil || ids == "" {
 		return nil, "", err
 	}
@@ -51,9 +54,18 @@ func (q Queries) CallStubs(ctx context.Context, r approval.Reader, f approval.Ca
 
 // RunCallStubs returns the calls that some runs of a conversation proposed, in call order.
 func (q Queries) RunCallStubs(ctx context.Context, conversationID string, runIDs ...string) ([]Stub, error) {
-	return all(ctx, q, stubFields, callStubsBy("step")+`
-		WHERE `+inConversation+` AND run_id IN (SELECT value FROM `+q.textsOf(opaque("$2"))+`) ORDER BY step, position`,
+	return all(ctx, q, stubFields, stubsBy("step")+q.callsOfRuns("$2")+` WHERE `+opaque("conversation_id")+` = $1 ORDER BY step, position`,
 		conversationID, asJSON{runIDs})
+}
+
+// callsOfRuns returns, as the table c, the calls of the runs whose ids are in a JSON array.
+func (q Queries) callsOfRuns(array string) string {
+	ids := `(SELECT DISTINCT value FROM ` + q.textsOf(opaque(array)) + ` WHERE value <> '')`
+	if q.IsSQLite() {
+		return `(SELECT * FROM calls WHERE run_id <> '' AND run_id IN ` + ids + `) c`
+	}
+	// Asked for several runs at once, a young PostgreSQL database would keep a plan that reads the whole table.
+	return ids + ` ids, LATERAL (SELECT * FROM calls WHERE run_id <> '' AND run_id = ids.value OFFSET 0) c`
 }
 
 // CallsOf returns the calls that still exist, in the order of their stubs.
@@ -71,6 +83,13 @@ func (q Queries) CallsOf(ctx context.Context, stubs []Stub) ([]approval.Call, er
 func (q Queries) RunStubs(ctx context.Context, conversationID string) ([]Stub, error) {
 	return all(ctx, q, stubFields, `
 		SELECT id, seq, octet_length(text), resumed_from, FALSE, FALSE FROM runs WHERE conversation_id = $1 ORDER BY seq`, conversationID)
+}
+
+// RunStubsBefore returns some of a conversation's runs before a place, the latest first.
+func (q Queries) RunStubsBefore(ctx context.Context, conversationID string, before, limit int) ([]Stub, error) {
+	return all(ctx, q, stubFields, `
+		SELECT id, seq, octet_length(text), resumed_from, FALSE, FALSE FROM runs
+		WHERE conversation_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3`, conversationID, before, limit)
 }
 
 // RunsOf returns a conversation's runs from the first stub to the last, without their calls.
