@@ -39,6 +39,9 @@ roles:
       - {tools: [issue_refund, send_email], teams: [team0, team1, team2, team3, team4, team5, team6, team7, team8, team9]}
   globber: {approve: [{tools: ["*"], teams: ["team4?"]}]}
   newcomer: {approve: [{tools: ["*"], teams: [team50]}]} # their team has no calls yet
+  overseas: {approve: [{tools: ["*"], teams: ["us-*"]}]} # no call fits these three globs
+  buyer: {approve: [{tools: ["lap*"]}]}
+  coach: {approve: [{tools: ["*"], agents: ["sup*"]}]}
   auditor: {audit: true}
 
 limits: {requests_per_minute: 1000000, runs_per_requester: 1000}

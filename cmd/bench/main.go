@@ -18,7 +18,7 @@ import (
 )
 
 type options struct {
-	Measures []string      `arg:"" optional:"" enum:"cycles,storage,crowd,inboxes,pages,idle,recovery,floods" default:"cycles,storage,crowd,inboxes,pages,idle,recovery,floods" help:"What to measure: ${enum}."`
+	Measures []string      `arg:"" optional:"" enum:"cycles,storage,crowd,inboxes,pages,totals,turns,idle,recovery,floods" default:"cycles,storage,crowd,inboxes,pages,totals,turns,idle,recovery,floods" help:"What to measure: ${enum}."`
 	Peers    string        `type:"existingdir" help:"A folder with langgraph.mjs and ai.mjs, their packages installed. Needs Node 22 on PATH."`
 	Binary   string        `type:"existingfile" help:"The program to measure. By default it is built."`
 	Rounds   int           `default:"5" help:"Rounds of cycles; the median is reported."`
@@ -66,6 +66,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	measures := map[string]func(context.Context) error{
 		"cycles": b.cycles, "storage": b.storage, "crowd": b.onEach(b.crowd), "inboxes": b.onEach(b.inboxes),
 		"pages": b.pages, "idle": b.onEach(b.idle), "recovery": b.onEach(b.recovery), "floods": b.floods,
+		"totals": b.totals, "turns": b.turns,
 	}
 	for _, name := range b.Measures {
 		fmt.Printf("\n%s\n", name)

@@ -54,7 +54,7 @@ type history struct {
 	waiting string                  // a pending call
 }
 
-// pages times each page on a tenth of the calls, and on all of them.
+// pages times each page on a tenth of the calls and on all of them, alternately.
 func (b *bench) pages(ctx context.Context) error {
 	for _, db := range b.On {
 		if err := b.pagesOn(ctx, db); err != nil {
@@ -83,23 +83,28 @@ func (b *bench) pagesOn(ctx context.Context, db database) (err error) {
 		{"manager", "/inbox"}, {"manager", "/inbox?view=decided"}, {"manager", "/inbox?view=failed"}, {"manager", "/calls/ID"},
 		{"manager", "/inbox?tool=send_email"}, {"manager", "/inbox?view=decided&tool=send_email"},
 		{"manager", "/inbox?requester=customer7@example.com"}, {"manager", "/inbox?view=decided&requester=customer7@example.com"},
-		{"manager", "/inbox?agent=support"},
+		{"manager", "/inbox?agent=support"}, {"manager", "/inbox?view=decided&agent=support"}, {"manager", "/inbox?view=failed&agent=support"},
+		{"manager", "/inbox?agent=billing"}, {"manager", "/inbox?team=team50"}, {"manager", "/inbox?view=decided&team=team50"},
 		{"manager", "/inbox?team=team7"}, {"manager", "/inbox?view=decided&team=team7"}, {"manager", "/inbox?view=failed&team=team7"},
 		{"regional", "/inbox"}, {"regional", "/inbox?view=decided"}, {"regional", "/inbox?view=failed"}, {"regional", "/inbox?requester=customer7@example.com"},
 		{"area", "/inbox"}, {"area", "/inbox?view=decided"}, {"globber", "/inbox"}, {"globber", "/inbox?view=decided"},
 		{"newcomer", "/inbox"}, {"newcomer", "/inbox?view=decided"},
+		{"overseas", "/inbox"}, {"overseas", "/inbox?view=decided"}, {"overseas", "/inbox?view=failed"},
+		{"buyer", "/inbox"}, {"buyer", "/inbox?view=decided"}, {"buyer", "/inbox?view=failed"},
+		{"coach", "/inbox"}, {"coach", "/inbox?view=decided"},
 		{"treasurer", "/inbox"}, {"treasurer", "/inbox?view=decided"},
 		{"auditor", "/audit"}, {"auditor", "/audit?decision=edited"}, {"auditor", "/audit/calls/ID"}, {"auditor", "/audit/overview"},
 	} {
-		var p95 [2]time.Duration
-		for i, h := range both {
-			took, err := h.timePage(ctx, h.readers[page[0]], strings.Replace(page[1], "ID", h.waiting, 1))
-			if err != nil {
+		var took [2][]time.Duration
+		for i := range 2 * pageViews {
+			h, start := both[i%2], time.Now()
+			if err := h.view(ctx, h.readers[page[0]], strings.Replace(page[1], "ID", h.waiting, 1)); err != nil {
 				return err
 			}
-			p95[i] = percentile(took, 95)
+			took[i%2] = append(took[i%2], time.Since(start))
 		}
-		report(db, "%-9s %-52s p95 %s with %d calls, %s with a tenth", page[0], page[1], ms(p95[1]), b.Calls, ms(p95[0]))
+		report(db, "%-9s %-52s median %s, p95 %s with %d calls; %s, %s with a tenth", page[0], page[1],
+			ms(percentile(took[1], 50)), ms(percentile(took[1], 95)), b.Calls, ms(percentile(took[0], 50)), ms(percentile(took[0], 95)))
 	}
 	return nil
 }
@@ -118,7 +123,7 @@ func (h *history) prepare(ctx context.Context, calls int) error {
 		}
 	}
 	h.readers, h.waiting = map[string]*http.Client{}, waiting.Calls[0].ID
-	for _, role := range []string{"manager", "regional", "area", "globber", "newcomer", "treasurer", "auditor"} {
+	for _, role := range []string{"manager", "regional", "area", "globber", "newcomer", "overseas", "buyer", "coach", "treasurer", "auditor"} {
 		if h.readers[role], err = h.signIn(ctx, role); err != nil {
 			return err
 		}
@@ -133,27 +138,31 @@ func (g *gate) fill(ctx context.Context, calls int) error {
 		}
 		return bulk.Fill(ctx, core.DB, core.Audit, calls)
 	})
-	if err != nil || g.database != postgres {
+	if err != nil {
 		return err
 	}
+	return g.analyze(ctx)
+}
+
+// analyze does what autovacuum would have, over the time that a filling stands for.
+func (g *gate) analyze(ctx context.Context) error {
+	if g.database != postgres {
+		return nil
+	}
 	return withDatabase("postgres", g.site.Database, func(db *sql.DB) error {
-		_, err := db.ExecContext(ctx, `VACUUM ANALYZE`) // as autovacuum would have, over a year
+		_, err := db.ExecContext(ctx, `VACUUM ANALYZE`)
 		return err
 	})
 }
 
-func (g *gate) timePage(ctx context.Context, client *http.Client, path string) ([]time.Duration, error) {
-	took := make([]time.Duration, pageViews)
-	for i := range took {
-		start := time.Now()
-		page, err := g.open(ctx, client, path)
-		if err != nil {
-			return nil, err
-		}
-		_, err = io.Copy(io.Discard, page)
-		if took[i] = time.Since(start); errors.Join(err, page.Close()) != nil {
-			return nil, fmt.Errorf("read %s: %w", path, err)
-		}
+func (g *gate) view(ctx context.Context, client *http.Client, path string) error {
+	page, err := g.open(ctx, client, path)
+	if err != nil {
+		return err
 	}
-	return took, nil
+	_, err = io.Copy(io.Discard, page)
+	if err := errors.Join(err, page.Close()); err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
 }
