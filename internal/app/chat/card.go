@@ -95,6 +95,9 @@ func remarksOn(c approval.Call) (remarks []templates.Remark) {
 // and one in JSON, which is for the model to put into words.
 func whyItFailed(c approval.Call) string {
 	why := c.ToolResult()
+	if c.Outcome == approval.NotRun { // the status says so, and customers know of no rules
+		why = strings.Replace(strings.TrimPrefix(why, "It did not run. "), "A rule now blocks this call.", "It is no longer allowed.", 1)
+	}
 	_, found := c.DecisiveFinding()
 	if overruled := found && c.Findings[0].Was.Taken(); overruled || strings.HasPrefix(why, "{") {
 		return ""
