@@ -46,14 +46,13 @@ func (s *Service) RecordResponse(ctx context.Context, asked approval.Run, r Resp
 		if m.Text != "" {
 			run.Text = m.Text
 		}
-		seq, err := l.tx.AppendMessage(ctx, run.ConversationID, m)
-		if err != nil {
+		if len(calls) > 0 {
+			return l.openStep(ctx, run, m, slices.Clone(calls)) // the transaction may start again
+		}
+		if err := l.tx.AppendMessage(ctx, l.ID, m); err != nil {
 			return err
 		}
-		if len(calls) == 0 {
-			return l.setStatus(ctx, run, approval.RunCompleted)
-		}
-		return l.openStep(ctx, run, seq, slices.Clone(calls)) // the transaction may start again
+		return l.setStatus(ctx, run, approval.RunCompleted)
 	})
 }
 
@@ -109,9 +108,16 @@ func draftAll(ctx context.Context, p *policy.Snapshot, run approval.Run, r *Resp
 	return calls, drafting.Wait()
 }
 
-func (l *locked) openStep(ctx context.Context, run *approval.Run, seq int, calls []approval.Call) error {
+func (l *locked) openStep(ctx context.Context, run *approval.Run, m approval.Message, calls []approval.Call) error {
 	waiting, err := l.waitingCalls(ctx)
 	if err != nil {
+		return err
+	}
+	seq, err := l.tx.NextSeq(ctx, l.ID)
+	if err != nil {
+		return err
+	}
+	if err := l.tx.AppendMessage(ctx, l.ID, m); err != nil {
 		return err
 	}
 	for i := range calls {

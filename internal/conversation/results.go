@@ -2,7 +2,6 @@ package conversation
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,18 +9,22 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/engine"
 	"countersign/internal/policy"
-	"countersign/internal/store"
 )
 
 // tellModel adds to the history how a step's calls ended: as their results or,
 // if those already said that they were waiting, as a message of its own.
 func (l *locked) tellModel(ctx context.Context, step int, calls []approval.Call) error {
-	err := l.tx.AnswerStep(ctx, l.ID, step, resultsOf(l.tx.Policy, calls))
-	if errors.Is(err, store.ErrChanged) {
+	untold, err := l.tx.Untold(ctx, l.ID, step)
+	if err != nil {
+		return err
+	}
+	if untold.Results {
+		err = l.tx.AnswerStep(ctx, l.ID, step, resultsOf(l.tx.Policy, calls))
+	} else {
 		calls = slices.DeleteFunc(slices.Clone(calls), func(c approval.Call) bool { return !c.Held() })
 		err = l.update(ctx, "These calls are no longer waiting", calls)
 	}
-	if err != nil {
+	if err != nil || !untold.Changes {
 		return err
 	}
 	return l.tellChanges(ctx, calls)
@@ -51,8 +54,7 @@ func (l *locked) addNote(ctx context.Context, runID, text string) error {
 	if err := l.answerForNow(ctx); err != nil {
 		return err
 	}
-	_, err := l.tx.AppendMessage(ctx, l.ID, approval.Message{RunID: runID, Speaker: approval.SpeakerGate, Text: text})
-	return err
+	return l.tx.AppendMessage(ctx, l.ID, approval.Message{RunID: runID, Speaker: approval.SpeakerGate, Text: text})
 }
 
 // answerForNow gives the latest step its results as they stand, if it has

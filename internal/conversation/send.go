@@ -96,7 +96,7 @@ func send(ctx context.Context, tx *engine.Tx, a approval.Actor, m Message) (run 
 	if err != nil {
 		return run, err
 	}
-	if _, err := tx.AppendMessage(ctx, l.ID, approval.Message{RunID: run.ID, Speaker: approval.SpeakerUser, Text: m.Text}); err != nil {
+	if err := tx.AppendMessage(ctx, l.ID, approval.Message{RunID: run.ID, Speaker: approval.SpeakerUser, Text: m.Text}); err != nil {
 		return run, err
 	}
 	if run.Status, err = l.admit(ctx, run); err != nil {

@@ -25,14 +25,24 @@ func (a attention) changes(c approval.Call) bool {
 
 // roster knows who is enabled, by their sets of roles.
 type roster struct {
-	q      store.Queries
-	policy *policy.Snapshot
-	sets   [][]string
+	q        store.Queries
+	policy   *policy.Snapshot
+	sets     []store.RoleSet
+	outdated bool // the snapshot is not in force, so the roster cannot say who may approve
 }
 
-func readRoster(ctx context.Context, q store.Queries, p *policy.Snapshot) (roster, error) {
-	sets, err := q.RoleSets(ctx)
-	return roster{q, p, sets}, err
+// rosterFor reads the roster, if any of the calls needs a reviewer.
+func (tx *Tx) rosterFor(ctx context.Context, present store.Present, calls ...approval.Call) (r roster, err error) {
+	r = roster{q: tx.Queries, policy: tx.Policy, outdated: outdatedBy(present.InForce, tx.Policy)}
+	if slices.ContainsFunc(calls, needsReviewer) {
+		r.sets, err = tx.RoleSets(ctx)
+	}
+	return r, err
+}
+
+// needsReviewer is also true of a call that has its verdict, and is about to be pending.
+func needsReviewer(c approval.Call) bool {
+	return c.Verdict == approval.VerdictReview && (c.Decision == approval.Pending || c.Decision == "")
 }
 
 func (r roster) attention(ctx context.Context, c approval.Call, now time.Time) (a attention, err error) {
@@ -53,12 +63,16 @@ func (r roster) attention(ctx context.Context, c approval.Call, now time.Time) (
 func (r roster) stranded(ctx context.Context, c approval.Call) (bool, error) {
 	const askers = 3                                                  // the requester in two spellings, and their application
 	c = c.Requiring(c.Requirement().And(r.policy.Rules.Reviewers(c))) // an approver must satisfy today's list too
-	for _, roles := range r.sets {
-		if !r.policy.Roles.Entitle(roles, c) {
+	canApprove := func(email string) bool { return !c.AskedBy(email) && !c.ApprovedBy(email) }
+	for _, set := range r.sets {
+		if !r.policy.Roles.Entitle(set.Roles, c) {
 			continue
 		}
-		holders, err := r.q.Holders(ctx, roles, askers+2*len(c.Approvals())+1)
-		if err != nil || slices.ContainsFunc(holders, func(email string) bool { return !c.AskedBy(email) && !c.ApprovedBy(email) }) {
+		if canApprove(set.Holder) {
+			return false, nil
+		}
+		holders, err := r.q.Holders(ctx, set.Roles, askers+2*len(c.Approvals())+1)
+		if err != nil || slices.ContainsFunc(holders, canApprove) {
 			return false, err
 		}
 	}
@@ -66,19 +80,13 @@ func (r roster) stranded(ctx context.Context, c approval.Call) (bool, error) {
 }
 
 // attend escalates a call that waits for a reviewer, if that is due, and raises the alarm if nobody can approve it.
-func (tx *Tx) attend(ctx context.Context, c *approval.Call) error {
-	if c.Decision != approval.Pending || c.Verdict != approval.VerdictReview || c.Overdue(tx.Now) {
+func (tx *Tx) attend(ctx context.Context, staff roster, c *approval.Call) error {
+	if !needsReviewer(*c) || c.Overdue(tx.Now) {
 		return nil
 	}
-	if old, err := outdated(ctx, tx.Queries, tx.Policy); err != nil {
-		return err
-	} else if old { // the configuration in force may have been through the pending calls already
+	if staff.outdated { // the configuration in force may have been through the pending calls already
 		tx.Enqueue(escalationJob{c.ID, tx.Now}, time.Time{})
 		return nil
-	}
-	staff, err := readRoster(ctx, tx.Queries, tx.Policy)
-	if err != nil {
-		return err
 	}
 	a, err := staff.attention(ctx, *c, tx.Now)
 	if err != nil || !a.changes(*c) {
@@ -88,7 +96,7 @@ func (tx *Tx) attend(ctx context.Context, c *approval.Call) error {
 		if err := tx.escalate(ctx, c, a); err != nil {
 			return err
 		}
-		return tx.attend(ctx, c)
+		return tx.attend(ctx, staff, c)
 	}
 	if a.stranded && !c.Stranded {
 		tx.Enqueue(StrandedJob{c.ID}, time.Time{})

@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/jobs"
+	"countersign/internal/policy"
 	"countersign/internal/store"
 )
 
@@ -51,11 +52,21 @@ func (e *Engine) Attend(ctx context.Context, callID string) error {
 		if err != nil {
 			return err
 		}
-		if err := refuseBehind(outdated(ctx, tx.Queries, tx.Policy)); err != nil {
+		staff, err := currentRoster(ctx, tx.Queries, tx.Policy)
+		if err != nil {
 			return err
 		}
-		return tx.attend(ctx, c)
+		return tx.attend(ctx, staff, c)
 	})
+}
+
+// currentRoster refuses a snapshot that is not in force.
+func currentRoster(ctx context.Context, q store.Queries, p *policy.Snapshot) (roster, error) {
+	if err := refuseBehind(outdated(ctx, q, p)); err != nil {
+		return roster{}, err
+	}
+	sets, err := q.RoleSets(ctx)
+	return roster{q: q, policy: p, sets: sets}, err
 }
 
 // attendAll locks only the calls that need a change.
@@ -63,11 +74,7 @@ func (e *Engine) attendAll(ctx context.Context, job reviewersJob) error {
 	if latest, err := e.db.Setting(ctx, reviewersSetting); err != nil || latest != job.Change {
 		return err
 	}
-	p := e.policy.Snapshot()
-	if err := refuseBehind(outdated(ctx, e.db.Queries, p)); err != nil {
-		return err
-	}
-	staff, err := readRoster(ctx, e.db.Queries, p)
+	staff, err := currentRoster(ctx, e.db.Queries, e.policy.Snapshot())
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/store"
 	"countersign/internal/tools"
 )
 
@@ -36,15 +37,16 @@ const (
 func (s *step) claimNext(ctx context.Context, fresh freshFacts) (claim, error) {
 	tx := s.tx
 	for c := s.next(); c != nil; c = s.next() {
-		switch behind, err := tx.isBehind(ctx); {
-		case err != nil || behind:
+		present, err := tx.Present(ctx, *c)
+		switch {
+		case err != nil || tx.replica.behindBy(present.InForce, tx.Policy):
 			return claim{state: replicaBehind}, err
 		case c.Outcome == approval.Running && tx.Now.Before(c.Deadline):
 			return claim{state: runningElsewhere, call: *c}, nil
 		case c.Outcome == approval.Waiting && tx.Policy.Tools.Expected(c.Tool):
 			return claim{state: toolStarting}, nil
 		}
-		switch tool, err := tx.claim(ctx, c, "", fresh); {
+		switch tool, err := tx.claim(ctx, present, c, "", fresh); {
 		case errors.Is(err, errStaleFacts):
 			return claim{state: factsStale, call: *c}, nil
 		case tool != nil || err != nil:
@@ -56,8 +58,8 @@ func (s *step) claimNext(ctx context.Context, fresh freshFacts) (claim, error) {
 
 // claim marks a call as running and returns its tool, or ends the call and returns nil.
 // A call that is already running has lost its last attempt, or had it refused.
-func (tx *Tx) claim(ctx context.Context, c *approval.Call, actor string, fresh freshFacts) (*tools.Tool, error) {
-	tool, err := tx.lastCheck(ctx, *c, fresh)
+func (tx *Tx) claim(ctx context.Context, present store.Present, c *approval.Call, actor string, fresh freshFacts) (*tools.Tool, error) {
+	tool, err := tx.lastCheck(ctx, present, *c, fresh)
 	if err == nil && c.Attempts > 0 && !mayResend(*c, tool) {
 		err = approval.Errorf(approval.IsBlocked, "Its tool allows no further attempt.")
 	}

@@ -11,7 +11,7 @@ import (
 
 // Decide answers one held call. The review that completes a pause resumes its run.
 func (e *Engine) Decide(ctx context.Context, a approval.Actor, callID string, r NewReview) (approval.Call, error) {
-	p := e.policy.Snapshot()
+	ctx, p := store.Urgent(ctx), e.policy.Snapshot()
 	c, err := e.db.Call(ctx, approval.Name(callID))
 	if err != nil {
 		return approval.Call{}, e.logRefusal(ctx, a, callID, store.Missing(err, "call"))

@@ -42,7 +42,11 @@ func (e *Engine) Explain(ctx context.Context, t Trial) (Explanation, error) {
 	}
 	var failed bool
 	err := e.Tx(ctx, p, func(tx *Tx) error {
-		needs, err := tx.judge(ctx, calls)
+		present, err := tx.Present(ctx, calls[0])
+		if err != nil {
+			return err
+		}
+		needs, err := tx.judge(ctx, present, calls)
 		failed = err == nil && needs[0].failed
 		return err
 	})

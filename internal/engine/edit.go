@@ -9,6 +9,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/authz"
 	"countersign/internal/policy"
+	"countersign/internal/store"
 	"countersign/internal/tools"
 )
 
@@ -61,10 +62,11 @@ func (tx *Tx) lockEdits(ctx context.Context, drafts map[string]approval.Call) (m
 	}
 	edits := map[string]approval.Call{}
 	for id, draft := range drafts {
-		var err error
-		if draft.RequesterRoles, err = tx.requesterRoles(ctx, draft); err != nil {
+		present, err := tx.Present(ctx, draft)
+		if err != nil {
 			return nil, err
 		}
+		draft.RequesterRoles = requesterRoles(present, draft)
 		if edits[id], err = tx.Policy.Tools.Settings(draft.Tool).Prepare(draft); err != nil {
 			return nil, err
 		}
@@ -77,8 +79,8 @@ func (tx *Tx) lockEdits(ctx context.Context, drafts map[string]approval.Call) (m
 }
 
 // edit makes a new revision, which voids earlier approvals and has the editor's.
-func (tx *Tx) edit(ctx context.Context, a approval.Actor, c, edited approval.Call, r approval.Review) (approval.Call, error) {
-	tool, err := tx.availableTool(ctx, c)
+func (tx *Tx) edit(ctx context.Context, present store.Present, a approval.Actor, c, edited approval.Call, r approval.Review) (approval.Call, error) {
+	tool, err := tx.availableTool(present, c)
 	if err != nil {
 		return c, err
 	}

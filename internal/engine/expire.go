@@ -10,6 +10,7 @@ import (
 // Expire ends whatever is overdue in a call's step: a pause that nobody
 // answered, an external call that nobody claimed, or a claim with no report.
 func (e *Engine) Expire(ctx context.Context, callID string) error {
+	ctx = store.Urgent(ctx)
 	seen, err := e.db.Call(ctx, callID)
 	if err != nil {
 		return store.Missing(err, "call")

@@ -40,10 +40,11 @@ func (tx *Tx) claimExternal(ctx context.Context, a approval.Actor, c *approval.C
 	if err := claimable(*c, revision, tx.Now); err != nil {
 		return err
 	}
-	if err := tx.requireCurrent(ctx); err != nil {
+	present, err := tx.Present(ctx, *c)
+	if err := refuseBehind(tx.replica.behindBy(present.InForce, tx.Policy), err); err != nil {
 		return err
 	}
-	tool, err := tx.claim(ctx, c, a.Email, fresh)
+	tool, err := tx.claim(ctx, present, c, a.Email, fresh)
 	if tool != nil {
 		tx.watch(*c, c.Deadline)
 	}

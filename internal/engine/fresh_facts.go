@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"countersign/internal/approval"
+	"countersign/internal/store"
 	"countersign/internal/tools"
 	"countersign/internal/turn"
 )
@@ -56,7 +57,7 @@ func (e *Engine) fetchFacts(ctx context.Context, c approval.Call) (freshFacts, e
 }
 
 // checkFreshFacts refuses a call that has all it needs by the facts that were shown, and not by the fresh ones.
-func (tx *Tx) checkFreshFacts(ctx context.Context, c approval.Call, tool *tools.Tool, byShown need, fresh freshFacts) error {
+func (tx *Tx) checkFreshFacts(ctx context.Context, present store.Present, c approval.Call, tool *tools.Tool, byShown need, fresh freshFacts) error {
 	switch {
 	case !fresh.areFor(c):
 		return errStaleFacts
@@ -80,7 +81,7 @@ func (tx *Tx) checkFreshFacts(ctx context.Context, c approval.Call, tool *tools.
 	case !now.StricterThan(byShown.Requirement):
 		return nil
 	}
-	return factsChanged(tx.stillApproved(ctx, tx.raise(c, now)))
+	return factsChanged(tx.stillApproved(present, tx.raise(c, now)))
 }
 
 // factsChanged says why a refusal came about, and passes anything else on.

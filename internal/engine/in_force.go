@@ -14,11 +14,8 @@ import (
 // longestOperation is how long one may still be at work under the snapshot that it took.
 const longestOperation = time.Minute
 
-// Of the configuration in force.
-const (
-	fingerprintSetting = "config_fingerprint"
-	versionSetting     = "config_sha256"
-)
+// versionSetting holds the version of the rules and roles in force.
+const versionSetting = "config_sha256"
 
 // PutInForce makes the snapshot this replica's, and the configuration in force.
 func (r *Replica) PutInForce(ctx context.Context, p *policy.Snapshot) error {
@@ -93,12 +90,12 @@ func (r *Replica) putInForce(ctx context.Context, p *policy.Snapshot, hasTurn fu
 		if turn, err := hasTurn(tx); err != nil || !turn {
 			return err
 		}
-		if before, err := tx.Setting(ctx, fingerprintSetting); err != nil {
+		if before, err := tx.Setting(ctx, store.FingerprintSetting); err != nil {
 			return err
 		} else if before != p.Fingerprint && before != "" {
 			r.update(func(s *replicaState) { s.mixedUntil = tx.Now.Add(longestOperation) })
 		}
-		if err := tx.SetSetting(ctx, fingerprintSetting, p.Fingerprint); err != nil {
+		if err := tx.SetSetting(ctx, store.FingerprintSetting, p.Fingerprint); err != nil {
 			return err
 		}
 		if err := logVersion(ctx, tx, p); err != nil {

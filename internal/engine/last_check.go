@@ -5,20 +5,21 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/authz"
+	"countersign/internal/store"
 	"countersign/internal/tools"
 )
 
 // lastCheck returns the tool if the call has all that it needs today, and otherwise a refusal that says
 // what changed. It gives errStaleFacts until it has fresh facts, for a call that needs them.
-func (tx *Tx) lastCheck(ctx context.Context, c approval.Call, fresh freshFacts) (*tools.Tool, error) {
-	tool, err := tx.availableTool(ctx, c)
+func (tx *Tx) lastCheck(ctx context.Context, present store.Present, c approval.Call, fresh freshFacts) (*tools.Tool, error) {
+	tool, err := tx.availableTool(present, c)
 	if err != nil {
 		return nil, err
 	}
-	if err := tx.requesterStillEntitled(ctx, c); err != nil {
+	if err := tx.requesterStillEntitled(present, c); err != nil {
 		return nil, err
 	}
-	c, changed, err := tx.asOfToday(ctx, c)
+	c, changed, err := tx.asOfToday(present, c)
 	if err != nil {
 		return nil, err
 	}
@@ -47,40 +48,36 @@ func (tx *Tx) lastCheck(ctx context.Context, c approval.Call, fresh freshFacts) 
 	if changed || today.twin.ID != "" {
 		c = tx.raise(c, today)
 	}
-	if err := tx.stillApproved(ctx, c); err != nil || !tx.needsFreshFacts(c, tool) {
+	if err := tx.stillApproved(present, c); err != nil || !tx.needsFreshFacts(c, tool) {
 		return tool, err
 	}
-	return tool, tx.checkFreshFacts(ctx, c, tool, today, fresh)
+	return tool, tx.checkFreshFacts(ctx, present, c, tool, today, fresh)
 }
 
 // availableTool returns the call's tool, unless it is gone or stopped.
-func (tx *Tx) availableTool(ctx context.Context, c approval.Call) (*tools.Tool, error) {
+func (tx *Tx) availableTool(present store.Present, c approval.Call) (*tools.Tool, error) {
 	tool, err := tx.Policy.ToolOf(c)
 	if err != nil {
 		return nil, err
 	}
-	stops, err := tx.Stops(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return tool, approval.Stopped(stops, c)
+	return tool, approval.Stopped(present.Stops, c)
 }
 
-func (tx *Tx) requesterStillEntitled(ctx context.Context, c approval.Call) error {
-	requester, active, err := tx.person(ctx, c.Requester)
-	entitled := active && tx.Policy.Roles.MayUse(requester.Roles, c.Agent)
-	if err == nil && c.Via != "" {
-		app, active, appErr := tx.person(ctx, c.Via)
-		entitled, err = active && !requester.Disabled && tx.Policy.Roles.MayServe(app.Roles, c.Agent), appErr
+func (tx *Tx) requesterStillEntitled(present store.Present, c approval.Call) error {
+	requester, enabled := present.User(c.Requester)
+	entitled := enabled && tx.Policy.Roles.MayUse(requester.Roles, c.Agent)
+	if c.Via != "" {
+		app, enabled := present.User(c.Via)
+		entitled = enabled && !requester.Disabled && tx.Policy.Roles.MayServe(app.Roles, c.Agent)
 	}
-	if err == nil && !entitled {
+	if !entitled {
 		return approval.Errorf(approval.Forbidden, "The requester may no longer use this agent.")
 	}
-	return err
+	return nil
 }
 
 // stillApproved refuses a call that lacks approvals, or has one from a person who may no longer give it.
-func (tx *Tx) stillApproved(ctx context.Context, c approval.Call) error {
+func (tx *Tx) stillApproved(present store.Present, c approval.Call) error {
 	if len(c.Approvals()) < c.ApprovalsNeeded {
 		return approval.Errorf(approval.IsBlocked, "%s", withReason("It now needs more approval than it got, so it must be asked for again.", c.Reason))
 	}
@@ -88,22 +85,18 @@ func (tx *Tx) stillApproved(ctx context.Context, c approval.Call) error {
 		return nil
 	}
 	for _, r := range c.Approvals() {
-		if err := tx.stillEntitled(ctx, r, c); err != nil {
-			return err
+		if !tx.stillEntitled(present, r, c) { // the requester reads this, so it names no lender
+			return approval.Errorf(approval.Forbidden, "%s, who approved it, may no longer do so.", r.Reviewer)
 		}
 	}
 	return nil
 }
 
 // stillEntitled asks a review by a loan for the lender's authority, also once the loan is over.
-func (tx *Tx) stillEntitled(ctx context.Context, r approval.Review, c approval.Call) error {
-	user, active, err := tx.person(ctx, r.Reviewer)
-	if err == nil && active && r.For != "" {
-		user, active, err = tx.person(ctx, r.For)
+func (tx *Tx) stillEntitled(present store.Present, r approval.Review, c approval.Call) bool {
+	user, enabled := present.User(r.Reviewer)
+	if enabled && r.For != "" {
+		user, enabled = present.User(r.For)
 	}
-	if err != nil || active && tx.Policy.Roles.May(user.Actor(), authz.Decide, c) {
-		return err
-	}
-	// The requester reads this, so it names no lender.
-	return approval.Errorf(approval.Forbidden, "%s, who approved it, may no longer do so.", r.Reviewer)
+	return enabled && tx.Policy.Roles.May(user.Actor(), authz.Decide, c)
 }

@@ -8,6 +8,7 @@ import (
 	"countersign/internal/approval"
 	"countersign/internal/policy"
 	"countersign/internal/rules"
+	"countersign/internal/store"
 )
 
 // need is what a call needs now, and why.
@@ -86,12 +87,9 @@ func (tx *Tx) raise(c approval.Call, today need) approval.Call {
 
 // asOfToday returns a stored call with what the rules read of it today, and whether that or the
 // rules have changed since it was last judged. It refuses one that would not do what was shown.
-func (tx *Tx) asOfToday(ctx context.Context, c approval.Call) (now approval.Call, changed bool, err error) {
+func (tx *Tx) asOfToday(present store.Present, c approval.Call) (now approval.Call, changed bool, err error) {
 	now = c
-	now.ConfigSHA256 = tx.Policy.Version
-	if now.RequesterRoles, err = tx.requesterRoles(ctx, c); err != nil {
-		return c, false, err
-	}
+	now.ConfigSHA256, now.RequesterRoles = tx.Policy.Version, requesterRoles(present, c)
 	now, err = tx.Policy.Tools.Settings(c.Tool).PrepareAgain(now)
 	return now, now.ConfigSHA256 != c.ConfigSHA256 || !slices.Equal(now.RequesterRoles, c.RequesterRoles), err
 }

@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/config"
+	"countersign/internal/store"
 )
 
 // ProposeStep proposes, in place, the drafted calls of one model response in a locked
@@ -31,11 +32,19 @@ func repeats(c, earlier approval.Call) bool {
 
 // propose gives a step's drafted calls their verdicts, and records them all.
 func (tx *Tx) propose(ctx context.Context, calls []approval.Call) error {
-	needs, err := tx.judge(ctx, calls)
+	present, err := tx.Present(ctx, calls[0])
+	if err != nil {
+		return err
+	}
+	needs, err := tx.judge(ctx, present, calls)
 	if err != nil {
 		return err
 	}
 	used, err := tx.useStanding(ctx, calls, needs)
+	if err != nil {
+		return err
+	}
+	staff, err := tx.rosterFor(ctx, present, calls...) // now, since the requester's other proposals wait for the lock below
 	if err != nil {
 		return err
 	}
@@ -48,6 +57,9 @@ func (tx *Tx) propose(ctx context.Context, calls []approval.Call) error {
 	tx.setDeadline(calls, needs)
 	for i := range calls {
 		if err := tx.insert(ctx, &calls[i], used[i]); err != nil {
+			return err
+		}
+		if err := tx.attend(ctx, staff, &calls[i]); err != nil {
 			return err
 		}
 	}
@@ -73,11 +85,8 @@ func (tx *Tx) setDeadline(calls []approval.Call, needs []need) {
 }
 
 // judge gives each call what it needs, in order, and returns those needs.
-func (tx *Tx) judge(ctx context.Context, calls []approval.Call) ([]need, error) {
-	roles, err := tx.requesterRoles(ctx, calls[0])
-	if err != nil {
-		return nil, err
-	}
+func (tx *Tx) judge(ctx context.Context, present store.Present, calls []approval.Call) (needs []need, err error) {
+	roles := requesterRoles(present, calls[0])
 	for i := range calls {
 		calls[i].RequestedAt, calls[i].RequesterRoles = tx.Now, roles
 		calls[i] = prepared(tx.Policy, calls[i])
@@ -85,16 +94,12 @@ func (tx *Tx) judge(ctx context.Context, calls []approval.Call) ([]need, error) 
 	if err := tx.lockTotals(ctx, slices.DeleteFunc(slices.Clone(calls), failedEarly)); err != nil {
 		return nil, err
 	}
-	stops, err := tx.Stops(ctx)
-	if err != nil {
-		return nil, err
-	}
 	needs, w := make([]need, len(calls)), tx.upToNow()
 	for i, c := range calls {
 		if failedEarly(c) {
 			continue
 		}
-		if stop := approval.Stopped(stops, c); stop != nil {
+		if stop := approval.Stopped(present.Stops, c); stop != nil {
 			calls[i] = blocked(c, stop.Error())
 			continue
 		}
@@ -170,8 +175,8 @@ func (tx *Tx) insert(ctx context.Context, c *approval.Call, used approval.Standi
 	if err := tx.record(approval.Call{}, *c, approval.Event{Type: approval.EventProposed, Actor: cmp.Or(c.Via, c.Requester)}); err != nil {
 		return err
 	}
-	if used.ID != "" {
-		return tx.recordUse(*c, used)
+	if used.ID == "" {
+		return nil
 	}
-	return tx.attend(ctx, c)
+	return tx.recordUse(*c, used)
 }

@@ -104,17 +104,24 @@ func (r *Replica) OthersLive(ctx context.Context) (bool, error) {
 	return len(after) > 0 && !slices.Equal(before, after), err
 }
 
-// isBehind is false for an operation that this replica's own reload has overtaken.
-func (r *Replica) isBehind(ctx context.Context, q store.Queries, p *policy.Snapshot) (bool, error) {
-	inForce, err := q.Setting(ctx, fingerprintSetting)
-	return inForce != "" && inForce != p.Fingerprint && inForce != r.known().successor, err
+// outdatedBy reports whether a snapshot is not the configuration in force. It is for work that no last check would put right.
+func outdatedBy(inForce string, p *policy.Snapshot) bool {
+	return inForce != "" && inForce != p.Fingerprint
 }
 
-// outdated is isBehind, but also for an operation that this replica's own reload has
-// overtaken. It is for work that no last check would put right.
+// behindBy is outdatedBy, but false for an operation that this replica's own reload has overtaken.
+func (r *Replica) behindBy(inForce string, p *policy.Snapshot) bool {
+	return outdatedBy(inForce, p) && inForce != r.known().successor
+}
+
 func outdated(ctx context.Context, q store.Queries, p *policy.Snapshot) (bool, error) {
-	inForce, err := q.Setting(ctx, fingerprintSetting)
-	return inForce != "" && inForce != p.Fingerprint, err
+	inForce, err := q.Setting(ctx, store.FingerprintSetting)
+	return outdatedBy(inForce, p), err
+}
+
+func (r *Replica) isBehind(ctx context.Context, q store.Queries, p *policy.Snapshot) (bool, error) {
+	inForce, err := q.Setting(ctx, store.FingerprintSetting)
+	return r.behindBy(inForce, p), err
 }
 
 // RequireCurrent refuses work that only the configuration in force can judge, if this replica is behind.
@@ -122,10 +129,8 @@ func (r *Replica) RequireCurrent(ctx context.Context, p *policy.Snapshot) error 
 	return refuseBehind(r.isBehind(ctx, r.db.Queries, p))
 }
 
-func (tx *Tx) requireCurrent(ctx context.Context) error { return refuseBehind(tx.isBehind(ctx)) }
-
-func (tx *Tx) isBehind(ctx context.Context) (bool, error) {
-	return tx.replica.isBehind(ctx, tx.Queries, tx.Policy)
+func (tx *Tx) requireCurrent(ctx context.Context) error {
+	return refuseBehind(tx.replica.isBehind(ctx, tx.Queries, tx.Policy))
 }
 
 func refuseBehind(behind bool, err error) error {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"countersign/internal/approval"
+	"countersign/internal/store"
 )
 
 // Rest is the key of the review for a pause's other undecided calls.
@@ -15,7 +16,7 @@ const Rest = "*"
 // Resume answers a whole pause, all or nothing. It returns the continuation,
 // or the same run if more approvals are needed.
 func (e *Engine) Resume(ctx context.Context, a approval.Actor, runID string, given map[string]NewReview) (approval.Run, error) {
-	run, err := e.resume(ctx, a, runID, given)
+	run, err := e.resume(store.Urgent(ctx), a, runID, given)
 	if err != nil {
 		return approval.Run{}, e.logRefusal(ctx, a, runID, err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/authz"
+	"countersign/internal/store"
 )
 
 // review applies one person's review to one locked call. For an edit, edited is
@@ -19,7 +20,11 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 	if err := c.StillOpen(given.Revision, tx.Now); err != nil {
 		return err
 	}
-	if err := tx.requireShown(ctx, *c, given); err != nil {
+	present, err := tx.Present(ctx, *c)
+	if err != nil {
+		return err
+	}
+	if err := tx.requireShown(ctx, present, *c, given); err != nil {
 		return err
 	}
 	r := approval.Review{
@@ -31,9 +36,9 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 	case approval.Reject:
 		next = tx.turnedDown(withReview(*c, r), approval.Rejected, whyRejected(r))
 	case approval.Approve:
-		next, err = tx.approve(ctx, a, *c, r)
+		next, err = tx.approve(ctx, present, a, *c, r)
 	case approval.Edit:
-		next, err = tx.edit(ctx, a, *c, edited, r)
+		next, err = tx.edit(ctx, present, a, *c, edited, r)
 	}
 	if err != nil {
 		return err
@@ -49,20 +54,22 @@ func (tx *Tx) review(ctx context.Context, a approval.Actor, c *approval.Call, gi
 	if err := tx.save(ctx, c, next, event); err != nil {
 		return err
 	}
-	return tx.attend(ctx, c)
+	staff, err := tx.rosterFor(ctx, present, *c)
+	if err != nil {
+		return err
+	}
+	return tx.attend(ctx, staff, c)
 }
 
 // requireShown asks the door of the call as it is stored, and with today's rule and warnings.
-func (tx *Tx) requireShown(ctx context.Context, c approval.Call, given NewReview) (err error) {
+func (tx *Tx) requireShown(ctx context.Context, present store.Present, c approval.Call, given NewReview) error {
 	if given.Shows == nil {
 		return nil
 	}
 	if err := cmp.Or(tx.requireCurrent(ctx), given.Shows(tx.Policy, c)); err != nil {
 		return err
 	}
-	if c.RequesterRoles, err = tx.requesterRoles(ctx, c); err != nil {
-		return err
-	}
+	c.RequesterRoles = requesterRoles(present, c)
 	today, err := tx.need(ctx, c, asJudged(c))
 	if err != nil {
 		return err
@@ -87,18 +94,18 @@ func withReview(c approval.Call, r approval.Review) approval.Call {
 
 // approve checks the call against today's tools and rules, which may ask for
 // more than they did but never for less.
-func (tx *Tx) approve(ctx context.Context, a approval.Actor, c approval.Call, r approval.Review) (approval.Call, error) {
+func (tx *Tx) approve(ctx context.Context, present store.Present, a approval.Actor, c approval.Call, r approval.Review) (approval.Call, error) {
 	if err := c.CountsOnce(a.ID(), r.For); err != nil {
 		return c, err
 	}
-	tool, err := tx.availableTool(ctx, c)
+	tool, err := tx.availableTool(present, c)
 	if err != nil {
 		return c, err
 	}
 	if _, err := tool.Validate(string(c.Arguments)); err != nil {
 		return c, err
 	}
-	c, changed, err := tx.asOfToday(ctx, c)
+	c, changed, err := tx.asOfToday(present, c)
 	if err != nil {
 		return c, err
 	}

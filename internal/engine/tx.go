@@ -111,10 +111,10 @@ func (tx *Tx) shownOne(ctx context.Context, a approval.Actor, c approval.Call) (
 
 // requesterRoles returns the roles that the rules see. Someone whom an
 // application names has none.
-func (tx *Tx) requesterRoles(ctx context.Context, c approval.Call) ([]string, error) {
+func requesterRoles(present store.Present, c approval.Call) []string {
 	if c.Via != "" {
-		return nil, nil
+		return nil
 	}
-	user, _, err := tx.person(ctx, c.Requester)
-	return user.Roles, err
+	user, _ := present.User(c.Requester)
+	return user.Roles
 }

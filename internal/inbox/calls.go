@@ -100,7 +100,7 @@ func (b *Inbox) StreamCalls(ctx context.Context, a approval.Actor, f approval.Ca
 		fits := cmp.Or(f.Decision, c.Decision) == c.Decision && cmp.Or(f.Outcome, c.Outcome) == c.Outcome
 		return fits && p.Roles.May(a, authz.See, c)
 	}
-	return StreamedCalls{only(b.streamCalls(ctx, p, a, stubs), stillListed), next}, err
+	return StreamedCalls{only(b.streamCalls(ctx, p, a, stubs, b.db.CallsOf), stillListed), next}, err
 }
 
 // CountCalls counts what Briefs would list, but no further than f.Limit.

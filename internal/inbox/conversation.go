@@ -61,7 +61,7 @@ func (b *Inbox) streamRuns(ctx context.Context, p *policy.Snapshot, a approval.A
 		calls, err := b.db.RunCallStubs(ctx, conversationID, ids...)
 		streamed := make([]StreamedRun, len(runs))
 		for i, run := range runs {
-			streamed[i] = b.streamed(ctx, p, a, run, calls)
+			streamed[i] = b.streamed(ctx, p, a, run, calls, b.db.CallsOf)
 		}
 		return streamed, err
 	})

@@ -61,7 +61,7 @@ func (f *Follower) Read(ctx context.Context, p *policy.Snapshot) (Reading, error
 		return Reading{}, err
 	}
 	calls, err := f.calls(ctx, readable, reading.Runs, now)
-	reading.Calls, f.mark = f.inbox.streamCalls(ctx, p, f.actor, calls), now
+	reading.Calls, f.mark = f.inbox.streamCalls(ctx, p, f.actor, calls, f.inbox.db.CallsOf), now
 	return reading, err
 }
 
@@ -95,7 +95,7 @@ func (f *Follower) calls(ctx context.Context, r store.Readable, runs []approval.
 // WithCalls returns one of a reading's runs with its calls as they are now.
 func (f *Follower) WithCalls(ctx context.Context, p *policy.Snapshot, run approval.Run) (StreamedRun, error) {
 	stubs, err := f.inbox.db.RunCallStubs(ctx, run.ConversationID, run.ID, run.ResumedFrom)
-	return f.inbox.streamed(ctx, p, f.actor, run, stubs), err
+	return f.inbox.streamed(ctx, p, f.actor, run, stubs, f.inbox.db.CallsOf), err
 }
 
 // withinReach returns those of the runs that a reviewer may read. At first their last one is always among them.
@@ -145,7 +145,7 @@ func (f *Follower) maySee(ctx context.Context, p *policy.Snapshot, run approval.
 	if err != nil {
 		return err
 	}
-	return f.inbox.maySee(ctx, p, f.actor, run, stubs)
+	return maySee(p, f.actor, run, stream(ctx, stubs, f.inbox.db.CallsOf))
 }
 
 func (f *Follower) findReach(ctx context.Context, p *policy.Snapshot) error {

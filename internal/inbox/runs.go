@@ -25,28 +25,33 @@ type StreamedRun struct {
 
 // StreamRun returns a run that the actor may see.
 func (b *Inbox) StreamRun(ctx context.Context, a approval.Actor, id string) (StreamedRun, error) {
-	p := b.policy.Snapshot()
 	run, err := b.db.Run(ctx, approval.Name(id))
 	if err != nil {
 		return StreamedRun{}, store.Missing(err, "run")
 	}
+	return b.withCalls(ctx, a, run)
+}
+
+func (b *Inbox) withCalls(ctx context.Context, a approval.Actor, run approval.Run) (StreamedRun, error) {
+	p := b.policy.Snapshot()
 	stubs, err := b.db.RunCallStubs(ctx, run.ConversationID, run.ID, run.ResumedFrom)
-	if err == nil {
-		err = b.maySee(ctx, p, a, run, stubs)
-	}
 	if err != nil {
 		return StreamedRun{}, err
 	}
-	return b.streamed(ctx, p, a, run, stubs), nil
+	read := b.readOnce(stubs)
+	if err := maySee(p, a, run, stream(ctx, stubs, read)); err != nil {
+		return StreamedRun{}, err
+	}
+	return b.streamed(ctx, p, a, run, stubs, read), nil
 }
 
 // maySee lets a reviewer see a run with a call in their charge, and its continuation.
-// The stubs are of the calls of the run and of the one that it continues.
-func (b *Inbox) maySee(ctx context.Context, p *policy.Snapshot, a approval.Actor, run approval.Run, stubs []store.Stub) error {
+// The calls are those of the run and of the one that it continues.
+func maySee(p *policy.Snapshot, a approval.Actor, run approval.Run, calls Stream[approval.Call]) error {
 	if run.OwnedBy(a) || p.Roles.Audits(a) {
 		return nil
 	}
-	for c, err := range stream(ctx, stubs, b.db.CallsOf) {
+	for c, err := range calls {
 		if err != nil || p.Roles.May(a, authz.Oversee, c) {
 			return err
 		}
@@ -55,14 +60,14 @@ func (b *Inbox) maySee(ctx context.Context, p *policy.Snapshot, a approval.Actor
 }
 
 // streamed picks from the stubs the calls that the run proposed or, as a continuation, took over.
-func (b *Inbox) streamed(ctx context.Context, p *policy.Snapshot, a approval.Actor, run approval.Run, stubs []store.Stub) StreamedRun {
+func (b *Inbox) streamed(ctx context.Context, p *policy.Snapshot, a approval.Actor, run approval.Run, stubs []store.Stub, read callReader) StreamedRun {
 	var own []store.Stub
 	for _, s := range stubs {
 		if s.IsCallOf(run) {
 			own = append(own, s)
 		}
 	}
-	calls := b.streamCalls(ctx, p, a, own)
+	calls := b.streamCalls(ctx, p, a, own, read)
 	pending := only(calls, func(c approval.Call) bool { return c.Decision == approval.Pending })
 	if !slices.ContainsFunc(own, func(s store.Stub) bool { return s.Pending }) {
 		pending = approval.Each[approval.Call](nil) // spares reading them twice
@@ -73,10 +78,23 @@ func (b *Inbox) streamed(ctx context.Context, p *policy.Snapshot, a approval.Act
 // WaitStreamedRun returns a run once it is no longer at work, or as it is when
 // the time is up or ctx ends.
 func (b *Inbox) WaitStreamedRun(ctx context.Context, a approval.Actor, id string, limit time.Duration) (StreamedRun, error) {
-	return live.Wait(ctx, b.db.Hub, live.Run(id), limit, func(ctx context.Context) (StreamedRun, bool, error) {
-		run, err := b.StreamRun(ctx, a, id)
-		return run, !run.Head.Status.AtWork(), err
+	run, err := b.StreamRun(context.WithoutCancel(ctx), a, id)
+	if err != nil || limit == 0 || !run.Head.Status.AtWork() {
+		return run, err
+	}
+	return b.AwaitRun(ctx, a, run.Head, limit)
+}
+
+// AwaitRun is WaitStreamedRun for a run that the actor has just seen at work.
+func (b *Inbox) AwaitRun(ctx context.Context, a approval.Actor, seen approval.Run, limit time.Duration) (StreamedRun, error) {
+	run, err := live.Wait(ctx, b.db.Hub, live.Run(seen.ID), limit, func(ctx context.Context) (approval.Run, bool, error) {
+		run, err := b.db.Run(ctx, seen.ID)
+		return run, !run.Status.AtWork(), err
 	})
+	if err != nil {
+		return StreamedRun{}, store.Missing(err, "run")
+	}
+	return b.withCalls(context.WithoutCancel(ctx), a, run)
 }
 
 // Run is StreamRun with all the calls in memory.

@@ -71,16 +71,35 @@ func only[T any](records Stream[T], wanted func(T) bool) Stream[T] {
 	}
 }
 
+// callReader reads the calls that some stubs stand for.
+type callReader = func(context.Context, []store.Stub) ([]approval.Call, error)
+
+// readOnce returns a reader for any part of a list. If the list is short, only its first use asks the database.
+func (b *Inbox) readOnce(stubs []store.Stub) callReader {
+	if sizeOf(stubs) > batchBytes {
+		return b.db.CallsOf
+	}
+	var all []approval.Call
+	return func(ctx context.Context, part []store.Stub) (_ []approval.Call, err error) {
+		if all == nil {
+			all, err = b.db.CallsOf(ctx, stubs)
+		}
+		return slices.DeleteFunc(slices.Clone(all), func(c approval.Call) bool {
+			return !slices.ContainsFunc(part, func(s store.Stub) bool { return s.ID == c.ID })
+		}), err
+	}
+}
+
 // streamCalls returns calls as the actor may see them. A short list is read only
 // once, and so is the same whenever it is gone through.
-func (b *Inbox) streamCalls(ctx context.Context, p *policy.Snapshot, a approval.Actor, stubs []store.Stub) Stream[approval.Call] {
+func (b *Inbox) streamCalls(ctx context.Context, p *policy.Snapshot, a approval.Actor, stubs []store.Stub, read callReader) Stream[approval.Call] {
 	short := sizeOf(stubs) <= batchBytes
 	var kept []approval.Call
 	return stream(ctx, stubs, func(ctx context.Context, batch []store.Stub) ([]approval.Call, error) {
 		if kept != nil {
 			return slices.Clone(kept), nil
 		}
-		calls, err := b.db.CallsOf(ctx, batch)
+		calls, err := read(ctx, batch)
 		if err == nil {
 			calls, err = b.shown(ctx, p, a, calls)
 		}

@@ -57,6 +57,15 @@ func (a *activity) fetched(queue string) {
 	a.queues[queue].fetchedAt = time.Now()
 }
 
+func (a *activity) free(queue string) int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.queues[queue] == nil {
+		return 0
+	}
+	return a.queues[queue].free
+}
+
 func (a *activity) begin(job *rivertype.JobRow) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -37,6 +37,10 @@ type executor struct {
 // JobGetAvailable is the fetch, to which River gives no deadline.
 func (e executor) JobGetAvailable(ctx context.Context, params *riverdriver.JobGetAvailableParams) (*riverdriver.JobGetAvailableResult, error) {
 	activity := e.queue.activity
+	if params.Queue == queueAtOnce {
+		activity.fetched(params.Queue)
+		return &riverdriver.JobGetAvailableResult{Jobs: e.queue.handed.take(params.MaxToLock)}, nil
+	}
 	if activity.paused.Load() && params.Queue != QueueDeadlines {
 		activity.fetched(params.Queue)
 		return &riverdriver.JobGetAvailableResult{}, nil

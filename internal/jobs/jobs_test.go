@@ -39,7 +39,7 @@ type server struct {
 func serve(t *testing.T, d dbtest.Database) *server {
 	s := &server{Queue: jobs.NewQueue(dbtest.Log(t)), t: t}
 	var err error
-	s.db, err = store.Open(t.Context(), store.Options{Dir: d.Dir, URL: d.URL, Queue: s.Queue, Log: dbtest.Log(t)})
+	s.db, err = store.Open(t.Context(), store.Options{Dir: d.Dir, URL: d.URL, Queue: s.Queue, Log: dbtest.Log(t), Patience: 4 * time.Second})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.db.Close()) })
 	workers := river.NewWorkers()
@@ -145,4 +145,37 @@ func TestJobsGoByTheDatabasesClock(t *testing.T) {
 			assert.Zero(t, s.tries("distant"))
 		})
 	}
+}
+
+func TestAJobThatStartsAtOnceIsNotFetchedUnlessItMustBeRepeated(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, d dbtest.Database) {
+		s, raw := serve(t, d), d.Raw(t)
+		s.add("at once", jobs.QueueWork, 0)
+		s.add("fails", jobs.QueueWork, 0)
+		s.add("snoozes", jobs.QueueWork, 0)
+		s.await("fails", 2)
+		s.await("snoozes", 2)
+		var completed, fetched int
+		apptest.Eventually(t, "all are done", func() bool {
+			err := raw.QueryRow(`SELECT count(*), count(attempted_by) FROM river_job WHERE state = 'completed'`).Scan(&completed, &fetched)
+			return assert.NoError(t, err) && completed == 3
+		})
+		assert.Equal(t, 2, fetched)
+		assert.Equal(t, 1, s.tries("at once"))
+	})
+}
+
+func TestAJobThatWasToStartAtOnceOutlivesACommitInDoubt(t *testing.T) {
+	t.Parallel()
+	d := dbtest.Postgres(t)
+	proxy, raw := d.Proxy(t), d.Raw(t)
+	s := serve(t, proxy.Database)
+	proxy.SilenceAfter("in doubt", "COMMIT")
+	err := s.db.Tx(t.Context(), func(tx *store.Tx) error { tx.Enqueue(note{"in doubt", jobs.QueueWork}, time.Time{}); return nil })
+	require.ErrorIs(t, err, store.ErrNoAnswer)
+	assert.Zero(t, s.tries("in doubt"))
+
+	_, err = raw.Exec(`UPDATE river_job SET created_at = created_at - interval '1 minute'`) // its lease has run out
+	require.NoError(t, err)
+	s.await("in doubt", 1)
 }

@@ -48,25 +48,30 @@ func (q *Queue) keepLeases(ctx context.Context) {
 }
 
 func (q *Queue) renewLeases(ctx context.Context, tx *store.Tx) error {
-	ids := []string{"0"}
-	for _, id := range q.activity.runningIDs() {
-		ids = append(ids, strconv.FormatInt(id, 10))
-	}
 	// Rows that are locked are being finished; waiting for them could deadlock.
 	skipLocked := ` FOR UPDATE SKIP LOCKED`
 	if tx.IsSQLite() {
 		skipLocked = ``
 	}
 	older := func(seconds int, also string) string {
-		return `id IN (SELECT id FROM river_job WHERE state = 'running' AND attempted_at < ` +
+		return `id IN (SELECT id FROM river_job WHERE state = 'running' AND coalesce(attempted_at, created_at) < ` +
 			secondsAgo(tx, seconds) + also + skipLocked + `)`
 	}
 	err := tx.ExecOnQueue(ctx, `UPDATE river_job SET attempted_at = `+secondsAgo(tx, 0)+
-		` WHERE `+older(1, ` AND id IN (`+strings.Join(ids, ",")+`)`))
+		` WHERE `+older(1, ` AND id IN `+list(q.activity.runningIDs())))
 	if err != nil {
 		return err
 	}
 	return tx.ExecOnQueue(ctx, `UPDATE river_job SET state = 'available' WHERE `+older(leaseSeconds, ""))
+}
+
+// list is ids in SQL. No job has the id 0, which keeps the list from being empty.
+func list(ids []int64) string {
+	texts := []string{"0"}
+	for _, id := range ids {
+		texts = append(texts, strconv.FormatInt(id, 10))
+	}
+	return "(" + strings.Join(texts, ",") + ")"
 }
 
 // secondsAgo is a time in SQL, as River's tables keep it.

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -30,6 +29,7 @@ type Queue struct {
 	inserter *river.Client[*sql.Tx]
 	signal   *signal
 	activity *activity
+	handed   handed
 
 	mu     sync.Mutex             // keeps Work and AddQueues apart
 	worker *river.Client[*sql.Tx] // nil until Work
@@ -70,17 +70,20 @@ func (q *Queue) newClient(cfg *river.Config) (*river.Client[*sql.Tx], error) {
 	return client, nil
 }
 
-// schedule hands a job that is due soon straight to the workers, who still
-// wait for its time. The scheduler would be seconds late with it.
+// schedule gives a new job its first state. One that is due soon goes straight to the
+// workers, who still wait for its time: the scheduler would be seconds late with it.
 func (q *Queue) schedule(_ context.Context, job *rivertype.JobInsertParams) error {
-	if job.ScheduledAt != nil && job.ScheduledAt.Sub(q.db.QueueTime()) < nearFuture {
+	switch {
+	case q.startsAtOnce(job):
+		job.State = rivertype.JobStateRunning
+	case job.ScheduledAt != nil && job.ScheduledAt.Sub(q.db.QueueTime()) < nearFuture:
 		job.State = rivertype.JobStateAvailable
 	}
 	return nil
 }
 
 // Insert implements store.Queue.
-func (q *Queue) Insert(ctx context.Context, tx *sql.Tx, jobs []store.Job) (wake func(), err error) {
+func (q *Queue) Insert(ctx context.Context, tx *sql.Tx, jobs []store.Job) (start func(committed bool), err error) {
 	params := make([]river.InsertManyParams, len(jobs))
 	for i, job := range jobs {
 		params[i] = river.InsertManyParams{Args: job.Args, InsertOpts: &river.InsertOpts{ScheduledAt: job.At}}
@@ -89,13 +92,21 @@ func (q *Queue) Insert(ctx context.Context, tx *sql.Tx, jobs []store.Job) (wake 
 	if err != nil {
 		return nil, err
 	}
-	var queues []string
+	return func(committed bool) { q.start(inserted, committed) }, nil
+}
+
+// start wakes the workers of new jobs. After a commit that is in doubt, one that was to start at once waits
+// for its lease: worked now, it might find nothing to do and be marked as done just as the commit arrives.
+func (q *Queue) start(inserted []*rivertype.JobInsertResult, committed bool) {
 	for _, r := range inserted {
-		if r.Job.State == rivertype.JobStateAvailable && !slices.Contains(queues, r.Job.Queue) {
-			queues = append(queues, r.Job.Queue)
+		switch {
+		case r.Job.State == rivertype.JobStateAvailable:
+			q.signal.send(r.Job.Queue)
+		case r.Job.State == rivertype.JobStateRunning && committed && !r.UniqueSkippedAsDuplicate:
+			q.handed.put(r.Job, q.db.QueueTime())
+			q.signal.send(queueAtOnce)
 		}
 	}
-	return func() { q.signal.send(queues...) }, nil
 }
 
 func (q *Queue) list(ctx context.Context, params *river.JobListParams) ([]*rivertype.JobRow, error) {

@@ -14,8 +14,8 @@ import (
 // workersOf returns how many of a queue's jobs run at once.
 func workersOf(queue string) int {
 	switch queue {
-	case QueueWork:
-		return 5000
+	case QueueWork, queueAtOnce:
+		return 2500
 	case QueueDeadlines:
 		return 16
 	}
@@ -31,7 +31,7 @@ func (q *Queue) Work(ctx context.Context, workers *river.Workers, destinations .
 	if err := q.recoverFromCrash(ctx); err != nil {
 		return nil, err
 	}
-	for _, name := range append([]string{QueueWork, QueueDeadlines, QueueNotify}, destinations...) {
+	for _, name := range append([]string{QueueWork, queueAtOnce, QueueDeadlines, QueueNotify}, destinations...) {
 		q.activity.add(name)
 	}
 	queues := map[string]river.QueueConfig{}
@@ -59,12 +59,14 @@ func (q *Queue) Work(ctx context.Context, workers *river.Workers, destinations .
 		cancel()
 		return nil, fmt.Errorf("start jobs: %w", err)
 	}
+	q.handed.setOpen(true)
 	var renewing sync.WaitGroup
 	renewing.Go(func() { q.keepLeases(ctx) })
 	return func() error {
 		defer renewing.Wait()
 		defer cancel()
-		return q.stop(ctx)
+		q.handed.setOpen(false)
+		return errors.Join(q.stop(ctx), q.giveBack(ctx))
 	}, nil
 }
 

@@ -10,7 +10,7 @@ import (
 // CountPending returns how many of a requester's calls are undecided.
 func (q Queries) CountPending(ctx context.Context, requester string) (int, error) {
 	var n int
-	err := q.get(ctx, &n, `SELECT count(*) FROM calls WHERE decision = 'pending' AND requester = $1`, requester)
+	err := q.reading("calls").get(ctx, &n, `SELECT count(*) FROM calls WHERE decision = 'pending' AND requester = $1`, requester)
 	return n, err
 }
 

@@ -91,7 +91,7 @@ func (tx *Tx) InsertCall(ctx context.Context, c approval.Call) error {
 	fingerprint := c.Fingerprint(c.Arguments)
 	args := append(params(callFields(&c)), countable(c.Amount), fingerprint, fingerprint, dueAt(c), c.StandingID())
 	values := placeholders(1, len(args)) + `, ` + nextChangeOf(c, &args)
-	err := tx.exec(ctx, `
+	err := tx.later(ctx, "calls", `
 		INSERT INTO calls (`+callColumns+`, countable, fingerprint, first_fingerprint, due_at, standing, changed) VALUES (`+values+`)`, args...)
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 		columns, values = columns+`, expires_at, due_at`, append(values, micros{&c.ExpiresAt}, dueAt(c))
 	}
 	state := args.row(values...) + `, changed = ` + nextChangeOf(c, &args)
-	err := tx.execIf(ctx, `
+	err := tx.laterIf(ctx, "calls", `
 		UPDATE calls SET (`+columns+`) = `+state+`
 		WHERE id = $1 AND decision = $2 AND outcome = $3 AND revision = $4 AND attempts = $5`, args...)
 	if err != nil {
@@ -135,7 +135,7 @@ func (tx *Tx) UpdateCall(ctx context.Context, c, was approval.Call) error {
 func (tx *Tx) addReviewers(ctx context.Context, c approval.Call, reviews []approval.Review) error {
 	for _, review := range reviews {
 		for _, person := range review.People() {
-			err := tx.exec(ctx, `
+			err := tx.later(ctx, "call_reviewers", `
 				INSERT INTO call_reviewers (reviewer, requested_at, id, reviewed) VALUES ($1, $2, $3, $4)
 				ON CONFLICT (reviewer, requested_at, id) DO UPDATE SET reviewed = excluded.reviewed`,
 				person, at(c.RequestedAt), c.ID, review.Revision)

@@ -52,16 +52,16 @@ func (q Queries) ConversationsToAnswer(ctx context.Context, a approval.Actor) ([
 	return asked, err
 }
 
-// TouchConversation moves a conversation to the top of its requester's list.
+// TouchConversation moves a locked conversation to the top of its requester's list.
 func (tx *Tx) TouchConversation(ctx context.Context, c approval.Conversation) error {
 	tx.Publish(live.Chats(c.Requester))
-	return tx.execOne(ctx, `UPDATE conversations SET updated_at = $2 WHERE id = $1`, c.ID, at(tx.Now))
+	return tx.later(ctx, "conversations", `UPDATE conversations SET updated_at = $2 WHERE id = $1`, c.ID, at(tx.Now))
 }
 
 // MarkUnseen moves a locked conversation to the top of its requester's list, as one that has news.
 func (tx *Tx) MarkUnseen(ctx context.Context, id, requester string) error {
 	tx.Publish(live.Chats(requester))
-	return tx.exec(ctx, `UPDATE conversations SET updated_at = $2, unseen = TRUE WHERE id = $1`, id, at(tx.Now))
+	return tx.later(ctx, "conversations", `UPDATE conversations SET updated_at = $2, unseen = TRUE WHERE id = $1`, id, at(tx.Now))
 }
 
 // MarkSeen takes the mark off, unless the conversation has had more news since it was read.

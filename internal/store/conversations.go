@@ -29,7 +29,7 @@ func (tx *Tx) LockConversation(ctx context.Context, id string) (approval.Convers
 // InsertConversation adds a conversation.
 func (tx *Tx) InsertConversation(ctx context.Context, c approval.Conversation) error {
 	tx.Publish(live.Chats(c.Requester))
-	return tx.exec(ctx, `INSERT INTO conversations (`+conversationColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+	return tx.later(ctx, "conversations", `INSERT INTO conversations (`+conversationColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
 		conversationFields(&c)...)
 }
 
@@ -67,15 +67,21 @@ func (q Queries) LatestMessages(ctx context.Context, conversationID string, take
 	return nil
 }
 
-// AppendMessage adds a message to a locked conversation, and returns its Seq.
-func (tx *Tx) AppendMessage(ctx context.Context, conversationID string, m approval.Message) (int, error) {
+const nextSeq = `SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = $1`
+
+// NextSeq returns the Seq that a locked conversation's next message gets.
+func (tx *Tx) NextSeq(ctx context.Context, conversationID string) (seq int, err error) {
+	err = tx.get(ctx, &seq, nextSeq, conversationID)
+	return seq, err
+}
+
+// AppendMessage adds a message to a locked conversation.
+func (tx *Tx) AppendMessage(ctx context.Context, conversationID string, m approval.Message) error {
 	tx.Publish(live.Conversation(conversationID))
 	m.CreatedAt = tx.Now
-	err := tx.get(ctx, &m.Seq, `
-		INSERT INTO messages (conversation_id, `+messageColumns+`)
-		VALUES ($1, (SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = $1), $2, $3, $4, $5, $6, $7, $8, $9, $10)
-		RETURNING seq`, append([]any{conversationID}, messageFields(&m)[1:]...)...)
-	return m.Seq, err
+	args := append([]any{conversationID}, messageFields(&m)[1:]...)
+	return tx.later(ctx, "messages", `
+		INSERT INTO messages (conversation_id, `+messageColumns+`) VALUES ($1, (`+nextSeq+`), `+placeholders(2, len(args)-1)+`)`, args...)
 }
 
 // UnansweredStep returns the step whose calls have no results yet, or 0. Only
@@ -88,10 +94,22 @@ func (q Queries) UnansweredStep(ctx context.Context, conversationID string) (int
 	return seq, err
 }
 
-// AnswerStep stores the results of a step's calls. It returns ErrChanged if
-// the step already has them.
+// Untold says what the model of a locked conversation has yet to hear.
+type Untold struct {
+	Results bool // of the step that was asked about
+	Changes bool // that TakeUntold returns
+}
+
+// Untold returns what the model has yet to hear.
+func (q Queries) Untold(ctx context.Context, conversationID string, step int) (Untold, error) {
+	return one(ctx, q.reading("messages", "untold_calls"), func(u *Untold) []any { return []any{&u.Results, &u.Changes} }, `
+		SELECT EXISTS (SELECT 1 FROM messages WHERE conversation_id = $1 AND seq = $2 AND results IS NULL),
+			EXISTS (SELECT 1 FROM untold_calls WHERE conversation_id = $1)`, conversationID, step)
+}
+
+// AnswerStep stores the results of a step's calls, provided that it has none.
 func (tx *Tx) AnswerStep(ctx context.Context, conversationID string, step int, results []approval.ModelResult) error {
-	return tx.execIf(ctx, `UPDATE messages SET results = $3 WHERE conversation_id = $1 AND seq = $2 AND results IS NULL`,
+	return tx.laterIf(ctx, "messages", `UPDATE messages SET results = $3 WHERE conversation_id = $1 AND seq = $2 AND results IS NULL`,
 		conversationID, step, asJSON{results})
 }
 

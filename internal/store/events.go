@@ -42,10 +42,11 @@ func (tx *Tx) writeEvents(ctx context.Context) error {
 				r.Type, at(r.At), r.CallID, r.Agent, r.Tool, r.Rule, r.Decision, r.Outcome, r.Reviewer, r.ContentSHA256))
 			contents = append(contents, contentArgs.row(at(r.At), r.ContentSHA256, r.Salt, r.Body))
 		}
-		if err := tx.exec(ctx, `INSERT INTO audit_contents (logged_at, sha256, salt, body) VALUES `+strings.Join(contents, ", "), contentArgs...); err != nil {
+		if err := tx.later(ctx, "audit_contents", `
+			INSERT INTO audit_contents (logged_at, sha256, salt, body) VALUES `+strings.Join(contents, ", "), contentArgs...); err != nil {
 			return err
 		}
-		if err := tx.exec(ctx, `
+		if err := tx.later(ctx, "audit_events", `
 			INSERT INTO audit_events (type, at, call_id, agent, tool, rule, decision, outcome, reviewer, content_sha256)
 			VALUES `+strings.Join(envelopes, ", "), envelopeArgs...); err != nil {
 			return err

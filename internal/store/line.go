@@ -13,31 +13,55 @@ import (
 // line admits a few at a time, in order of arrival. Its deadline runs from when
 // someone last got through, so a long line that moves is only slow, while one
 // that stands still fails.
+//
+// Everyone waits for a ticket, and there are as many tickets as places. Urgent
+// work needs none, so it gets the next free place however long the line is.
 type line struct {
-	awaited  string
-	inside   chan struct{}
-	patience time.Duration
-	movedAt  atomic.Pointer[time.Time]
+	awaited         string
+	tickets, places chan struct{}
+	patience        time.Duration
+	movedAt         atomic.Pointer[time.Time]
 }
 
 func newLine(awaited string, places int, patience time.Duration) *line {
-	return &line{awaited: awaited, inside: make(chan struct{}, places), patience: patience}
+	return &line{awaited: awaited, tickets: make(chan struct{}, places), places: make(chan struct{}, places), patience: patience}
 }
+
+type urgentKey struct{}
+
+// Urgent lets the statements under ctx go ahead of those that wait for a connection or a lock.
+// It is for short work that a person waits for, or that is due at a set time.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
 
 // do does the work when its turn comes.
 func (l *line) do(ctx context.Context, work func() error) error {
-	if err := l.enter(ctx); err != nil {
+	leave, err := l.enter(ctx)
+	if err != nil {
 		return err
 	}
-	defer l.leave()
-	err := work()
+	defer leave()
+	err = work()
 	l.noteResult(err)
 	return err
 }
 
-func (l *line) enter(ctx context.Context) error {
+func (l *line) enter(ctx context.Context) (leave func(), err error) {
+	if ctx.Value(urgentKey{}) != nil {
+		return func() { <-l.places }, l.take(ctx, l.places)
+	}
+	if err := l.take(ctx, l.tickets); err != nil {
+		return nil, err
+	}
+	if err := l.take(ctx, l.places); err != nil {
+		<-l.tickets
+		return nil, err
+	}
+	return func() { <-l.places; <-l.tickets }, nil
+}
+
+func (l *line) take(ctx context.Context, from chan<- struct{}) error {
 	select {
-	case l.inside <- struct{}{}:
+	case from <- struct{}{}:
 		return nil
 	default:
 	}
@@ -45,14 +69,12 @@ func (l *line) enter(ctx context.Context) error {
 	defer giveUp(nil)
 	go l.watch(ctx, giveUp) // a timer in the select below would cost the place in line
 	select {
-	case l.inside <- struct{}{}:
+	case from <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
-
-func (l *line) leave() { <-l.inside }
 
 func (l *line) watch(ctx context.Context, giveUp context.CancelCauseFunc) {
 	for arrived := time.Now(); l.timeLeft(ctx, arrived) > 0; {

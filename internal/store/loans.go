@@ -27,8 +27,9 @@ func (q Queries) OpenLoans(ctx context.Context, email string, now time.Time) ([]
 }
 
 // LoansTo returns the loans to a person that are in force, each with those of its roles that the lender still has.
+// It is urgent, as the rest of signing in is.
 func (q Queries) LoansTo(ctx context.Context, email string, now time.Time) ([]approval.Loan, error) {
-	return q.loansInForce(ctx, `borrower = $2`, at(now), email)
+	return q.loansInForce(Urgent(ctx), `borrower = $2`, at(now), email)
 }
 
 // LoansInForce is LoansTo for everyone.
@@ -42,7 +43,7 @@ func (q Queries) loansInForce(ctx context.Context, condition string, args ...any
 		loan approval.Loan
 		held []string
 	}
-	err = each(ctx, q, func(r *row) []any { return append(loanFields(&r.loan), asJSON{&r.held}) }, func(r row) error {
+	err = each(ctx, q.reading("loans", "users"), func(r *row) []any { return append(loanFields(&r.loan), asJSON{&r.held}) }, func(r row) error {
 		r.loan.Roles = r.loan.HeldOf(r.held)
 		loans = append(loans, r.loan)
 		return nil

@@ -27,7 +27,11 @@ func (tx *Tx) Lock(ctx context.Context, names ...string) error {
 	}
 	ordered := slices.SortedFunc(slices.Values(names), func(a, b string) int { return cmp.Compare(lockKey(a), lockKey(b)) })
 	for _, name := range slices.Compact(ordered) {
-		if err := tx.take(name, func() error { return tx.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, lockKey(name)) }); err != nil {
+		err := tx.take(name, func() error {
+			_, err := tx.reading().affect(ctx, `SELECT pg_advisory_xact_lock($1)`, lockKey(name))
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -98,10 +102,11 @@ type lockLine struct {
 func (ls *lockLines) retry(ctx context.Context, lock string, try func() error) error {
 	l, arrived := ls.join(lock), time.Now()
 	defer ls.quit(lock)
-	if err := l.enter(ctx); err != nil {
+	leave, err := l.enter(ctx)
+	if err != nil {
 		return err
 	}
-	defer l.leave()
+	defer leave()
 	for l.timeLeft(ctx, arrived) > 0 {
 		err := try()
 		if next, held := heldLock(err); !held || next != lock {

@@ -16,6 +16,8 @@ const maxPrepared = 400
 // cannot see through a sum. River fetches its jobs with one.
 var bareLimit = regexp.MustCompile(`LIMIT \?\d+`)
 
+var isRead = regexp.MustCompile(`^\s*(SELECT|WITH)\b`)
+
 // preparing makes each connection prepare a statement once and keep it. Neither
 // driver does, and parsing and planning cost more than running our small queries.
 type preparing struct{ driver.Connector }
@@ -68,7 +70,7 @@ func (c *preparingConn) statement(ctx context.Context, query string, args []driv
 	if stmt, ok := c.prepared[query]; ok || len(c.prepared) >= maxPrepared {
 		return stmt, nil
 	}
-	if len(args) == 0 && (!strings.HasPrefix(query, "SELECT") || strings.Contains(query, ";")) {
+	if len(args) == 0 && (!isRead.MatchString(query) || strings.Contains(query, ";")) {
 		return nil, nil
 	}
 	stmt, err := c.PrepareContext(ctx, bareLimit.ReplaceAllString(query, "$0 + 0"))

@@ -16,11 +16,15 @@ type Queries struct {
 	q        sqlx.ExtContext
 	dialect  *dialect
 	patience time.Duration
-	line     *line // for a connection; nil in a transaction, which has one
+	line     *line  // for a connection; nil in a transaction, which has one
+	batch    *batch // of the transaction, if there is one
 }
 
 // run gives a statement its deadline. Every statement goes through it.
 func (q Queries) run(ctx context.Context, query string, statement func(context.Context) error) error {
+	if err := q.flush(ctx); err != nil {
+		return err
+	}
 	timed := func() error {
 		limited, cancel := context.WithTimeout(ctx, allowance(ctx, q.patience))
 		defer cancel()

@@ -21,8 +21,8 @@ type Job struct {
 type Queue interface {
 	// Attach creates or updates those tables, while no other process migrates.
 	Attach(context.Context, *DB) error
-	// Insert adds jobs to a transaction. wake is called after its commit.
-	Insert(context.Context, *sql.Tx, []Job) (wake func(), err error)
+	// Insert adds jobs to a transaction. start is called after its commit, also one that failed.
+	Insert(context.Context, *sql.Tx, []Job) (start func(committed bool), err error)
 	// FailedJobs returns the latest jobs that wait for another try or were given up.
 	FailedJobs(ctx context.Context, limit int) ([]FailedJob, error)
 	// RetryJob makes a job run again now.
@@ -57,17 +57,17 @@ func (tx *Tx) CountOnQueue(ctx context.Context, query string, args ...any) (n in
 // Enqueue adds a job, to run at the given time or, if that is zero, at once.
 func (tx *Tx) Enqueue(args JobArgs, at time.Time) { tx.jobs = append(tx.jobs, Job{args, at}) }
 
-func (db *DB) insertJobs(ctx context.Context, tx *Tx) (wake func(), err error) {
+func (db *DB) insertJobs(ctx context.Context, tx *Tx) (start func(committed bool), err error) {
 	switch {
 	case len(tx.jobs) == 0:
-		return func() {}, nil
+		return func(bool) {}, nil
 	case db.Queue == nil:
 		return nil, errors.New("enqueue: the database was opened without a queue")
 	}
 	limited, cancel := context.WithTimeout(ctx, allowance(ctx, tx.patience))
 	defer cancel()
-	if wake, err = db.Insert(limited, tx.raw, tx.jobs); err != nil {
+	if start, err = db.Insert(limited, tx.raw, tx.jobs); err != nil {
 		return nil, classify(ctx, fmt.Errorf("enqueue: %w", err))
 	}
-	return wake, nil
+	return start, nil
 }

@@ -49,7 +49,7 @@ func (q Queries) LatestProfile(ctx context.Context, conversationID string) (appr
 func (tx *Tx) InsertRun(ctx context.Context, r approval.Run) error {
 	tx.Publish(live.Conversation(r.ConversationID))
 	fields := runFields(&r)
-	return tx.exec(ctx, `
+	return tx.later(ctx, "runs", `
 		INSERT INTO runs (changed, seq, `+runColumns+`)
 		VALUES (`+lastChange("runs", "$2")+` + 1, (SELECT coalesce(max(seq), 0) + 1 FROM runs WHERE conversation_id = $2), `+placeholders(1, len(fields))+`)`,
 		fields...)
@@ -63,7 +63,8 @@ func (tx *Tx) UpdateRun(ctx context.Context, r approval.Run, was approval.RunSta
 	}
 	args := params{r.ID, was, r.ConversationID}
 	state := args.row(runStateFields(&r)...)
-	return tx.execIf(ctx, `UPDATE runs SET (`+runState+`) = `+state+`, changed = `+lastChange("runs", "$3")+` + 1 WHERE id = $1 AND status = $2`, args...)
+	return tx.laterIf(ctx, "runs", `
+		UPDATE runs SET (`+runState+`) = `+state+`, changed = `+lastChange("runs", "$3")+` + 1 WHERE id = $1 AND status = $2`, args...)
 }
 
 // Partial indexes are chosen by the text of their condition, so queries repeat it.
@@ -71,7 +72,7 @@ const atWorkFor = `status IN ('queued', 'running') AND requester = $1`
 
 // CountAtWork counts a requester's runs that are queued or running, but no further than limit.
 func (q Queries) CountAtWork(ctx context.Context, requester string, limit int) (n int, err error) {
-	err = q.get(ctx, &n, `SELECT count(*) FROM (SELECT 1 FROM runs WHERE `+atWorkFor+` LIMIT $2) counted`, requester, limit)
+	err = q.reading("runs").get(ctx, &n, `SELECT count(*) FROM (SELECT 1 FROM runs WHERE `+atWorkFor+` LIMIT $2) counted`, requester, limit)
 	return n, err
 }
 

@@ -11,8 +11,9 @@ import (
 func actorFields(a *approval.Actor) []any { return []any{&a.Email, &a.Name, asJSON{&a.Roles}} }
 
 // SessionActor returns the enabled user behind a session that has not expired.
+// It is urgent, since the request may be a decision.
 func (q Queries) SessionActor(ctx context.Context, sha256 string, now time.Time) (approval.Actor, error) {
-	return one(ctx, q, actorFields, `
+	return one(Urgent(ctx), q, actorFields, `
 		SELECT u.email, u.name, u.roles FROM sessions s JOIN users u ON u.email = s.email
 		WHERE s.sha256 = $1 AND s.expires_at > $2 AND NOT u.disabled`, sha256, at(now))
 }

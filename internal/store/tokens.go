@@ -33,11 +33,12 @@ type Bearer struct {
 }
 
 // Bearer returns the enabled user behind a token that has not expired.
+// It is urgent, since the request may be a decision.
 func (q Queries) Bearer(ctx context.Context, sha256 string, now time.Time) (Bearer, error) {
 	fields := func(b *Bearer) []any {
 		return append(actorFields(&b.Actor), asJSON{&b.Scopes}, &b.TokenID, micros{&b.ExpiresAt})
 	}
-	return one(ctx, q, fields, `
+	return one(Urgent(ctx), q, fields, `
 		SELECT u.email, u.name, u.roles, t.scopes, t.id, t.expires_at FROM tokens t JOIN users u ON u.email = t.email
 		WHERE t.sha256 = $1 AND (t.expires_at IS NULL OR t.expires_at > $2) AND NOT u.disabled`, sha256, at(now))
 }

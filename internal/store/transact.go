@@ -64,7 +64,7 @@ func (db *DB) try(ctx context.Context, p pool, yieldTo *lockLines, fn func(*Tx) 
 			err = errors.Join(err, fmt.Errorf("roll back: %w", rollbackErr))
 		}
 	}()
-	tx := &Tx{Queries: Queries{q: sqlTx, dialect: db.dialect, patience: p.patience}, Now: db.Now(), raw: sqlTx.Tx, yieldTo: yieldTo}
+	tx := &Tx{Queries: Queries{q: sqlTx, dialect: db.dialect, patience: p.patience, batch: &batch{}}, Now: db.Now(), raw: sqlTx.Tx, yieldTo: yieldTo}
 	if err := cmp.Or(fn(tx), tx.yielded); err != nil {
 		return err
 	}
@@ -72,16 +72,16 @@ func (db *DB) try(ctx context.Context, p pool, yieldTo *lockLines, fn func(*Tx) 
 }
 
 func (db *DB) commit(ctx context.Context, tx *Tx) error {
-	if err := tx.writeEvents(ctx); err != nil {
-		return fmt.Errorf("write the audit log: %w", err)
+	if err := cmp.Or(tx.writeEvents(ctx), tx.flush(ctx)); err != nil {
+		return fmt.Errorf("write the change and the audit log: %w", err)
 	}
-	wake, err := db.insertJobs(ctx, tx)
+	start, err := db.insertJobs(ctx, tx)
 	if err != nil {
 		return err
 	}
 	err = tx.raw.Commit()
 	// Also after an error, which may only mean that the answer was lost.
-	wake()
+	start(err == nil)
 	db.Hub.Publish(tx.topics...)
 	if err != nil {
 		return fmt.Errorf("commit: %w", classify(ctx, err))

@@ -29,7 +29,7 @@ func readTwin(text string) approval.Twin {
 // TwinInDoubt returns an identical call that may have run, if there is one.
 func (q Queries) TwinInDoubt(ctx context.Context, c approval.Call, now time.Time) (approval.Twin, error) {
 	var twin string
-	err := q.get(ctx, &twin, `SELECT `+twinOf("$2", "$3", "$4"), at(now), c.ID, c.Fingerprint(c.Arguments), c.SentFingerprint)
+	err := q.reading("calls").get(ctx, &twin, `SELECT `+twinOf("$2", "$3", "$4"), at(now), c.ID, c.Fingerprint(c.Arguments), c.SentFingerprint)
 	return readTwin(twin), err
 }
 

@@ -34,7 +34,7 @@ func userFields(u *User) []any {
 
 // User returns the account with a lower-case email.
 func (q Queries) User(ctx context.Context, email string) (User, error) {
-	return one(ctx, q, userFields, `SELECT `+userColumns+` FROM users WHERE email = $1`, email)
+	return one(ctx, q.reading("users"), userFields, `SELECT `+userColumns+` FROM users WHERE email = $1`, email)
 }
 
 // Person returns a PersonID as its account spells it, or unchanged if it has no account.
@@ -54,14 +54,20 @@ func (q Queries) Users(ctx context.Context) ([]User, error) {
 	return all(ctx, q, userFields, `SELECT `+userColumns+` FROM users ORDER BY email`)
 }
 
+// RoleSet is a set of roles, and one of the enabled users who have exactly those.
+type RoleSet struct {
+	Roles  []string
+	Holder string
+}
+
 // RoleSets returns each set of roles that an enabled user has, by stepping through the index rather than the users.
-func (q Queries) RoleSets(ctx context.Context) ([][]string, error) {
-	return all(ctx, q, func(roles *[]string) []any { return []any{asJSON{roles}} }, `
+func (q Queries) RoleSets(ctx context.Context) ([]RoleSet, error) {
+	return all(ctx, q.reading("users"), func(s *RoleSet) []any { return []any{asJSON{&s.Roles}, &s.Holder} }, `
 		WITH RECURSIVE sets (roles) AS (
 			SELECT min(roles) FROM users WHERE NOT disabled
 			UNION ALL
 			SELECT (SELECT min(roles) FROM users WHERE NOT disabled AND roles > sets.roles) FROM sets WHERE roles IS NOT NULL)
-		SELECT roles FROM sets WHERE roles IS NOT NULL`)
+		SELECT roles, (SELECT min(email) FROM users WHERE NOT disabled AND roles = sets.roles) FROM sets WHERE roles IS NOT NULL`)
 }
 
 // Holders returns the emails of some enabled users who have exactly these roles.

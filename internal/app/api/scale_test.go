@@ -88,8 +88,9 @@ func BenchmarkUpdateOfALongConversation(b *testing.B) {
 					run, c := first, old
 					run.ID, c.ID = approval.NewID("run"), approval.NewID("call")
 					c.RunID = run.ID
-					c.Step, err = tx.AppendMessage(ctx, id, approval.Message{RunID: run.ID, Speaker: approval.SpeakerUser, Text: "Hello."})
-					err = cmp.Or(err, tx.InsertRun(ctx, run), tx.InsertCall(ctx, c))
+					c.Step, err = tx.NextSeq(ctx, id)
+					hello := approval.Message{RunID: run.ID, Speaker: approval.SpeakerUser, Text: "Hello."}
+					err = cmp.Or(err, tx.AppendMessage(ctx, id, hello), tx.InsertRun(ctx, run), tx.InsertCall(ctx, c))
 				}
 				return err
 			}))

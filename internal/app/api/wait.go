@@ -48,14 +48,18 @@ func (a api) awaitRun(r *request, run approval.Run) (large, error) {
 	if r.wait == 0 || !run.Status.AtWork() {
 		return run, nil
 	}
-	later, err := a.waitRun(r, run.ID)
+	turn.ForgetBody(r.Context())
+	later, err := a.Inbox.AwaitRun(r.Context(), r.actor, run, r.wait)
 	if err == nil {
-		err = later.readAhead()
+		later, err = afresh(a, r, later, run.ID, a.Inbox.StreamRun)
+	}
+	if err == nil {
+		err = streamedRun(later).readAhead()
 	}
 	if r.waitFailed(err) {
 		return run, nil
 	}
-	return later, err
+	return streamedRun(later), err
 }
 
 // awaitCall is waitCall for a call that the request has just changed.
