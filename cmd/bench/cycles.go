@@ -102,6 +102,9 @@ func (b *bench) round(ctx context.Context, c *contender, clients int) ([]time.Du
 	return took, rate, err
 }
 
+// warmingRounds are not counted. Node is still compiling a peer's code in the second.
+const warmingRounds = 2
+
 // result is a contender's rounds.
 type result struct {
 	rates []float64
@@ -112,14 +115,14 @@ type result struct {
 func (b *bench) cycles(ctx context.Context) error {
 	return b.withContenders(ctx, func(all []*contender) error {
 		results := make([]result, len(all))
-		for round := range b.Rounds + 1 {
+		for round := range warmingRounds + b.Rounds {
 			for i, c := range all {
 				if err := b.addRound(ctx, c, &results[i]); err != nil {
 					return fmt.Errorf("%s: %w", c.name, err)
 				}
 			}
-			if round == 0 {
-				clear(results) // it was for warming up
+			if round < warmingRounds {
+				clear(results)
 			}
 		}
 		for i, c := range all {

@@ -18,7 +18,7 @@ import (
 )
 
 type options struct {
-	Measures []string      `arg:"" optional:"" enum:"cycles,storage,crowd,inboxes,pages,totals,turns,idle,recovery,floods" default:"cycles,storage,crowd,inboxes,pages,totals,turns,idle,recovery,floods" help:"What to measure: ${enum}."`
+	Measures []string      `arg:"" optional:"" enum:"cycles,trips,storage,crowd,inboxes,pages,totals,turns,idle,recovery,floods" default:"cycles,trips,storage,crowd,inboxes,pages,totals,turns,idle,recovery,floods" help:"What to measure: ${enum}."`
 	Peers    string        `type:"existingdir" help:"A folder with langgraph.mjs and ai.mjs, their packages installed. Needs Node 22 on PATH."`
 	Binary   string        `type:"existingfile" help:"The program to measure. By default it is built."`
 	Rounds   int           `default:"5" help:"Rounds of cycles; the median is reported."`
@@ -26,7 +26,7 @@ type options struct {
 	Calls    int           `default:"1000000" help:"The calls behind the pages."`
 	Keep     string        `type:"path" help:"A folder that keeps the SQLite databases behind the pages, which are slow to fill, for the next run."`
 	Flood    []string      `enum:"zeros,bodies,forms,lists,chat,arguments,run,steps" default:"zeros,bodies,forms,lists,chat" help:"The groups of floods: ${enum}."`
-	On       []database    `enum:"postgres,sqlite" default:"postgres,sqlite" help:"The databases for all measures but cycles and storage."`
+	On       []database    `enum:"postgres,sqlite" default:"postgres,sqlite" help:"The databases for all measures but cycles, trips and storage."`
 }
 
 // bench is what the measures share.
@@ -64,7 +64,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	defer b.shop.Close()
 
 	measures := map[string]func(context.Context) error{
-		"cycles": b.cycles, "storage": b.storage, "crowd": b.onEach(b.crowd), "inboxes": b.onEach(b.inboxes),
+		"cycles": b.cycles, "trips": b.trips, "storage": b.storage, "crowd": b.onEach(b.crowd), "inboxes": b.onEach(b.inboxes),
 		"pages": b.pages, "idle": b.onEach(b.idle), "recovery": b.onEach(b.recovery), "floods": b.floods,
 		"totals": b.totals, "turns": b.turns,
 	}

@@ -47,7 +47,7 @@ func (b *bench) startPeer(ctx context.Context, name string) (*contender, error) 
 		return nil, err
 	}
 	node := exec.Command("node", name+".mjs")
-	node.Dir, node.Stderr, node.Env = b.Peers, os.Stderr, append(os.Environ(), "PORT="+port, "DATABASE_URL="+c.databaseURL)
+	node.Dir, node.Stderr, node.Env = b.Peers, os.Stderr, append(os.Environ(), "NODE_ENV=production", "PORT="+port, "DATABASE_URL="+c.databaseURL)
 	for name, value := range b.shop.env() {
 		node.Env = append(node.Env, name+"="+value)
 	}

@@ -28,13 +28,13 @@ import (
 
 var (
 	stormCycles = flag.Int("storm.cycles", 150, "approval cycles in the storm")
+	stormWave   = flag.Int("storm.wave", 25, "cycles between two faults of a server or the database")
 	stormSeed   = flag.Uint64("storm.seed", 1, "seed of the storm's requests and faults")
 )
 
 const (
-	stormClients   = 48
-	cyclesPerFault = 25
-	unattended     = 9000 // an amount that no reviewer answers
+	stormClients = 48
+	unattended   = 9000 // an amount that no reviewer answers
 	// stormConfig takes the amount above which a refund is large.
 	stormConfig = `
 providers: {main: {timeout: 3s}}
@@ -108,8 +108,8 @@ func (s *storm) run(t *testing.T, replicas int) {
 	clients, ctx := errgroup.WithContext(ctx)
 	clients.SetLimit(stormClients)
 	faults := s.faults()
-	for first := 0; first < *stormCycles && ctx.Err() == nil; first += cyclesPerFault {
-		wave := min(cyclesPerFault, *stormCycles-first)
+	for first := 0; first < *stormCycles && ctx.Err() == nil; first += *stormWave {
+		wave := min(*stormWave, *stormCycles-first)
 		finished := make(chan struct{}, wave)
 		for n := first + 1; n <= first+wave; n++ {
 			clients.Go(func() error {
@@ -121,7 +121,7 @@ func (s *storm) run(t *testing.T, replicas int) {
 			})
 		}
 		<-finished // the rest of the wave is now at every stage
-		faults[first/cyclesPerFault%len(faults)]()
+		faults[first / *stormWave % len(faults)]()
 	}
 	require.NoError(t, clients.Wait())
 	s.finishPolls(t)
