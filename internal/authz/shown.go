@@ -31,7 +31,7 @@ func (r *Roles) Shown(a approval.Actor, c approval.Call) approval.Call {
 func (r *Roles) AllShown(a approval.Actor, calls []approval.Call) []approval.Call {
 	shown := make([]approval.Call, 0, len(calls))
 	for _, c := range calls {
-		if c.OwnedBy(a) || !r.OfAnotherTeam(a, c) || r.oversees(a, c) {
+		if c.OwnedBy(a) || r.oversees(a, c) || !r.OfAnotherTeam(a, c) {
 			shown = append(shown, r.Shown(a, c))
 		}
 	}
