@@ -38,3 +38,14 @@ func TestALargeTotalKeepsItsPartsThroughRejectionsAndEdits(t *testing.T) {
 		require.Equal(t, approval.TeamShare{Amount: "0.8", Count: 8, Calls: []string{}}, total.OtherTeams[100], "the teams of the oldest calls")
 	})
 }
+
+func TestACallCountsOnceWhenAVariableSpellsTheSameTotal(t *testing.T) {
+	onBoth(t, manyTeams, func(t *testing.T, s *apptest.Stack) {
+		const arguments = `{"team":"t1","amount":1}`
+		s.Propose("customer", "pay", arguments)
+		s.Env["PER"] = "tool"
+		s.Reload(`rules: [{name: counted, tools: [pay], total: {per: "${PER}", within: 24h}, when: total > 0, then: review}]`)
+		total := s.Decide("manager", s.Propose("customer", "pay", arguments).ID, apptest.Reject("No.")).Total
+		require.Equal(t, []any{approval.Amount("2"), 2}, []any{total.Amount, total.Count})
+	})
+}

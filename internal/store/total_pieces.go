@@ -9,10 +9,10 @@ import (
 	"countersign/internal/approval"
 )
 
-// A span's sum is kept once reading it takes as long as keptFrom calls. Reading a kept sum is taken for as long as sumCost calls.
+// Costs are in the time that it takes to read one call.
 const (
-	keptFrom = 32
-	sumCost  = 8
+	keptFrom = 32 // the cost of a span's pieces from which their sum is kept
+	sumCost  = 8  // of reading a kept sum
 )
 
 // span is the microseconds from start to just before end.

@@ -58,20 +58,21 @@ func (tx *Tx) SumOfTotal(ctx context.Context, w Window) (approval.Sum, error) {
 
 // piecesOf returns a window's pieces, newest first. If there are more than the limit, it returns any of them.
 func (q Queries) piecesOf(ctx context.Context, w Window, limit int) ([]*piece, error) {
-	// The longest of the latest spans before the step's. One with the call itself is of no use.
+	// The query hops back through the window. Each hop takes the kept sum that ends latest before the last
+	// hop's start, and of those the longest. One that holds the call itself is of no use.
 	next := func(column string) string {
 		return `(SELECT ` + column + ` FROM tally_sums s
-			WHERE key = $1 AND ends_at > $2 AND ends_at <= steps.starts_at AND ends_at - length > $2 AND ends_at + 0 <= $3
+			WHERE key = $1 AND ends_at > $2 AND ends_at <= hops.starts_at AND ends_at - length > $2 AND ends_at + 0 <= $3
 				AND coalesce((SELECT judged_at FROM own), ends_at) NOT BETWEEN ends_at - length AND ends_at - 1
 			ORDER BY s.ends_at DESC, s.length DESC LIMIT 1)`
 	}
 	kept := func(column string) string {
-		return `(SELECT ` + column + ` FROM tally_sums WHERE key = $1 AND ends_at = steps.ends_at AND length = steps.ends_at - steps.starts_at)`
+		return `(SELECT ` + column + ` FROM tally_sums WHERE key = $1 AND ends_at = hops.ends_at AND length = hops.ends_at - hops.starts_at)`
 	}
-	const inGap = `key = $1 AND judged_at > coalesce(steps.ends_at - 1, $2) AND judged_at < steps.gap_ends_at`
-	gaps := `steps CROSS JOIN tallies t ON ` + inGap + ` CROSS JOIN calls c ON c.id = t.call_id`
+	const inGap = `key = $1 AND judged_at > coalesce(hops.ends_at - 1, $2) AND judged_at < hops.gap_ends_at`
+	gaps := `hops CROSS JOIN tallies t ON ` + inGap + ` CROSS JOIN calls c ON c.id = t.call_id`
 	if !q.IsSQLite() { // left to itself it expects long gaps, and reads whole tables
-		gaps = `steps, LATERAL (SELECT * FROM tallies WHERE ` + inGap + ` OFFSET 0) t,
+		gaps = `hops, LATERAL (SELECT * FROM tallies WHERE ` + inGap + ` OFFSET 0) t,
 			LATERAL (SELECT team, currency, outcome FROM calls WHERE id = t.call_id OFFSET 0) c`
 	}
 	var pieces []*piece
@@ -83,12 +84,12 @@ func (q Queries) piecesOf(ctx context.Context, w Window, limit int) ([]*piece, e
 		return nil
 	}
 	err := each(ctx, q, fields, add, `
-		WITH RECURSIVE own AS MATERIALIZED (SELECT judged_at FROM tallies WHERE call_id = $4 AND `+opaque("key")+` = $1),
-		steps (starts_at, ends_at, gap_ends_at) AS (
+		WITH RECURSIVE own AS MATERIALIZED (SELECT judged_at FROM tallies WHERE call_id = $4 AND `+opaque("key")+` = $1 LIMIT 1),
+		hops (starts_at, ends_at, gap_ends_at) AS (
 			SELECT CAST($3 AS BIGINT) + 1, CAST(NULL AS BIGINT), CAST($2 AS BIGINT)
 			UNION ALL
-			SELECT `+next("ends_at - length")+`, `+next("ends_at")+`, starts_at FROM steps WHERE starts_at IS NOT NULL)
-		SELECT starts_at, ends_at, `+kept("shares")+`, `+kept("latest")+`, '', '', '', '', TRUE FROM steps WHERE ends_at IS NOT NULL
+			SELECT `+next("ends_at - length")+`, `+next("ends_at")+`, starts_at FROM hops WHERE starts_at IS NOT NULL)
+		SELECT starts_at, ends_at, `+kept("shares")+`, `+kept("latest")+`, '', '', '', '', TRUE FROM hops WHERE ends_at IS NOT NULL
 		UNION ALL
 		SELECT t.judged_at, t.judged_at + 1, '', '', t.call_id, t.amount, c.team, c.currency, c.`+counted+`
 		FROM `+gaps+` WHERE t.judged_at + 0 < $3 OR t.call_id < $4 LIMIT `+strconv.Itoa(limit),

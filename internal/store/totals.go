@@ -21,11 +21,14 @@ type Filing struct {
 }
 
 // AddToTotal files a call under a key, in place of any filing that is not of a later edit.
+// It is there once, also when a variable lets another spelling of Per give the same key.
 func (tx *Tx) AddToTotal(ctx context.Context, call approval.Call, f Filing, key string, judged time.Time) error {
 	return tx.exec(ctx, `
-		INSERT INTO tallies AS t (call_id, amount, per, argument, key, judged_at) VALUES ($1, $2, $3, $4, $5, $6)
+		INSERT INTO tallies AS t (call_id, amount, per, argument, key, judged_at)
+		SELECT $1, $2, $3, $4, $5, CAST($6 AS BIGINT)
+		WHERE NOT EXISTS (SELECT 1 FROM tallies WHERE call_id = $1 AND per <> $3 AND `+opaque("key")+` = $5)
 		ON CONFLICT (call_id, per) DO UPDATE SET key = excluded.key, amount = excluded.amount, argument = excluded.argument
-		WHERE t.judged_at <= excluded.judged_at`,
+		WHERE t.judged_at <= excluded.judged_at AND (t.key, t.amount, t.argument) <> (excluded.key, excluded.amount, excluded.argument)`,
 		call.ID, call.Amount, f.Per, f.Argument, key, at(judged))
 }
 
