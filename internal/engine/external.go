@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/authz"
+	"countersign/internal/store"
 )
 
 // Claim gives the requester the one go at an allowed or approved external
@@ -74,6 +75,7 @@ func errNotExternal() error {
 // Report records how a claimed call ended. A late report clears an unknown
 // outcome. It also outranks a person who settled it otherwise, and the caller is told of that conflict.
 func (e *Engine) Report(ctx context.Context, a approval.Actor, callID string, outcome approval.Outcome, result string) (approval.Call, error) {
+	ctx = store.Urgent(ctx) // as its deadline is
 	result = approval.Clean(result)
 	var settledAs approval.Outcome
 	c, err := e.changeCall(ctx, a, approval.ScopeUse, authz.Own, callID, func(tx *Tx, a approval.Actor, c *approval.Call) error {

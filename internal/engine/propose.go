@@ -32,7 +32,7 @@ func repeats(c, earlier approval.Call) bool {
 
 // propose gives a step's drafted calls their verdicts, and records them all.
 func (tx *Tx) propose(ctx context.Context, calls []approval.Call) error {
-	present, err := tx.Present(ctx, calls[0])
+	present, err := tx.Present(ctx, calls[0]) // a stop that comes while this waits for a lock is left to the last check
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (e *Engine) Lift(ctx context.Context, a approval.Actor, kind approval.StopK
 }
 
 func (e *Engine) switchStop(ctx context.Context, a approval.Actor, kind approval.StopKind, target string, change func(*Tx) (approval.Event, error)) error {
-	return e.Act(ctx, e.policy.Snapshot(), a, approval.ScopeDecide, func(tx *Tx, a approval.Actor) error {
+	return e.Act(store.Urgent(ctx), e.policy.Snapshot(), a, approval.ScopeDecide, func(tx *Tx, a approval.Actor) error {
 		if !tx.Policy.Roles.MayStop(a.Roles, kind, target) {
 			return approval.Errorf(approval.Forbidden, "An administrator can stop and restart any tool or agent; a reviewer, the tools that they may approve.")
 		}

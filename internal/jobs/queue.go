@@ -130,7 +130,8 @@ func (q *Queue) FailedJobs(ctx context.Context, limit int) ([]store.FailedJob, e
 			last := job.Errors[n-1]
 			failed = append(failed, store.FailedJob{
 				ID: job.ID, Kind: job.Kind, Args: job.EncodedArgs,
-				Attempts: job.Attempt, Error: Cause(last.Error), At: last.At, GivenUp: job.FinalizedAt != nil,
+				Attempts: max(job.Attempt, n), // River does not count one that started at once
+				Error:    Cause(last.Error), At: last.At, GivenUp: job.FinalizedAt != nil,
 			})
 		}
 	}

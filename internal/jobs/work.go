@@ -14,8 +14,10 @@ import (
 // workersOf returns how many of a queue's jobs run at once.
 func workersOf(queue string) int {
 	switch queue {
-	case QueueWork, queueAtOnce:
-		return 2500
+	case QueueWork:
+		return 4000
+	case queueAtOnce:
+		return 1000
 	case QueueDeadlines:
 		return 16
 	}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql/driver"
 	"fmt"
@@ -42,7 +41,8 @@ func (tx *Tx) laterIf(ctx context.Context, table, statement string, args ...any)
 }
 
 func (tx *Tx) add(ctx context.Context, w write) error {
-	// The parts of one statement do not see each other's changes.
+	// The parts of one statement do not see each other's changes, so none may name the table of an
+	// earlier one. Nor may a table that is written here have a trigger that reads another such table.
 	if slices.ContainsFunc(tx.batch.writes, func(earlier write) bool { return strings.Contains(w.statement, earlier.table) }) {
 		if err := tx.flush(ctx); err != nil {
 			return err
@@ -72,15 +72,27 @@ func (q Queries) flush(ctx context.Context) error {
 	if b == nil {
 		return nil
 	}
-	if len(b.writes) > 0 && b.failed == nil {
-		statement, args := merge(b.writes)
+	if writes := b.writes; len(writes) > 0 && b.failed == nil {
 		b.writes = nil
-		var unchanged string
-		if b.failed = q.get(ctx, &unchanged, statement, args...); unchanged != "" {
-			b.failed = cmp.Or(b.failed, fmt.Errorf("write to %s: %w", unchanged, ErrChanged))
-		}
+		b.failed = q.send(ctx, writes)
 	}
 	return b.failed
+}
+
+func (q Queries) send(ctx context.Context, writes []write) error {
+	var unchanged string
+	statement, args := merge(writes)
+	if err := q.get(ctx, &unchanged, statement, args...); err != nil {
+		tables := make([]string, len(writes))
+		for i, w := range writes {
+			tables[i] = w.table
+		}
+		return fmt.Errorf("write to %s: %w", strings.Join(tables, ", "), err)
+	}
+	if unchanged != "" {
+		return fmt.Errorf("write to %s: %w", unchanged, ErrChanged)
+	}
+	return nil
 }
 
 // merge returns one statement that makes all the writes. It selects the table of one that had to change a row and did not.

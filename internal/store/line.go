@@ -46,20 +46,21 @@ func (l *line) do(ctx context.Context, work func() error) error {
 }
 
 func (l *line) enter(ctx context.Context) (leave func(), err error) {
+	arrived := time.Now()
 	if ctx.Value(urgentKey{}) != nil {
-		return func() { <-l.places }, l.take(ctx, l.places)
+		return func() { <-l.places }, l.take(ctx, l.places, arrived)
 	}
-	if err := l.take(ctx, l.tickets); err != nil {
+	if err := l.take(ctx, l.tickets, arrived); err != nil {
 		return nil, err
 	}
-	if err := l.take(ctx, l.places); err != nil {
+	if err := l.take(ctx, l.places, arrived); err != nil {
 		<-l.tickets
 		return nil, err
 	}
 	return func() { <-l.places; <-l.tickets }, nil
 }
 
-func (l *line) take(ctx context.Context, from chan<- struct{}) error {
+func (l *line) take(ctx context.Context, from chan<- struct{}, arrived time.Time) error {
 	select {
 	case from <- struct{}{}:
 		return nil
@@ -67,7 +68,7 @@ func (l *line) take(ctx context.Context, from chan<- struct{}) error {
 	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	go l.watch(ctx, giveUp) // a timer in the select below would cost the place in line
+	go l.watch(ctx, arrived, giveUp) // a timer in the select below would cost the place in line
 	select {
 	case from <- struct{}{}:
 		return nil
@@ -76,8 +77,8 @@ func (l *line) take(ctx context.Context, from chan<- struct{}) error {
 	}
 }
 
-func (l *line) watch(ctx context.Context, giveUp context.CancelCauseFunc) {
-	for arrived := time.Now(); l.timeLeft(ctx, arrived) > 0; {
+func (l *line) watch(ctx context.Context, arrived time.Time, giveUp context.CancelCauseFunc) {
+	for l.timeLeft(ctx, arrived) > 0 {
 		select {
 		case <-ctx.Done():
 			return

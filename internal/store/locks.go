@@ -28,7 +28,7 @@ func (tx *Tx) Lock(ctx context.Context, names ...string) error {
 	ordered := slices.SortedFunc(slices.Values(names), func(a, b string) int { return cmp.Compare(lockKey(a), lockKey(b)) })
 	for _, name := range slices.Compact(ordered) {
 		err := tx.take(name, func() error {
-			_, err := tx.reading().affect(ctx, `SELECT pg_advisory_xact_lock($1)`, lockKey(name))
+			_, err := tx.reading().affect(ctx, `SELECT pg_advisory_xact_lock($1)`, lockKey(name)) // no write need go first
 			return err
 		})
 		if err != nil {
