@@ -63,7 +63,7 @@ func (g *gate) timeTotals(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := g.burst(ctx, minute.name); err != nil {
+	if err := errors.Join(g.burst(ctx, minute.name, "the large total"), g.burst(ctx, day.smallKey(0), "a small total")); err != nil {
 		return err
 	}
 	within := time.Since(minute.start.Add(5 * time.Second)).Round(time.Second)
@@ -76,27 +76,23 @@ func (g *gate) timeTotals(ctx context.Context) error {
 
 // fillTotals copies a real call into a large total and the small ones.
 func (g *gate) fillTotals(ctx context.Context, s spread) error {
-	keys := []string{s.name}
-	for i := range smallKeys {
-		keys = append(keys, s.smallKey(i))
+	large, err := g.propose(ctx, "pay_out", refundOf(s.name))
+	var small [smallKeys]approval.Call
+	for i := 0; i < smallKeys && err == nil; i++ {
+		small[i], err = g.propose(ctx, "pay_out", refundOf(s.smallKey(i)))
 	}
-	err := g.withCore(ctx, func(core *server.Core) error {
-		for i, key := range keys {
-			first, err := g.propose(ctx, "pay_out", refundOf(key))
-			if err != nil {
-				return err
-			}
-			calls, as := largeTotal, s
-			if i > 0 {
-				calls, as.start, as.over = smallTotal, time.Now().Add(-time.Hour), time.Hour
-			}
-			if err := copyCall(ctx, core.DB, first.ID, calls, as); err != nil {
-				return err
-			}
+	if err != nil {
+		return err
+	}
+	lastHour := spread{start: time.Now().Add(-time.Hour), over: time.Hour, teams: s.teams}
+	fill := func(core *server.Core) error {
+		err := copyCall(ctx, core.DB, large.ID, largeTotal, s)
+		for _, call := range small {
+			err = errors.Join(err, copyCall(ctx, core.DB, call.ID, smallTotal, lastHour))
 		}
-		return nil
-	})
-	return errors.Join(err, g.analyze(ctx))
+		return err
+	}
+	return g.restart(ctx, func() error { return errors.Join(g.withCore(ctx, fill), g.analyze(ctx)) })
 }
 
 func copyCall(ctx context.Context, db *store.DB, id string, copies int, s spread) error {
@@ -144,7 +140,7 @@ func (g *gate) compareTotals(ctx context.Context, s spread, what string) error {
 }
 
 // burst makes many proposals under one total at once, and meanwhile times those of another tool.
-func (g *gate) burst(ctx context.Context, key string) error {
+func (g *gate) burst(ctx context.Context, key, what string) error {
 	during, over := context.WithCancel(ctx)
 	var others []time.Duration
 	var probing, proposing errgroup.Group
@@ -167,6 +163,6 @@ func (g *gate) burst(ctx context.Context, key string) error {
 	if err := errors.Join(err, probing.Wait()); err != nil {
 		return err
 	}
-	report(g.database, "%d at once under that total in %s; a proposal of another tool meanwhile, at worst %s", proposals, ms(took), ms(slices.Max(others)))
+	report(g.database, "%d at once under %s in %s; a proposal of another tool meanwhile, at worst %s", proposals, what, ms(took), ms(slices.Max(others)))
 	return nil
 }

@@ -23,7 +23,7 @@ type Filing struct {
 // AddToTotal files a call under a key, in place of any filing that is not of a later edit.
 // It is there once, also when a variable lets another spelling of Per give the same key.
 func (tx *Tx) AddToTotal(ctx context.Context, call approval.Call, f Filing, key string, judged time.Time) error {
-	return tx.exec(ctx, `
+	return tx.later(ctx, "tallies", `
 		INSERT INTO tallies AS t (call_id, amount, per, argument, key, judged_at)
 		SELECT $1, $2, $3, $4, $5, CAST($6 AS BIGINT)
 		WHERE NOT EXISTS (SELECT 1 FROM tallies WHERE call_id = $1 AND per <> $3 AND `+opaque("key")+` = $5)
@@ -34,7 +34,7 @@ func (tx *Tx) AddToTotal(ctx context.Context, call approval.Call, f Filing, key 
 
 // RemoveFromTotals takes a call out of all totals.
 func (tx *Tx) RemoveFromTotals(ctx context.Context, callID string) error {
-	return tx.exec(ctx, `DELETE FROM tallies WHERE call_id = $1`, callID)
+	return tx.later(ctx, "tallies", `DELETE FROM tallies WHERE call_id = $1`, callID)
 }
 
 // Unfiled returns the next counted calls after a given one, oldest first, that lack the filing. An erased one is in no total.
