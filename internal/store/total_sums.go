@@ -63,7 +63,7 @@ func (q Queries) piecesOf(ctx context.Context, w Window, limit int) ([]*piece, e
 	next := func(column string) string {
 		return `(SELECT ` + column + ` FROM tally_sums s
 			WHERE key = $1 AND ends_at > $2 AND ends_at <= hops.starts_at AND ends_at - length > $2 AND ends_at + 0 <= $3
-				AND coalesce((SELECT judged_at FROM own), ends_at) NOT BETWEEN ends_at - length AND ends_at - 1
+				AND (SELECT count(*) FROM own WHERE own.judged_at BETWEEN s.ends_at - s.length AND s.ends_at - 1) = 0
 			ORDER BY s.ends_at DESC, s.length DESC LIMIT 1)`
 	}
 	kept := func(column string) string {

@@ -134,7 +134,12 @@ func TestATotalFromKeptSumsEqualsThePlainWalk(t *testing.T) {
 			w.Until, w.Call = oneOf(s.Rand, w.Until, moment(), judged.RequestedAt), oneOf(s.Rand, w.Call, judged.ID)
 			s.requireAsWalked(w)
 		}
-		s.requireAsWalked(allTime())
+		// Older servers could file a call twice under one key.
+		s.exec(`INSERT INTO tallies (call_id, per, key, judged_at, amount) SELECT call_id, 'again', key, judged_at, amount FROM tallies`)
+		w := allTime()
+		s.requireAsWalked(w)
+		w.Call = s.walk(w).Latest[40].ID
+		s.requireAsWalked(w)
 		require.Greater(t, s.keptSums(), 10)
 		s.exec(`DELETE FROM tallies`)
 		require.Zero(t, s.keptSums(), "an erasure leaves no sum")
