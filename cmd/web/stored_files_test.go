@@ -85,6 +85,7 @@ func (s stored) write(t *testing.T, path string) {
 
 // unpack puts the files in the place of a new database.
 func (s storedFiles) unpack(t *testing.T, db dbtest.Database) {
+	db.DropSchema(t)
 	require.NoError(t, os.WriteFile(filepath.Join(db.Dir, audit.KeyFile), s.AuditKey, 0o600))
 	if db.URL == "" {
 		require.NoError(t, os.WriteFile(filepath.Join(db.Dir, store.SQLiteFile), s.Database, 0o600))

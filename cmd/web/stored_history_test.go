@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -105,10 +104,13 @@ func TestStoreTodaysDatabases(t *testing.T) {
 }
 
 func newHistory(t *testing.T, db dbtest.Database) *history {
+	db.DropSchema(t)
 	overlays := []string{apptest.Teams, apptest.Payments, everyFeature}
 	h := &history{installation: installEmpty(t, db, overlays...), t: t, raw: db.Raw(t)}
 	h.Config = string(h.ConfigText(overlays...))
-	h.Receivers = fmt.Sprintf("127.0.0.1:%d", 20000+rand.N(10000)) // below the ports that systems hand out
+	var err error
+	h.Receivers, err = program.FreeAddr()
+	require.NoError(t, err)
 	h.outside = newOutside(t, h.World, h.Receivers)
 	return h
 }

@@ -96,6 +96,7 @@ func TestOnlyLongWorkMayTakeLong(t *testing.T) {
 func TestAMigrationMayTakeLong(t *testing.T) {
 	t.Parallel()
 	d := dbtest.Postgres(t)
+	d.DropSchema(t)
 	_, err := d.Raw(t).Exec(`
 		CREATE SEQUENCE changes;
 		CREATE FUNCTION slow() RETURNS event_trigger

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { dbtest.Main(m) }
 
 func TestConcurrentStartsMigrateOnce(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d dbtest.Database) {
-		d.Dir = t.TempDir() // without a schema
+		d.DropSchema(t)
 		var starts errgroup.Group
 		for range 4 {
 			starts.Go(func() error {

@@ -22,6 +22,7 @@ func (d Database) Copy(t testing.TB) Database {
 		require.NoError(t, err)
 	} else {
 		copied = Postgres(t)
+		copied.DropSchema(t)
 		dump, err := exec.Command(filepath.Join(shared.server.bin, "pg_dump"), "--format=custom", d.URL).Output()
 		require.NoError(t, err)
 		restore := exec.Command(filepath.Join(shared.server.bin, "pg_restore"), "--dbname", copied.URL)

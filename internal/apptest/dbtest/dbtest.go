@@ -3,9 +3,11 @@
 package dbtest
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 
@@ -15,7 +17,7 @@ import (
 	"countersign/internal/store"
 )
 
-// Database is an empty database, as the flags --data and --database name it.
+// Database is a database without records, as the flags --data and --database name it.
 type Database struct {
 	Dir string
 	URL string // empty for SQLite
@@ -51,15 +53,48 @@ func Each(t *testing.T, test func(t *testing.T, db Database)) {
 	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, Postgres(t)) })
 }
 
-// Postgres returns a new database on the shared server.
+// Postgres returns a new database on the shared server, with its schema in place as SQLite has.
 func Postgres(t testing.TB) Database {
 	t.Helper()
 	NeedPostgres(t)
-	shared.once.Do(func() { shared.server, shared.err = StartServer("fsync=off") })
+	shared.once.Do(func() { shared.err = startShared() })
 	require.NoError(t, shared.err)
-	url, err := shared.server.NewDatabase()
+	url, err := shared.server.copyOf(migrated)
 	require.NoError(t, err)
 	return Database{Dir: t.TempDir(), URL: url}
+}
+
+// migrated names the database on the shared server that the others are copied from.
+const migrated = "migrated"
+
+func startShared() (err error) {
+	if shared.server, err = StartServer("fsync=off"); err != nil {
+		return err
+	}
+	if err := shared.server.exec("CREATE DATABASE " + migrated); err != nil {
+		return err
+	}
+	return Database{Dir: shared.server.dir, URL: shared.server.url(migrated)}.migrate()
+}
+
+func (d Database) migrate() error {
+	log := slog.New(slog.DiscardHandler)
+	db, err := store.Open(context.Background(), store.Options{Dir: d.Dir, URL: d.URL, Queue: jobs.NewQueue(log), Log: log})
+	if err != nil {
+		return err
+	}
+	return db.Close()
+}
+
+// DropSchema leaves a new database without any table, for a test that migrates it or loads a dump.
+func (d Database) DropSchema(t testing.TB) {
+	t.Helper()
+	if d.URL == "" {
+		require.NoError(t, os.Remove(filepath.Join(d.Dir, store.SQLiteFile)))
+		return
+	}
+	_, err := d.Raw(t).Exec(`DROP SCHEMA public CASCADE; CREATE SCHEMA public`)
+	require.NoError(t, err)
 }
 
 // NeedPostgres skips the test where PostgreSQL is not installed, and fails it in CI.

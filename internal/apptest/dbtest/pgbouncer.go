@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"countersign/internal/apptest/program"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -23,7 +25,7 @@ func (d Database) PgBouncer(t testing.TB, settings string) Database {
 	need(t, err)
 	u, err := url.Parse(d.URL)
 	require.NoError(t, err)
-	port, err := freePort()
+	port, err := program.FreePort()
 	require.NoError(t, err)
 	dir, err := os.MkdirTemp("", "countersign-pgbouncer-") //nolint:usetesting // a test's own is closed to other users
 	require.NoError(t, err)

@@ -5,12 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"countersign/internal/apptest/program"
 )
 
 // Server is a PostgreSQL server of our own, on loopback.
@@ -60,18 +61,10 @@ func (s *Server) create() error {
 	if out, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w: %s", err, out)
 	}
-	if s.port, err = freePort(); err != nil {
+	if s.port, err = program.FreePort(); err != nil {
 		return err
 	}
 	return s.Start()
-}
-
-func freePort() (int, error) {
-	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return 0, err
-	}
-	return free.Addr().(*net.TCPAddr).Port, free.Close()
 }
 
 // Start starts a stopped server, and waits until it answers.
@@ -116,9 +109,11 @@ func (s *Server) Stop() error {
 func (s *Server) Close() error { return errors.Join(s.Stop(), os.RemoveAll(s.dir)) }
 
 // NewDatabase creates an empty database and returns its URL.
-func (s *Server) NewDatabase() (string, error) {
+func (s *Server) NewDatabase() (string, error) { return s.copyOf("template0") }
+
+func (s *Server) copyOf(template string) (url string, err error) {
 	name := "db_" + strings.ToLower(rand.Text())
-	return s.url(name), s.exec("CREATE DATABASE " + name)
+	return s.url(name), s.exec("CREATE DATABASE " + name + " TEMPLATE " + template)
 }
 
 func (s *Server) url(database string) string {

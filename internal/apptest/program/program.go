@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -149,13 +148,4 @@ func (s *Server) Terminate() error {
 	}
 	<-s.exited
 	return s.err
-}
-
-// FreeAddr returns a loopback address that nothing listens on.
-func FreeAddr() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }
