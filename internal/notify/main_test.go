@@ -18,6 +18,7 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
+	"countersign/internal/apptest/browser"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/engine"
 	"countersign/internal/store"
@@ -33,7 +34,7 @@ func TestMain(m *testing.M) {
 	roots.AddCert(source.Certificate())
 	x509.SetFallbackRoots(roots)
 	trustedTLS = &tls.Config{Certificates: source.TLS.Certificates}
-	dbtest.Main(m)
+	dbtest.Main(m, browser.Close)
 }
 
 // record is what a server has received.

@@ -13,11 +13,12 @@ import (
 
 	"countersign/internal/approval"
 	"countersign/internal/apptest"
+	"countersign/internal/apptest/browser"
 	"countersign/internal/apptest/dbtest"
 	"countersign/internal/slack/slacktest"
 )
 
-func TestMain(m *testing.M) { dbtest.Main(m) }
+func TestMain(m *testing.M) { dbtest.Main(m, browser.Close) }
 
 // fixture is a server with the app, and a Slack in which some of its users are members.
 type fixture struct {

@@ -3,7 +3,8 @@ package chat_test
 import (
 	"testing"
 
+	"countersign/internal/apptest/browser"
 	"countersign/internal/apptest/dbtest"
 )
 
-func TestMain(m *testing.M) { dbtest.Main(m) }
+func TestMain(m *testing.M) { dbtest.Main(m, browser.Close) }

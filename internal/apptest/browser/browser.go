@@ -6,8 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -34,36 +32,12 @@ type Tab struct {
 	tolerated []string
 }
 
-// New starts Chromium with a 1280 by 800 tab on the site at base. Without
-// Chromium it skips the test, or fails it under CI=true. A script error or a
+// New opens a 1280 by 800 window on the site at base, in a Chromium that no other test is using.
+// Without Chromium it skips the test, or fails it under CI=true. A script error or a
 // breach of the content security policy fails the test when it ends.
 func New(t testing.TB, base string, more ...chromedp.ExecAllocatorOption) *Tab {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(find(t)), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("hide-scrollbars", true), chromedp.Flag("lang", "en-US"),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
-	t.Cleanup(stop)
-	browser, cancel := chromedp.NewContext(allocator)
-	t.Cleanup(cancel)
-	require.NoError(t, chromedp.Do(browser), "start Chromium")
-	return (&Tab{t: t, browser: browser, base: base}).Another()
-}
-
-func find(t testing.TB) string {
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	const missing = "this test needs chromium on the PATH"
-	if os.Getenv("CI") == "true" {
-		t.Fatal(missing)
-	}
-	t.Skip(missing)
-	return ""
+	return (&Tab{t: t, browser: borrow(t, more), base: base}).Another()
 }
 
 // Another opens a window for another person in the same Chromium.
