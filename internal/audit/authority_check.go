@@ -147,7 +147,7 @@ func (c *AuthorityCheck) work(ctx context.Context, visit Visit, to proof.Checkpo
 	return err
 }
 
-// outdated spares a pass whose end someone awaits. While retention is at work, they would never see it.
+// outdated is false for a pass whose end a page awaits. Otherwise each batch of a long erasure would start it over.
 func (c *AuthorityCheck) outdated(erased int) bool {
 	now := c.log.db.Now()
 	return (c.pass.erased != erased || now.Sub(c.pass.began) > passLife) && now.Sub(c.pass.followed) > followTime

@@ -1,9 +1,7 @@
 package audit
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -44,7 +42,7 @@ func (p *pass) advance(ctx context.Context, to proof.Checkpoint, deadline time.T
 			return err
 		}
 		if len(records) == 0 {
-			p.damage = p.missing()
+			p.damage = fmt.Errorf("the event with seq %d is missing", p.checked)
 		}
 		for _, r := range records {
 			if err := p.add(ctx, r); err != nil || p.damage != nil {
@@ -62,32 +60,29 @@ func (p *pass) advance(ctx context.Context, to proof.Checkpoint, deadline time.T
 }
 
 func (p *pass) add(ctx context.Context, r approval.Record) error {
-	erased, err := p.erasures.cover(ctx, r)
+	erased, err := p.erasures.explain(ctx, r)
 	if err != nil {
 		return err
 	}
-	if p.damage = p.verify(r, erased); p.damage == nil {
-		p.checker.Add(r)
+	var content *approval.Event
+	if content, p.damage = p.verify(r, erased); p.damage == nil {
+		p.checker.Add(r, content)
 		p.checked++
 	}
 	return nil
 }
 
-// verify comes before the checker, which would take any missing content for erased. A proof.Verifier
-// is for one checkpoint and the keys up to it, where a pass outlives both.
-func (p *pass) verify(r approval.Record, erased bool) error {
-	switch {
-	case r.Seq != p.checked:
-		return p.missing()
-	case !bytes.Equal(p.tree.Append(proof.Leaf(r.Envelope)), r.Hashes):
-		return proof.Fault(r.Envelope, errors.New("it or an earlier event was changed after sealing"))
-	case r.Body == "" && !erased:
-		return proof.Fault(r.Envelope, proof.ErrContentGone)
+// verify comes before the checker, which would take any missing content for erased. It does without
+// a proof.Verifier, which is for one checkpoint and its keys, since a pass goes on to later ones.
+func (p *pass) verify(r approval.Record, erased bool) (*approval.Event, error) {
+	if err := p.tree.Follow(r); err != nil {
+		return nil, err
 	}
-	return new(proof.Verifier).CheckContent(r)
+	if r.Body == "" && !erased {
+		return nil, proof.Fault(r.Envelope, proof.ErrContentGone)
+	}
+	return proof.ContentOf(r)
 }
-
-func (p *pass) missing() error { return fmt.Errorf("the event with seq %d is missing", p.checked) }
 
 func (p *pass) state() Authority {
 	return Authority{Result: p.checker.Result(), Checked: p.checked, Began: p.began, Broken: p.damage, erasures: p.erased}

@@ -133,7 +133,7 @@ func (b *batch) ofRequester(ctx context.Context, requester string, conversations
 		return err
 	}
 	budgets, err := b.tx.ForgetCosts(ctx, requester)
-	if !b.Any() { // otherwise they go without saying
+	if !b.Any() { // beside anything else that was erased they are not counted
 		b.Traces = sessions + budgets
 	}
 	return err

@@ -34,7 +34,7 @@ func (e *ageErasure) eraseBefore(ctx context.Context, before time.Time) (Aged, e
 	}
 	now := e.log.db.Now()
 	if before.After(now.Add(aheadOfUTC)) {
-		return Aged{}, bad("before", "%s is in the future, so nothing was erased. To erase all that has ended, give the present time.", before.UTC().Format(time.RFC3339))
+		return Aged{}, badField("before", "%s is in the future, so nothing was erased. To erase all that has ended, give the present time.", before.UTC().Format(time.RFC3339))
 	}
 	if before.After(now) {
 		before = now

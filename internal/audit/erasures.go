@@ -22,8 +22,8 @@ type erasures struct {
 	complete int       // how many the log held when all were last read
 }
 
-// cover reports whether the event has no content because of a signed erasure.
-func (e *erasures) cover(ctx context.Context, r approval.Record) (bool, error) {
+// explain reports whether the event has no content because of a signed erasure.
+func (e *erasures) explain(ctx context.Context, r approval.Record) (bool, error) {
 	if r.Body != "" || slices.Contains(approval.LastingEvents(), r.Type) {
 		return false, nil
 	}
@@ -65,4 +65,31 @@ func (e *erasures) read(ctx context.Context, period Filter) error {
 			}
 		}
 	})
+}
+
+// signedErasures visits the erasures of a period with the events that each excuses. One that the key
+// then in force did not sign excuses nothing. Any of the log's keys may be given; "" stands for its own.
+func (l *Log) signedErasures(ctx context.Context, publicKey string, period Filter, visit func(approval.Record, []int64)) (err error) {
+	if publicKey == "" {
+		if publicKey, err = l.knownKey(ctx); err != nil || publicKey == "" {
+			return err
+		}
+	}
+	all, err := l.db.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	chain, err := chainOf(ctx, l.db.Queries, publicKey) // after the snapshot, so that it has the keys of all that is in it
+	if err != nil {
+		return err
+	}
+	for record, err := range l.db.AccessRecords(ctx, all, period, approval.EventErased) {
+		if err != nil {
+			return err
+		}
+		if ids, err := chain.OpenErasure(record); err == nil {
+			visit(record, ids)
+		}
+	}
+	return nil
 }

@@ -63,22 +63,3 @@ func (l *Log) Exceptions(ctx context.Context, by approval.Actor, kind Exception,
 	found.Found, err = l.db.SearchCalls(ctx, s)
 	return found, err
 }
-
-// AccessEvents returns a page of the events that hold no call, newest first, and
-// the cursor for those before them. With no types it takes them all.
-func (l *Log) AccessEvents(ctx context.Context, by approval.Actor, q Query, kinds ...approval.EventType) (entries []Entry, next string, err error) {
-	if err := l.Authorize(by); err != nil {
-		return nil, "", err
-	}
-	records, next, err := l.db.LatestOfTypes(ctx, kinds, q.Filter, q.After, pageSize)
-	if err != nil {
-		return nil, "", err
-	}
-	entries = make([]Entry, len(records))
-	for i, r := range records {
-		if entries[i], err = entryOf(ctx, r, &l.erasures); err != nil {
-			return nil, "", err
-		}
-	}
-	return entries, next, nil
-}

@@ -140,7 +140,7 @@ func writeCSV(ctx context.Context, w io.Writer, columns []sheet.Column, each fun
 	})
 }
 
-// writeSpelledCSV is writeCSV with a guard that a pack's CSV cannot have.
+// writeSpelledCSV is writeCSV with sheet.KeepSpelling. A pack's CSV goes without that, since its format is fixed.
 func writeSpelledCSV(ctx context.Context, w io.Writer, columns []sheet.Column, each func(context.Context, func([]string) error) error) error {
 	return writeCSV(ctx, w, columns, func(ctx context.Context, visit func([]string) error) error {
 		return each(ctx, func(cells []string) error { return visit(sheet.KeepSpelling(columns, cells)) })

@@ -29,7 +29,7 @@ func ParseFilter(values url.Values) (Filter, error) {
 		Decision: approval.Decision(strings.ToLower(given["decision"])), Team: approval.TeamName(given["team"]),
 	}
 	if f.Decision != "" && !slices.Contains(approval.Decisions(), f.Decision) {
-		return Filter{}, bad("decision", "%q is not a decision. Use one of: %s.", given["decision"], join(approval.Decisions()))
+		return Filter{}, badField("decision", "%q is not a decision. Use one of: %s.", given["decision"], join(approval.Decisions()))
 	}
 	var err error
 	if f.From, _, err = approval.ParseSpan("from", given["from"]); err != nil {
@@ -39,7 +39,7 @@ func ParseFilter(values url.Values) (Filter, error) {
 		return Filter{}, err
 	}
 	if !f.To.IsZero() && f.To.Before(f.From) {
-		return Filter{}, bad("to", "The period ends before it begins: from is %s and to is %s.", given["from"], given["to"])
+		return Filter{}, badField("to", "The period ends before it begins: from is %s and to is %s.", given["from"], given["to"])
 	}
 	return f, nil
 }
@@ -60,11 +60,11 @@ func Describe(f Filter) string {
 
 func single(values url.Values, name string) (string, error) {
 	if len(values[name]) > 1 {
-		return "", bad(name, "Give %s only once.", name)
+		return "", badField(name, "Give %s only once.", name)
 	}
 	text := approval.Clean(strings.TrimSpace(values.Get(name)))
 	if len(text) > approval.MaxName {
-		return "", bad(name, "%s is longer than %d bytes.", name, approval.MaxName)
+		return "", badField(name, "%s is longer than %d bytes.", name, approval.MaxName)
 	}
 	return text, nil
 }
@@ -76,7 +76,7 @@ func (l *Log) spelled(ctx context.Context, v Versions, f Filter) (_ Filter, err 
 	return f, err
 }
 
-func bad(field, format string, args ...any) error {
+func badField(field, format string, args ...any) error {
 	return approval.Errorf(approval.BadRequest, format, args...).At(field)
 }
 

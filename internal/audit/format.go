@@ -25,10 +25,10 @@ func Formats() []Format { return []Format{CSV, JSONL, XLSX, Access, Pack} }
 func ParseFormat(text string) (Format, error) {
 	f := Format(strings.ToLower(strings.TrimSpace(text)))
 	if f == "" {
-		return "", bad("format", "Choose a format: %s.", join(Formats()))
+		return "", badField("format", "Choose a format: %s.", join(Formats()))
 	}
 	if !slices.Contains(Formats(), f) {
-		return "", bad("format", "%.40q is not a format. Use one of: %s.", text, join(Formats()))
+		return "", badField("format", "%.40q is not a format. Use one of: %s.", text, join(Formats()))
 	}
 	return f, nil
 }
@@ -72,7 +72,7 @@ func (f Format) Binary() bool { return f == XLSX || f == Pack }
 // Takes refuses a filter that does not apply to the format.
 func (f Format) Takes(filter Filter) error {
 	if f == Access && filter.Narrows() {
-		return bad("format", "The access log is not about calls, so only from and to can narrow it.")
+		return badField("format", "The access log is not about calls, so only from and to can narrow it.")
 	}
 	return nil
 }

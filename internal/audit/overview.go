@@ -76,7 +76,7 @@ func (l *Log) Overview(ctx context.Context, by approval.Actor, f Filter) (Overvi
 	}
 	days := int(o.Last.Sub(o.First)/day) + 1
 	if days < 1 || days > maxDays {
-		return o, bad("from", "An overview covers 1 to %d days. Choose another first or last day.", maxDays)
+		return o, badField("from", "An overview covers 1 to %d days. Choose another first or last day.", maxDays)
 	}
 	for range days {
 		o.Days = append(o.Days, Counts{})

@@ -39,7 +39,7 @@ func (e *export) writePack(ctx context.Context, w io.Writer) error {
 	})
 	p.addText(proof.CheckpointFile, signed)
 	checker := authority.New(e.filter)
-	p.add(proof.EventsFile, func(w io.Writer) error { return e.writeEvents(ctx, w, checkpoint.Size, checker.Add) })
+	p.add(proof.EventsFile, func(w io.Writer) error { return e.writeEvents(ctx, w, checkpoint.Size, checker) })
 	p.add(proof.CallsFile, func(w io.Writer) error {
 		return e.texts(ctx, func(text []byte) error {
 			p.manifest.Rows++
@@ -74,7 +74,7 @@ func (e *export) packCells(ctx context.Context, visit func([]string) error) erro
 	return e.cells(ctx, func(cells []string) error { return visit(cells[:proof.SheetWidth]) })
 }
 
-func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64, see func(approval.Record)) error {
+func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64, checker *authority.Checker) error {
 	ofTeam, err := e.callsOfTeam(ctx)
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (e *export) writeEvents(ctx context.Context, w io.Writer, size int64, see f
 		if _, err := w.Write(append(line, '\n')); err != nil {
 			return err
 		}
-		see(record)
+		checker.Add(record, nil)
 		e.tick()
 	}
 	return nil

@@ -42,7 +42,7 @@ func (r *rows) ofTeam(ctx context.Context, latest approval.Record) (bool, error)
 	if team, err := proof.TeamOf(latest); err == nil && latest.Intact() {
 		return team == r.filter.Team, nil
 	}
-	erased, err := r.erasures.cover(ctx, latest)
+	erased, err := r.erasures.explain(ctx, latest)
 	return !erased || !r.forPack, err
 }
 
@@ -81,7 +81,7 @@ func (r *rows) text(ctx context.Context, latest approval.Record) ([]byte, error)
 			return text, nil
 		}
 	}
-	erased, err := r.erasures.cover(ctx, latest)
+	erased, err := r.erasures.explain(ctx, latest)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func (l *Log) Search(ctx context.Context, by approval.Actor, q Query) (found Fou
 	}
 	text := approval.Clean(strings.TrimSpace(q.Text))
 	if len(text) > approval.MaxName {
-		return found, bad("q", "The search is longer than %d bytes.", approval.MaxName)
+		return found, badField("q", "The search is longer than %d bytes.", approval.MaxName)
 	}
 	s, err := l.search(ctx, found.Versions, q)
 	if err != nil {
@@ -88,6 +88,25 @@ func entryOf(ctx context.Context, r approval.Record, erasures *erasures) (Entry,
 	if event, err := r.Event(); err == nil && r.Intact() {
 		return Entry{Envelope: r.Envelope, Event: &event}, nil
 	}
-	erased, err := erasures.cover(ctx, r)
+	erased, err := erasures.explain(ctx, r)
 	return Entry{Envelope: r.Envelope, Damaged: !erased}, err
+}
+
+// AccessEvents returns a page of the events that hold no call, newest first, and
+// the cursor for those before them. With no types it takes them all.
+func (l *Log) AccessEvents(ctx context.Context, by approval.Actor, q Query, kinds ...approval.EventType) (entries []Entry, next string, err error) {
+	if err := l.Authorize(by); err != nil {
+		return nil, "", err
+	}
+	records, next, err := l.db.LatestOfTypes(ctx, kinds, q.Filter, q.After, pageSize)
+	if err != nil {
+		return nil, "", err
+	}
+	entries = make([]Entry, len(records))
+	for i, r := range records {
+		if entries[i], err = entryOf(ctx, r, &l.erasures); err != nil {
+			return nil, "", err
+		}
+	}
+	return entries, next, nil
 }

@@ -25,10 +25,10 @@ type Report struct {
 	Authority *authority.Result // if it was asked for; the caller must look whether it passed
 }
 
-// follow returns what is to see each event, and what then completes the report.
-func (o VerifyOptions) follow(filter Filter) (see func(approval.Record), complete func(proof.Report) Report) {
+// follow returns the visitor for each event, and a function that adds what that found to the report.
+func (o VerifyOptions) follow(filter Filter) (see proof.Visitor, complete func(proof.Report) Report) {
 	if !o.Authority {
-		return func(approval.Record) {}, func(r proof.Report) Report { return Report{Report: r} }
+		return func(approval.Record, *approval.Event) {}, func(r proof.Report) Report { return Report{Report: r} }
 	}
 	checker := authority.New(filter)
 	return checker.Add, func(r proof.Report) Report { return Report{r, new(checker.Result())} }
@@ -53,7 +53,7 @@ func (l *Log) Verify(ctx context.Context, trust proof.Trust, opts VerifyOptions)
 			return Report{}, err
 		}
 	}
-	if err := c.rest(ctx, l.db, head); err != nil {
+	if err := c.unsealed(ctx, l.db, head); err != nil {
 		return Report{}, err
 	}
 	return complete(c.Report), nil
@@ -63,7 +63,7 @@ func (l *Log) Verify(ctx context.Context, trust proof.Trust, opts VerifyOptions)
 type check struct {
 	*proof.Verifier
 	erasures erasures
-	see      func(approval.Record)
+	see      proof.Visitor
 	tick     func()
 }
 
@@ -84,13 +84,14 @@ func (c *check) sealed(ctx context.Context, db *store.DB, head store.Head, ownKe
 		if err != nil {
 			return err
 		}
-		if err := c.Add(record); err != nil {
+		content, err := c.Add(record)
+		if err != nil {
 			return err
 		}
-		if err := c.present(ctx, record); err != nil {
+		if err := c.requireContent(ctx, record); err != nil {
 			return err
 		}
-		c.see(record)
+		c.see(record, content)
 	}
 	return c.Finish()
 }
@@ -105,23 +106,24 @@ func withForged(fault error, rotations []approval.Record) error {
 	return fault
 }
 
-// rest checks the events beyond the checkpoint, of which a server may have sealed some meanwhile.
-func (c *check) rest(ctx context.Context, db *store.DB, head store.Head) error {
+// unsealed checks the events beyond the checkpoint, of which a server may have sealed some meanwhile.
+func (c *check) unsealed(ctx context.Context, db *store.DB, head store.Head) error {
 	for record, err := range db.RecordsBeyond(ctx, head.Next) {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(c.CheckContent(record), c.signed(ctx, db, record), c.present(ctx, record)); err != nil {
+		content, err := proof.ContentOf(record)
+		if err := errors.Join(err, c.requireSigned(ctx, db, record), c.requireContent(ctx, record)); err != nil {
 			return err
 		}
-		c.see(record)
+		c.see(record, content)
 		c.Unsealed++
 	}
 	return nil
 }
 
-// signed requires an erasure beyond the checkpoint to be signed by the checkpoint's key, or one that has replaced it meanwhile.
-func (c *check) signed(ctx context.Context, db *store.DB, r approval.Record) error {
+// requireSigned requires an erasure beyond the checkpoint to be signed by the checkpoint's key, or one that has replaced it meanwhile.
+func (c *check) requireSigned(ctx context.Context, db *store.DB, r approval.Record) error {
 	if r.Type != approval.EventErased || r.Body == "" || c.Key == "" {
 		return nil
 	}
@@ -138,13 +140,13 @@ func (c *check) signed(ctx context.Context, db *store.DB, r approval.Record) err
 	return nil
 }
 
-// present requires an event to have its content, unless that was erased.
-func (c *check) present(ctx context.Context, r approval.Record) error {
+// requireContent requires an event to have its content, unless that was erased.
+func (c *check) requireContent(ctx context.Context, r approval.Record) error {
 	c.tick()
 	if r.Body != "" {
 		return nil
 	}
-	erased, err := c.erasures.cover(ctx, r)
+	erased, err := c.erasures.explain(ctx, r)
 	if err == nil && !erased {
 		return proof.Fault(r.Envelope, proof.ErrContentGone)
 	}
@@ -164,31 +166,4 @@ func VerifyPack(ctx context.Context, file io.ReaderAt, size int64, trust proof.T
 		return Report{}, err
 	}
 	return complete(report), nil
-}
-
-// signedErasures visits the erasures of a period with the events that each excuses. One that the key
-// then in force did not sign excuses nothing. Any of the log's keys may be given; "" stands for its own.
-func (l *Log) signedErasures(ctx context.Context, publicKey string, period Filter, visit func(approval.Record, []int64)) (err error) {
-	if publicKey == "" {
-		if publicKey, err = l.knownKey(ctx); err != nil || publicKey == "" {
-			return err
-		}
-	}
-	all, err := l.db.Snapshot(ctx)
-	if err != nil {
-		return err
-	}
-	chain, err := chainOf(ctx, l.db.Queries, publicKey) // after the snapshot, so that it has the keys of all that is in it
-	if err != nil {
-		return err
-	}
-	for record, err := range l.db.AccessRecords(ctx, all, period, approval.EventErased) {
-		if err != nil {
-			return err
-		}
-		if ids, err := chain.OpenErasure(record); err == nil {
-			visit(record, ids)
-		}
-	}
-	return nil
 }

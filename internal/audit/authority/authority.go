@@ -35,7 +35,7 @@ func New(filter approval.LogFilter) *Checker {
 		versions: versions{byHash: map[string]*version{}},
 		people:   people{byEmail: map[string]history[account]{}, holders: map[string]map[string]bool{}},
 		loans:    map[string][]*loan{},
-		standing: standings{byID: map[string]*standing{}, pers: map[string]*expr.Expression{}},
+		standing: standings{byID: map[string]*standing{}, perExpressions: map[string]*expr.Expression{}},
 		open:     map[string]*openCall{},
 	}
 }
@@ -47,13 +47,20 @@ type event struct {
 	place    int64
 }
 
-// Add takes the log's next event.
-func (c *Checker) Add(r approval.Record) {
+// record is an event as it is stored, with its content if that has been checked and decoded.
+type record struct {
+	approval.Record
+	content *approval.Event
+}
+
+// Add takes the log's next event. A caller that has checked and decoded its content passes that on, and any other nil.
+func (c *Checker) Add(stored approval.Record, content *approval.Event) {
+	r := record{stored, content}
 	c.place++
 	var err error
 	if r.HoldsCall() {
 		err = c.follow(r)
-	} else if take := c.taker(r.Type); take != nil {
+	} else if take := c.handlerOf(r.Type); take != nil {
 		err = c.read(r, take)
 	}
 	if err == nil {
@@ -65,8 +72,8 @@ func (c *Checker) Add(r approval.Record) {
 	c.result.Damaged++
 }
 
-// taker returns what notes an event that changes who may do what, or nil for any other.
-func (c *Checker) taker(kind approval.EventType) func(event) error {
+// handlerOf returns the function that takes in an event which changes who may do what, or nil for any other.
+func (c *Checker) handlerOf(kind approval.EventType) func(event) error {
 	switch kind {
 	case approval.EventConfigured:
 		return c.versions.add
@@ -85,11 +92,8 @@ var (
 	errNoCall  = errors.New("its content holds no call")
 )
 
-func (c *Checker) read(r approval.Record, take func(event) error) error {
-	if !r.Intact() {
-		return errChanged
-	}
-	content, err := r.Event()
+func (c *Checker) read(r record, take func(event) error) error {
+	content, err := r.decoded()
 	if err != nil {
 		return err
 	}
@@ -97,4 +101,14 @@ func (c *Checker) read(r approval.Record, take func(event) error) error {
 		return errNoCall
 	}
 	return take(event{content, r.Envelope, c.place})
+}
+
+func (r record) decoded() (approval.Event, error) {
+	switch {
+	case r.content != nil:
+		return *r.content, nil
+	case !r.Intact():
+		return approval.Event{}, errChanged
+	}
+	return r.Event()
 }

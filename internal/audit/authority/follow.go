@@ -13,7 +13,7 @@ func Starts(e approval.Envelope, ran bool) bool {
 }
 
 // follow takes an event that holds a call.
-func (c *Checker) follow(r approval.Record) error {
+func (c *Checker) follow(r record) error {
 	call := c.open[r.CallID]
 	if call == nil {
 		call = &openCall{proposed: r.Type == approval.EventProposed, decision: r.Decision}
@@ -52,8 +52,8 @@ func (o *openCall) followDecision(e approval.Envelope) {
 }
 
 // followContent reads the events that count, until one has no content to go by.
-func (c *Checker) followContent(call *openCall, r approval.Record, starts bool) (err error) {
-	take := c.stepOf(r.Type, starts)
+func (c *Checker) followContent(call *openCall, r record, starts bool) (err error) {
+	take := c.callHandlerOf(r.Type, starts)
 	if take == nil || call.unseen != nil {
 		return nil
 	}
@@ -66,8 +66,8 @@ func (c *Checker) followContent(call *openCall, r approval.Record, starts bool) 
 	return err
 }
 
-// stepOf returns what takes in an event of a call, or nil if that changes nothing that counts.
-func (c *Checker) stepOf(kind approval.EventType, starts bool) func(*openCall, event) error {
+// callHandlerOf returns what takes in an event of a call, or nil if that changes nothing that counts.
+func (c *Checker) callHandlerOf(kind approval.EventType, starts bool) func(*openCall, event) error {
 	switch {
 	case kind == approval.EventProposed:
 		return c.propose
@@ -78,7 +78,7 @@ func (c *Checker) stepOf(kind approval.EventType, starts bool) func(*openCall, e
 	case kind == approval.EventEscalated:
 		return c.escalate
 	case kind == approval.EventWarned:
-		return extend
+		return extendDeadline
 	}
 	return nil
 }
@@ -95,8 +95,8 @@ func (c *Checker) propose(call *openCall, e event) error {
 	return nil
 }
 
-// extend takes the time that a restore gives a waiting call.
-func extend(call *openCall, e event) error {
+// extendDeadline takes the time that a restore gives a waiting call.
+func extendDeadline(call *openCall, e event) error {
 	call.expiresAt = e.Call.ExpiresAt
 	return nil
 }

@@ -18,9 +18,9 @@ type standing struct {
 }
 
 type standings struct {
-	byID    map[string]*standing
-	sweepAt int                         // the size at which those that have run out are dropped
-	pers    map[string]*expr.Expression // by their text; nil for one that the log does not show whole
+	byID           map[string]*standing
+	sweepAt        int                         // the size at which those that have run out are dropped
+	perExpressions map[string]*expr.Expression // by their text; nil for one that the log does not show whole
 }
 
 func (ss *standings) change(e event) error {
@@ -70,16 +70,16 @@ func (c *Checker) likeness(per string, of approval.Call) string {
 }
 
 func (ss *standings) compiled(per string) *expr.Expression {
-	if _, tried := ss.pers[per]; !tried {
-		ss.pers[per] = nil
+	if _, tried := ss.perExpressions[per]; !tried {
+		ss.perExpressions[per] = nil
 		// The log does not keep the values of environment variables.
 		if env, err := rules.NewEnv(); err == nil && !strings.Contains(per, "${") {
 			if expression, err := env.Compile(per, per); err == nil {
-				ss.pers[per] = expression
+				ss.perExpressions[per] = expression
 			}
 		}
 	}
-	return ss.pers[per]
+	return ss.perExpressions[per]
 }
 
 // useStanding counts a use by the proposed call, and says why the standing approval does not cover it, if it does not.

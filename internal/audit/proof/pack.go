@@ -25,7 +25,7 @@ const (
 
 // Verify checks the pack, with nothing else to go by than trust. It calls see
 // with each event that has passed so far, and tick after each event and row.
-func (p *Pack) Verify(ctx context.Context, trust Trust, see func(approval.Record), tick func()) (Report, error) {
+func (p *Pack) Verify(ctx context.Context, trust Trust, see Visitor, tick func()) (Report, error) {
 	p.step = func() error { tick(); return ctx.Err() }
 	v, err := NewVerifier(p.small[CheckpointFile], append(slices.Clip(p.manifest.EarlierKeys), p.manifest.PublicKey), trust)
 	if errors.Is(err, ErrOtherKey) {

@@ -27,13 +27,17 @@ type followed struct {
 	shown bool    // some event of it has its content
 }
 
-func (p *Pack) checkEvents(v *Verifier, see func(approval.Record)) (*rowSet, error) {
+func (p *Pack) checkEvents(v *Verifier, see Visitor) (*rowSet, error) {
 	f := follower{verifier: v, filter: p.manifest.Filters, open: map[string]*followed{}, rows: newRowSet()}
 	err := p.eachEvent(func(r approval.Record) error {
+		content, err := v.Add(r)
+		if err != nil {
+			return err
+		}
 		if err := f.add(r); err != nil {
 			return err
 		}
-		see(r)
+		see(r, content)
 		return nil
 	})
 	if err != nil {
@@ -74,9 +78,6 @@ func (p *Pack) errContentGone(id int64) error {
 }
 
 func (f *follower) add(r approval.Record) error {
-	if err := f.verifier.Add(r); err != nil {
-		return err
-	}
 	switch {
 	case r.HoldsCall():
 		return f.follow(r)

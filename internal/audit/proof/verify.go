@@ -1,7 +1,6 @@
 package proof
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,15 +34,8 @@ type Report struct {
 	Manifest   *Manifest   // of a pack
 }
 
-// Fault returns the error that names a bad event.
-func Fault(e approval.Envelope, why error) error { return fmt.Errorf("%s: %w", e.Name(), why) }
-
-// ErrContentGone is the fault of an event that should have its content.
-var ErrContentGone = errors.New("its content is missing, and no erasure accounts for that")
-
 // Verifier checks the events of a log against a checkpoint, one at a time.
 // Whether an event may lack its content is for the caller to judge.
-// The zero Verifier checks hashes, and no signature.
 type Verifier struct {
 	Report
 	keys     []string      // that the log is said to have had; its rotations must bear them out
@@ -96,35 +88,34 @@ func (v *Verifier) open(signed string) (Checkpoint, string, error) {
 	return Checkpoint{}, "", ErrOtherKey
 }
 
-// Add checks the next sealed event. Its Hashes may be only the start of what
-// was stored. They prove nothing, but tell which event is the bad one.
-func (v *Verifier) Add(r approval.Record) error {
-	switch next := v.tree.Size(); {
-	case r.Seq > next:
-		return fmt.Errorf("the event with seq %d is missing; the next is %s", next, r.Name())
-	case r.Seq < next || next == v.Checkpoint.Size:
-		return Fault(r.Envelope, errors.New("it was inserted: the sealed log has no such place"))
+// Add checks the next sealed event, and returns its content as ContentOf does.
+func (v *Verifier) Add(r approval.Record) (*approval.Event, error) {
+	if r.Seq == v.tree.Size() && r.Seq == v.Checkpoint.Size {
+		return nil, Fault(r.Envelope, errInserted)
 	}
 	var before tlog.Hash
 	if r.Type == approval.EventKeyRotated {
 		before = v.tree.Root()
 	}
-	hashes := v.tree.Append(Leaf(r.Envelope))
-	if leaf := r.Hashes[:min(len(r.Hashes), tlog.HashSize)]; len(leaf) == 0 || !bytes.HasPrefix(hashes, leaf) {
-		return Fault(r.Envelope, errors.New("it was changed, moved or inserted after sealing"))
-	}
-	if len(r.Hashes) != hintSize && !bytes.Equal(hashes, r.Hashes) {
-		return Fault(r.Envelope, errors.New("the tree's hashes here do not match: they were changed, or an earlier event was, with its own hash"))
+	if err := v.tree.Follow(r); err != nil {
+		return nil, err
 	}
 	if v.Since != nil && v.tree.Size() == v.Since.Size && v.tree.Root() != v.Since.Root {
-		return fmt.Errorf("the history was rebuilt: the events from seq 0 to %d are not those of the checkpoint of %s", r.Seq, stamp(v.Since.Time))
+		return nil, fmt.Errorf("the history was rebuilt: the events from seq 0 to %d are not those of the checkpoint of %s", r.Seq, stamp(v.Since.Time))
 	}
 	if r.HoldsCall() && r.SealedAt.Sub(r.At) > LateSeal {
 		v.Late++
 	}
-	switch err := v.CheckContent(r); {
-	case err != nil || v.key == nil:
-		return err
+	content, err := ContentOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return content, v.checkSignatures(r, before)
+}
+
+// checkSignatures checks those of a rotation or an erasure, given the root of the events before r.
+func (v *Verifier) checkSignatures(r approval.Record, before tlog.Hash) error {
+	switch {
 	case r.Type == approval.EventKeyRotated:
 		return v.rotate(r, before)
 	case r.Type == approval.EventErased && r.Body != "":
@@ -155,29 +146,6 @@ func (v *Verifier) rotate(r approval.Record, before tlog.Hash) error {
 	v.Rotations = append(v.Rotations, rotation)
 	v.key, err = ParseKey(rotation.NewKey)
 	return err
-}
-
-// CheckContent checks an event's content, if it has any, against its envelope.
-func (v *Verifier) CheckContent(r approval.Record) error {
-	if r.Body == "" {
-		return nil
-	}
-	if !r.Intact() {
-		return Fault(r.Envelope, errors.New("its content was changed"))
-	}
-	event, err := r.Event()
-	if err != nil {
-		return Fault(r.Envelope, fmt.Errorf("its content is not an event: %w", err))
-	}
-	said := event.Envelope()
-	said.Seq, said.ID, said.SealedAt, said.ContentSHA256 = r.Seq, r.ID, r.SealedAt, r.ContentSHA256
-	if Leaf(said) != Leaf(r.Envelope) {
-		return Fault(r.Envelope, errors.New("its envelope and its content disagree"))
-	}
-	if r.Type == approval.EventKeyRotated && r.Seq == approval.Unsealed { // a real one is sealed as it is logged
-		return Fault(r.Envelope, ErrForgedRotation)
-	}
-	return nil
 }
 
 // Excused returns the ids of the events whose content the erasure that was just added removed.
