@@ -31,7 +31,7 @@ func (s *Server) Doors(opts Options) (*app.Site, error) {
 	chats.Register(site)
 	inbox.Pages{Inbox: s.Inbox, Engine: s.Engine, Requester: chats}.Register(site)
 	audit.NewPages(s.Audit).Register(site)
-	admin.Pages{Accounts: s.Accounts, Inbox: s.Inbox, Engine: s.Engine, Notify: s.notifyDeps(), Slack: s.slack}.Register(site)
+	admin.Pages{Accounts: s.Accounts, Audit: s.Audit, Inbox: s.Inbox, Engine: s.Engine, Notify: s.notifyDeps(), Slack: s.slack}.Register(site)
 	account.Pages{Accounts: s.Accounts, Inbox: s.Inbox, Engine: s.Engine, Demo: opts.Demo}.Register(site)
 	return site, nil
 }

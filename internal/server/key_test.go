@@ -31,6 +31,8 @@ func TestAServerWithoutTheNewKeySaysSoAndLosesNothing(t *testing.T) {
 
 		m.awaitLog("this server has stopped sealing until it gets the new audit key")
 		m.awaitReadyz(http.StatusServiceUnavailable, "the audit key was replaced")
+		admin := pagetest.SignedIn(t, m.Stack, "admin")
+		assert.Contains(t, admin.Get("/admin/health").Text(), "this server lacks the new one")
 		m.SetRoles("customer2", "auditor")
 		page := auditor.Get("/audit/seal").Text()
 		for _, want := range []string{"this server seals nothing until it has the new one", first, done.NewKey, "The log’s first key"} {
@@ -43,6 +45,7 @@ func TestAServerWithoutTheNewKeySaysSoAndLosesNothing(t *testing.T) {
 
 		require.NoError(t, os.Rename(elsewhere, here))
 		m.awaitReadyz(http.StatusOK, "ok")
+		assert.NotContains(t, admin.Get("/admin/health").Text(), "lacks the new one")
 		apptest.Eventually(t, "every event is sealed", func() bool {
 			report, err := m.Audit.Verify(ctx, proof.Trust{Key: first}, audit.VerifyOptions{})
 			require.NoError(t, err)

@@ -9,6 +9,7 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/app"
+	"countersign/internal/audit"
 	"countersign/internal/engine"
 	"countersign/internal/inbox"
 	"countersign/internal/notify"
@@ -19,6 +20,7 @@ import (
 // Pages serves the administration.
 type Pages struct {
 	Accounts *account.Service
+	Audit    *audit.Log
 	Inbox    *inbox.Inbox
 	Engine   *engine.Engine
 	Notify   notify.Deps

@@ -34,7 +34,10 @@ func (h Pages) healthPage(c *app.Context) error {
 	if err != nil {
 		return err
 	}
-	return render(c, http.StatusOK, "Health", templates.AdminHealth(health, jobs, behind, slack, c.Policy.Tools.Servers(), costRows(c.Policy, health)))
+	return render(c, http.StatusOK, "Health", templates.AdminHealth(templates.HealthView{
+		Health: health, Jobs: jobs, Behind: behind, LacksKey: h.Audit.KeyReplaced() != nil,
+		Slack: slack, Servers: c.Policy.Tools.Servers(), CostRows: costRows(c.Policy, health),
+	}))
 }
 
 // slackHealth is nil without the app.
