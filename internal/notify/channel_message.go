@@ -24,11 +24,11 @@ func (n *notifier) channelItem(ctx context.Context, news store.ChannelNews) (*it
 	return &it, nil
 }
 
-// entryOf has, for a merged post, the first of a waiting call's details, which is its requester.
+// entryOf returns a waiting call for a post. Among other calls it shows only its first detail, the requester.
 func entryOf(it item) slack.Entry {
 	e := slack.Entry{Headline: it.Headline(), Details: it.slackFields(), Brief: it.Headline(), Link: it.Link}
 	if len(it.Details) > 0 {
-		e.Brief += "\n" + it.Details[0].Label + ": " + line(it.Details[0].Value, maxTitle)
+		e.Brief += "\n" + it.Details[0].Label + ": " + oneLine(it.Details[0].Value, maxTitle)
 	}
 	return e
 }

@@ -15,17 +15,17 @@ import (
 	"countersign/internal/store"
 )
 
-// slackQueue serves all channels. Each has one post under way at most, so one that hangs takes one worker.
-const slackQueue = "slack"
+// channelQueue serves all channels. Each has one post under way at most, so one that hangs takes one worker.
+const channelQueue = "slack"
 
-// slackJob adds to a channel's news that a call waits, or was escalated.
-type slackJob struct {
+// channelNewsJob adds to a channel's news that a call waits, or was escalated.
+type channelNewsJob struct {
 	Event string `json:"event"`
 	Late  bool   `json:"late,omitempty"` // it was meant for a URL that is no longer configured
 }
 
-func (slackJob) Kind() string                 { return "slack" }
-func (slackJob) InsertOpts() river.InsertOpts { return jobs.Delivery(slackQueue) }
+func (channelNewsJob) Kind() string                 { return "slack" }
+func (channelNewsJob) InsertOpts() river.InsertOpts { return jobs.Delivery(channelQueue) }
 
 // channelOf returns the id of the channel that hears of a call, or "".
 func (n *notifier) channelOf(c approval.Call) string {
@@ -59,8 +59,8 @@ func (n *notifier) channelURL(channel string) (address, setting string) {
 // channelName names a channel among the locks and the paces.
 func channelName(channel string) string { return "channel " + channel }
 
-// goesToSlack leaves a call that was escalated as soon as it was held to the post about that.
-func (n *notifier) goesToSlack(ctx context.Context, news engine.News, event approval.Event) (bool, error) {
+// goesToChannel reports whether the news is posted. A call that was escalated as soon as it was held gets only the escalation's post.
+func (n *notifier) goesToChannel(ctx context.Context, news engine.News, event approval.Event) (bool, error) {
 	switch {
 	case n.channelOf(*event.Call) == "":
 		return false, nil
@@ -71,8 +71,8 @@ func (n *notifier) goesToSlack(ctx context.Context, news engine.News, event appr
 	return !now.EscalatedAt.Equal(event.At), err
 }
 
-// queueForChannel starts a post unless one is coming: news that has not failed always has a job, which takes all that is there.
-func (n *notifier) queueForChannel(ctx context.Context, job *river.Job[slackJob]) error {
+// queueForChannel stores the news, and queues a post unless the channel has fresh news. That has a job already, which will post this too.
+func (n *notifier) queueForChannel(ctx context.Context, job *river.Job[channelNewsJob]) error {
 	event, err := n.event(ctx, job.Args.Event)
 	if err != nil {
 		return err

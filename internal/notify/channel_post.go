@@ -30,7 +30,7 @@ type channelPostJob struct {
 }
 
 func (channelPostJob) Kind() string                 { return "slack_post" }
-func (channelPostJob) InsertOpts() river.InsertOpts { return jobs.Delivery(slackQueue) }
+func (channelPostJob) InsertOpts() river.InsertOpts { return jobs.Delivery(channelQueue) }
 
 func (n *notifier) postToChannel(ctx context.Context, job *river.Job[channelPostJob]) error {
 	news, err := n.takeTurn(ctx, job)
@@ -44,7 +44,8 @@ func (n *notifier) postToChannel(ctx context.Context, job *river.Job[channelPost
 	ctx = context.WithoutCancel(ctx)
 	err = n.DB.Tx(ctx, func(tx *store.Tx) error { return endTurn(ctx, tx, job, news, result) })
 	if result.failure != nil && news[0].Failed {
-		// A new job does not start afresh, or steady news would keep an outage off the health page.
+		// This news has failed under an earlier job, so it counts as a second failure. Otherwise
+		// a steady flow of new jobs would keep an outage off the health page.
 		result.failure = jobs.RetryAfter(result.failure, secondPause)
 	}
 	return errors.Join(result.failure, err)
@@ -96,7 +97,7 @@ func endTurn(ctx context.Context, tx *store.Tx, job *river.Job[channelPostJob], 
 		}
 	}
 	for _, one := range result.redirected {
-		tx.Enqueue(slackJob{Event: one.Event, Late: true}, time.Time{})
+		tx.Enqueue(channelNewsJob{Event: one.Event, Late: true}, time.Time{})
 	}
 	if err := tx.DeleteChannelNews(ctx, slices.Concat(result.done, result.redirected)); err != nil {
 		return err

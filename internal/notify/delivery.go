@@ -32,7 +32,7 @@ func addDelivery[T river.JobArgs](workers *river.Workers, log *slog.Logger, send
 func (d *delivery[T]) Work(ctx context.Context, job *river.Job[T]) error {
 	err := d.send(ctx, job)
 	if err == nil || approval.CodeOf(err) == approval.NotFound {
-		return nil // or else what it was about is gone
+		return nil // sent, or what it was about is gone
 	}
 	if jobs.Snoozed(err) || ctx.Err() != nil {
 		return err
@@ -48,13 +48,13 @@ func withGrace(ctx context.Context) (_ context.Context, done func()) {
 	return lasting, func() { stop(); giveUp() }
 }
 
-// hidden makes an error fit to record, though the other side may have quoted our secrets in it.
-func hidden(err error, secrets ...string) error {
+// withoutSecrets makes an error fit to record, though the other side may have quoted our secrets in it.
+func withoutSecrets(err error, secrets ...string) error {
 	text := err.Error()
 	for _, secret := range secrets {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "[hidden]")
 		}
 	}
-	return errors.New(line(text, maxError))
+	return errors.New(oneLine(text, maxError))
 }

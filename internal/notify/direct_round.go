@@ -18,7 +18,7 @@ const (
 	directQueue = "slack_direct"
 
 	directPace = time.Second     // between two posts to one person
-	heldPause  = 2 * time.Second // after which a task of another method may have come
+	heldPause  = 2 * time.Second // while Slack limits the methods of all tasks; one that it does not limit may come meanwhile
 )
 
 // roundJob does one recipient's tasks, one at a time, until none is left. So two replicas never send the same
@@ -48,12 +48,12 @@ func (n *notifier) workRound(ctx context.Context, job roundJob) error {
 		} else if err != nil {
 			return err
 		}
-		e, err := n.newErrand(ctx, task, to)
+		a, err := n.newAttempt(ctx, task, to)
 		if err != nil {
 			return err
 		}
-		if e.needed() {
-			return n.carryOut(ctx, e)
+		if a.needed() {
+			return n.runAndRecord(ctx, a)
 		}
 		if err := n.DB.Tx(ctx, func(tx *store.Tx) error { return tx.DeleteSlackTask(ctx, task.ID) }); err != nil {
 			return err
@@ -61,23 +61,23 @@ func (n *notifier) workRound(ctx context.Context, job roundJob) error {
 	}
 }
 
-func (n *notifier) carryOut(ctx context.Context, e *errand) error {
+func (n *notifier) runAndRecord(ctx context.Context, a *attempt) error {
 	request, done := withGrace(ctx)
 	defer done()
-	failure := e.run(request)
-	if _, limited := slack.Limited(failure); failure != nil && !limited && failure.Error() != e.to.Error {
-		n.Log.WarnContext(ctx, "direct message not delivered in Slack", "to", e.to.Email, "error", failure)
+	failure := a.run(request)
+	if _, limited := slack.Limited(failure); failure != nil && !limited && failure.Error() != a.to.Error {
+		n.Log.WarnContext(ctx, "direct message not delivered in Slack", "to", a.to.Email, "error", failure)
 	}
 	var pause time.Duration
 	lasting := context.WithoutCancel(ctx) // a message that has gone and is not recorded would go again
 	err := n.DB.Tx(lasting, func(tx *store.Tx) (err error) {
-		pause, err = e.record(lasting, tx, failure)
+		pause, err = a.record(lasting, tx, failure)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return n.endRound(ctx, e.to.Email, pause)
+	return n.endRound(ctx, a.to.Email, pause)
 }
 
 // keepPace sleeps, since a job that snoozed for less than a second would be late by half of one.
@@ -106,7 +106,7 @@ func (n *notifier) nextTask(ctx context.Context, to store.SlackRecipient) (store
 		slices.Reverse(lanes)
 	}
 	var lookup []slack.Method
-	if !n.remembers(to) {
+	if !n.hasFreshLookup(to) {
 		lookup = []slack.Method{slack.LookUpByEmail, slack.AuthTest}
 	}
 	for _, l := range lanes {

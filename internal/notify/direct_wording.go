@@ -12,7 +12,7 @@ import (
 // directMessage is a call as one reviewer may see it now. A disabled user is the zero person.
 func (n *notifier) directMessage(p person, c approval.Call) slack.Message {
 	if !n.policy.Roles.May(p.Actor, authz.Oversee, c) {
-		return n.outOfReach(c)
+		return n.noLongerWaitsMessage(c)
 	}
 	arguments, why := slack.Arguments(n.policy, c)
 	if why != "" {
@@ -42,8 +42,8 @@ func (n *notifier) linkOnly(p person, c approval.Call, why slack.LinkOnly) slack
 	return m
 }
 
-// outOfReach tells someone who may no longer see the call only why their buttons have gone.
-func (n *notifier) outOfReach(c approval.Call) slack.Message {
+// noLongerWaitsMessage tells someone who may no longer see the call only why their buttons have gone.
+func (n *notifier) noLongerWaitsMessage(c approval.Call) slack.Message {
 	status := "This call no longer waits for you."
 	if c.Revision > 1 {
 		status += " It has been edited."
@@ -56,13 +56,13 @@ func erasedMessage() slack.Message {
 }
 
 func (n *notifier) toolTitle(c approval.Call) string {
-	return line(n.policy.ToolTitle(c.Tool), maxTitle)
+	return oneLine(n.policy.ToolTitle(c.Tool), maxTitle)
 }
 
 func (n *notifier) messageOf(p person, c approval.Call, it item) slack.Message {
 	m := slack.Message{Title: it.Title, Details: it.slackFields(), Link: it.Link}
 	if c.Decision == approval.Pending {
-		m.Summary, m.Status, m.Deadline = "Review needed: "+it.Title, line(pendingStatus(p, c), maxDetail), c.ExpiresAt
+		m.Summary, m.Status, m.Deadline = "Review needed: "+it.Title, oneLine(pendingStatus(p, c), maxDetail), c.ExpiresAt
 	} else {
 		m.Summary, m.Status = decisionWords[c.Decision]+": "+it.Title, decidedStatus(c)
 	}
@@ -94,7 +94,7 @@ func decidedStatus(c approval.Call) string {
 	case c.Decision == approval.Expired:
 		status += ": nobody decided in time"
 	case len(reviews) > 0:
-		status += " by " + line(approval.Reviewers(reviews), maxDetail)
+		status += " by " + oneLine(approval.Reviewers(reviews), maxDetail)
 	}
 	return status + ". " + outcomeWords[c.Outcome]
 }
@@ -140,8 +140,8 @@ func (n *notifier) answerReply(task store.SlackTask, c approval.Call) slack.Mess
 	}
 	if len(questions) > 0 {
 		last := questions[len(questions)-1]
-		m.Details = []slack.Field{{Label: line(last.By, maxDetail) + " asked", Value: line(last.Text, maxDetail)}}
+		m.Details = []slack.Field{{Label: oneLine(last.By, maxDetail) + " asked", Value: oneLine(last.Text, maxDetail)}}
 	}
-	m.Details = append(m.Details, slack.Field{Label: "The requester wrote", Value: line(c.Comments[len(c.Comments)-1].Text, maxDetail)})
+	m.Details = append(m.Details, slack.Field{Label: "The requester wrote", Value: oneLine(c.Comments[len(c.Comments)-1].Text, maxDetail)})
 	return m
 }

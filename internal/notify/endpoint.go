@@ -26,9 +26,9 @@ const (
 	maxRetryAfter = time.Hour // whatever Retry-After says
 	maxAnswer     = 64 << 10
 	maxQuoted     = 200
-	// A receiver that asks for short pauses only sets the pace, until a delivery has waited for patience.
+	// A pause of up to shortPause that a receiver asks for costs no attempt, until the delivery is as old as pacedFor.
 	shortPause = time.Minute
-	patience   = 5 * time.Minute
+	pacedFor   = 5 * time.Minute
 )
 
 // endpoint is a URL that takes JSON: a webhook's or a Slack channel's.
@@ -44,7 +44,7 @@ func urlID(address string) string { return approval.Hash(address)[:16] }
 func parseEndpoint(destination, address string) (endpoint, error) {
 	u, err := url.Parse(address)
 	if err != nil {
-		return endpoint{}, hidden(err, address)
+		return endpoint{}, withoutSecrets(err, address)
 	}
 	secrets := []string{strings.Trim(u.EscapedPath(), "/"), u.RawQuery}
 	if u.User != nil {
@@ -71,7 +71,7 @@ func (n *notifier) post(ctx context.Context, queuedAt time.Time, to endpoint, he
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			err = withURL.Err
 		}
-		return fmt.Errorf("sending to %s: %w", to.url.Host, hidden(err, to.secrets...))
+		return fmt.Errorf("sending to %s: %w", to.url.Host, withoutSecrets(err, to.secrets...))
 	}
 	if said.status/100 == 2 {
 		return nil
@@ -92,10 +92,10 @@ func (n *notifier) post(ctx context.Context, queuedAt time.Time, to endpoint, he
 	return refusal
 }
 
-// afterPause has a job wait as its receiver asked. Past our patience that is a failure, or a
+// afterPause has a job wait as its receiver asked. After pacedFor that counts as a failure, or a
 // pause that is always renewed would never be listed. Older jobs come back less often, so that a backlog does not spin.
 func (n *notifier) afterPause(refusal error, pause time.Duration, queuedAt time.Time) error {
-	if age := n.DB.Now().Sub(queuedAt); pause <= shortPause && age < patience {
+	if age := n.DB.Now().Sub(queuedAt); pause <= shortPause && age < pacedFor {
 		return jobs.Snooze(jobs.Jitter(max(pause, age/10)))
 	}
 	return jobs.RetryAfter(refusal, pause)
@@ -142,8 +142,8 @@ func retryAfter(resp *http.Response) time.Duration {
 
 var word = regexp.MustCompile(`[\pL\pN_-]+`)
 
-// telltale reports whether a secret's word is too unusual to stand inside another word by chance.
-func telltale(word string) bool {
+// distinctive reports whether a secret's word is too unusual to stand inside another word by chance.
+func distinctive(word string) bool {
 	return len(word) >= 12 || len(word) >= 6 && strings.ContainsAny(word, "0123456789")
 }
 
@@ -155,10 +155,10 @@ func (e endpoint) quote(text string) string {
 		decoded, _ := url.PathUnescape(secret) // empty if there is nothing that a receiver could decode
 		words = append(words, word.FindAllString(strings.ToLower(secret+" "+decoded+" "+url.QueryEscape(secret)), -1)...)
 	}
-	return line(word.ReplaceAllStringFunc(text, func(found string) string {
+	return oneLine(word.ReplaceAllStringFunc(text, func(found string) string {
 		lower := strings.ToLower(found)
 		reveals := func(secret string) bool {
-			return lower == secret || telltale(secret) && strings.Contains(lower, secret)
+			return lower == secret || distinctive(secret) && strings.Contains(lower, secret)
 		}
 		if slices.ContainsFunc(words, reveals) {
 			return "[hidden]"

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// A user's letter goes once their news has paused for quietSpell, or has been gathered for longestGathering.
-	quietSpell       = 5 * time.Second
+	// A user's letter goes once their news has paused for quietPeriod, or has been gathered for longestGathering.
+	quietPeriod      = 5 * time.Second
 	longestGathering = time.Minute
 	// keepFailed outlasts the attempts, and the week in which a job that was given up can be retried.
 	keepFailed = 9 * 24 * time.Hour
@@ -67,7 +67,7 @@ func gather(ctx context.Context, tx *store.Tx, notice store.Notice, emails []str
 
 // dueAt returns when a letter with these notices, oldest first, has waited enough.
 func dueAt(notices []store.Notice) time.Time {
-	due := notices[len(notices)-1].CreatedAt.Add(quietSpell)
+	due := notices[len(notices)-1].CreatedAt.Add(quietPeriod)
 	for _, notice := range notices {
 		if notice.SendBy.Before(due) {
 			due = notice.SendBy

@@ -15,6 +15,6 @@ func TestALetterWaitsForALullButNotForever(t *testing.T) {
 	for after := time.Duration(0); after < 2*longestGathering; after += time.Second {
 		at := start.Add(after)
 		notices = append(notices, store.Notice{CreatedAt: at, SendBy: at.Add(longestGathering)})
-		assert.Equal(t, min(after+quietSpell, longestGathering), dueAt(notices).Sub(start))
+		assert.Equal(t, min(after+quietPeriod, longestGathering), dueAt(notices).Sub(start))
 	}
 }

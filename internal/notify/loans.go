@@ -111,7 +111,7 @@ func (n *notifier) loanGivenItem(p person, l approval.Loan) item {
 	if p.Email == l.By {
 		title = l.To + " may decide for you"
 	}
-	it := item{Status: "Loan given", Title: line(title, maxTitle), Action: "See or end it", Link: n.awayLink()}
+	it := item{Status: "Loan given", Title: oneLine(title, maxTitle), Action: "See or end it", Link: n.awayLink()}
 	it.add("Roles lent", strings.Join(l.Roles, ", "))
 	it.add("From", inUTC(l.From))
 	it.add("Until", inUTC(l.Until))
@@ -123,7 +123,7 @@ func (n *notifier) loanEndedItem(p person, l approval.Loan, event approval.Event
 	if p.Email == l.By {
 		title = l.To + " no longer decides for you"
 	}
-	it := item{Status: "Loan ended", Title: line(title, maxTitle), Action: "See your loans", Link: n.awayLink()}
+	it := item{Status: "Loan ended", Title: oneLine(title, maxTitle), Action: "See your loans", Link: n.awayLink()}
 	it.add("What happened", event.Detail)
 	it.add("Ended by", event.Actor)
 	it.add("It was to last until", inUTC(l.Until))

@@ -114,7 +114,7 @@ func (m *mailer) send(ctx context.Context, to string, content message, secrets .
 			"or notify.email.tls to none for a relay on this machine (%w)", untrusted.Err)
 	}
 	if err != nil {
-		return hidden(fmt.Errorf("sending to %s through %s: %w", to, m.host, err), slices.Concat(m.secrets, secrets)...)
+		return withoutSecrets(fmt.Errorf("sending to %s through %s: %w", to, m.host, err), slices.Concat(m.secrets, secrets)...)
 	}
 	return nil
 }

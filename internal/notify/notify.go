@@ -5,7 +5,6 @@ package notify
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/riverqueue/river"
 
 	"countersign/internal/account"
-	"countersign/internal/approval"
 	"countersign/internal/audit"
 	"countersign/internal/config"
 	"countersign/internal/engine"
@@ -37,7 +35,8 @@ type Deps struct {
 type notifier struct {
 	Deps
 	channels
-	policy *policy.Snapshot
+	policy   *policy.Snapshot
+	everyone []person // the enabled users, once people has read them
 }
 
 // channels is where news goes.
@@ -70,7 +69,7 @@ func Queues(cfg config.Notify) (queues []string, err error) {
 		queues = append(queues, jobs.QueueEmail)
 	}
 	if cfg.Slack != nil {
-		queues = append(queues, slackQueue)
+		queues = append(queues, channelQueue)
 	}
 	if c.slack != nil {
 		queues = append(queues, directQueue)
@@ -114,69 +113,8 @@ func withNotifier[T any](d Deps, work func(*notifier, context.Context, T) error)
 func (d Deps) notifier() (*notifier, error) {
 	p := d.Policy.Snapshot()
 	c, err := newChannels(p.Config.Notify)
-	return &notifier{d, c, p}, err
+	return &notifier{Deps: d, channels: c, policy: p}, err
 }
 
 // notConfigured keeps a delivery whose channel a reload has removed, in case it comes back.
 func notConfigured() error { return jobs.Snooze(time.Minute) }
-
-// announce turns one piece of news into a job for each destination.
-func (n *notifier) announce(ctx context.Context, job engine.AnnounceJob) error {
-	event, err := n.event(ctx, job.Event)
-	if err != nil {
-		return err
-	}
-	c := *event.Call
-	kind, emails, err := n.audience(ctx, job.News, event)
-	if err != nil {
-		return err
-	}
-	toSlack, err := n.goesToSlack(ctx, job.News, event)
-	if err != nil {
-		return err
-	}
-	direct, err := n.directTasks(ctx, job.News, event)
-	if err != nil {
-		return err
-	}
-	return n.DB.Tx(ctx, func(tx *store.Tx) error {
-		for _, id := range n.receivers.wanting(config.WebhookEvent(job.News)) {
-			tx.Enqueue(webhookJob{Receiver: id, News: job.News, Event: job.Event}, time.Time{})
-		}
-		if toSlack {
-			tx.Enqueue(slackJob{Event: job.Event}, time.Time{})
-		}
-		if event.Type == approval.EventProposed && n.tellsPeople() && !c.ExpiresAt.IsZero() {
-			tx.Enqueue(reminderJob{c.ID}, c.RequestedAt.Add(c.ExpiresAt.Sub(c.RequestedAt)/4*3))
-		}
-		if err := gather(ctx, tx, noticeOf(kind, c, tx.Now), emails); err != nil {
-			return err
-		}
-		return assign(ctx, tx, direct)
-	})
-}
-
-// errErased ends a job quietly: there is nothing left to tell.
-var errErased = approval.Errorf(approval.NotFound, "The call was erased.")
-
-// event returns the logged event that holds a call or a loan as it was when the news broke.
-func (n *notifier) event(ctx context.Context, sha256 string) (approval.Event, error) {
-	event, err := n.DB.EventContent(ctx, sha256)
-	if errors.Is(err, store.ErrNotFound) {
-		return event, errErased
-	}
-	return event, err
-}
-
-// call returns a call as it is now.
-func (n *notifier) call(ctx context.Context, id string) (approval.Call, error) {
-	c, err := n.DB.Call(ctx, id)
-	if errors.Is(err, store.ErrNotFound) || c.Requester == approval.Erased {
-		return c, errErased
-	}
-	return c, err
-}
-
-func (n *notifier) stillWaits(c approval.Call) bool {
-	return c.Decision == approval.Pending && !c.Overdue(n.DB.Now())
-}

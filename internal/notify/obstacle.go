@@ -33,8 +33,8 @@ func (d Deps) Obstacle(ctx context.Context, job store.FailedJob) (string, error)
 		why, err = withArgs(ctx, job, n.checkpointObstacle)
 	case checkpointEmailJob{}.Kind():
 		why, err = withArgs(ctx, job, n.checkpointEmailObstacle)
-	case slackJob{}.Kind():
-		why, err = withArgs(ctx, job, n.slackObstacle)
+	case channelNewsJob{}.Kind():
+		why, err = withArgs(ctx, job, n.channelNewsObstacle)
 	case channelPostJob{}.Kind():
 		why, err = withArgs(ctx, job, func(ctx context.Context, post channelPostJob) (string, error) {
 			return n.channelPostObstacle(ctx, post, job.ID)
@@ -78,7 +78,7 @@ func (n *notifier) webhookObstacle(ctx context.Context, job webhookJob) (string,
 	return "", err
 }
 
-func (n *notifier) slackObstacle(ctx context.Context, job slackJob) (string, error) {
+func (n *notifier) channelNewsObstacle(ctx context.Context, job channelNewsJob) (string, error) {
 	event, err := n.event(ctx, job.Event)
 	if err != nil {
 		return "", err
@@ -108,7 +108,7 @@ func (n *notifier) channelPostObstacle(ctx context.Context, job channelPostJob, 
 		why = "Its call no longer waits."
 	}
 	for _, one := range news {
-		switch obstacle, err := n.slackObstacle(ctx, slackJob{Event: one.Event}); {
+		switch obstacle, err := n.channelNewsObstacle(ctx, channelNewsJob{Event: one.Event}); {
 		case errors.Is(err, errErased):
 		case err != nil || obstacle == "":
 			return "", err

@@ -53,7 +53,7 @@ func (n *notifier) strandedItem(ctx context.Context, p person, c approval.Call) 
 func (n *notifier) groupInWords(g account.StrandedGroup) string {
 	text := n.policy.ToolTitle(g.Tool) + ", agent " + n.policy.AgentTitle(g.Agent)
 	if g.Team != "" {
-		text += ", team " + line(g.Team, maxTitle)
+		text += ", team " + oneLine(g.Team, maxTitle)
 	}
 	if g.Rule != "" {
 		text += ", rule " + g.Rule

@@ -55,7 +55,7 @@ func (it item) slackFields() (fields []slack.Field) {
 }
 
 func (it *item) add(label, value string) {
-	if value = line(value, maxDetail); value != "" {
+	if value = oneLine(value, maxDetail); value != "" {
 		it.Details = append(it.Details, detail{label, value})
 	}
 }
@@ -94,7 +94,7 @@ func (d digest) subject() string {
 }
 
 func (n *notifier) itemOf(c approval.Call, status, action string) item {
-	return item{Status: status, Title: line(n.policy.CallTitle(c), maxTitle), Action: action, Link: n.callLink(c)}
+	return item{Status: status, Title: oneLine(n.policy.CallTitle(c), maxTitle), Action: action, Link: n.callLink(c)}
 }
 
 func (n *notifier) callLink(c approval.Call) string {
@@ -190,9 +190,9 @@ func (n *notifier) decidedItem(c approval.Call) item {
 	return it
 }
 
-// line makes outside text one line of about limit bytes at most, so that it
+// oneLine makes outside text one line of about limit bytes at most, so that it
 // cannot pass for ours. Invisible characters are shown by their numbers.
-func line(text string, limit int) string {
+func oneLine(text string, limit int) string {
 	var out strings.Builder
 	for _, r := range strings.Join(strings.Fields(text), " ") {
 		switch {
