@@ -120,7 +120,7 @@ func findLogin(ctx context.Context, q store.Queries, email string) (store.Login,
 	return logins[0], nil
 }
 
-func missing(err error) bool { return approval.CodeOf(err) == approval.NotFound }
+func isNotFound(err error) bool { return approval.CodeOf(err) == approval.NotFound }
 
 // entry is an audit event about an account.
 type entry struct {
@@ -139,4 +139,9 @@ func record(tx *store.Tx, e entry) (err error) {
 	}
 	_, err = tx.Log(event)
 	return err
+}
+
+// RequireAdmin refuses a caller who is not an administrator at this moment.
+func (s *Service) RequireAdmin(ctx context.Context, by approval.Actor) error {
+	return s.requireAdmin(ctx, s.db.Queries, by)
 }

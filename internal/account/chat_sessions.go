@@ -38,13 +38,9 @@ type ChatToken struct {
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
-// StartChatSession lets the application with the token vouch for one of its users. A site
-// asks for one with each page that it shows, so these count for each requester too.
-func (s *Service) StartChatSession(ctx context.Context, secret string, n NewChatSession) (ChatToken, error) {
-	app, err := s.bearer(ctx, secret)
-	if err != nil {
-		return ChatToken{}, err
-	}
+// StartChatSession lets an application vouch for one of its users. A site asks for a session with each
+// page that it shows, so the rate limit is counted for each requester, and not for the application.
+func (s *Service) StartChatSession(ctx context.Context, app Bearer, n NewChatSession) (ChatToken, error) {
 	s.touch(ctx, app.TokenID)
 	guest, err := guestOf(s.policy.Snapshot(), app.Actor, n)
 	if err != nil {

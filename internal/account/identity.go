@@ -96,7 +96,7 @@ func (s *Service) firstSignOn(ctx context.Context, tx *store.Tx, cfg *config.OID
 		return store.Login{}, noEmail(cfg)
 	}
 	l, err := findLogin(ctx, tx.Queries, email)
-	isNew := missing(err)
+	isNew := isNotFound(err)
 	switch {
 	case err != nil && !isNew:
 		return l, err

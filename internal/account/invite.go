@@ -98,3 +98,12 @@ func (s *Service) RemoveInvitation(ctx context.Context, by approval.Actor, email
 		return record(tx, entry{approval.EventUserRemoved, by.Email, l.Email, detail, approval.RoleChange{Before: l.Roles}})
 	})
 }
+
+// Lapsed reports whether the ticket of a job that mails a link no longer gives one.
+func (s *Service) Lapsed(ctx context.Context, ticket string) (bool, error) {
+	_, err := s.openHashed(ctx, s.db.Queries, ticket)
+	if approval.CodeOf(err) == approval.NotFound {
+		return true, nil
+	}
+	return false, err
+}

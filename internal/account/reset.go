@@ -52,7 +52,7 @@ func (s *Service) RequestReset(ctx context.Context, typed, clientAddr string) er
 	}
 	return s.change(ctx, func(tx *store.Tx) error {
 		l, err := findLogin(ctx, tx.Queries, email)
-		if err != nil && !missing(err) {
+		if err != nil && !isNotFound(err) {
 			return err
 		}
 		if !mayReset(l) {

@@ -81,7 +81,7 @@ func (s *Service) firstAdministrator(ctx context.Context, tx *store.Tx, w Welcom
 	}
 	l, err := findLogin(ctx, tx.Queries, typed.Email)
 	switch {
-	case missing(err):
+	case isNotFound(err):
 		return typed, s.insertLogin(ctx, tx, typed.Email, typed, "Added as"+how)
 	case err != nil:
 		return l, err

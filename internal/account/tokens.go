@@ -33,7 +33,7 @@ type tokenData struct {
 // Token returns who is behind a bearer token, with its scopes, and counts the
 // request against their limit.
 func (s *Service) Token(ctx context.Context, secret string) (approval.Actor, error) {
-	bearer, err := s.bearer(ctx, secret)
+	bearer, err := s.Bearer(ctx, secret)
 	if err != nil {
 		return approval.Actor{}, err
 	}
@@ -53,11 +53,15 @@ func (s *Service) touch(ctx context.Context, tokenID string) {
 
 // CheckToken is Token without the counting, for a request that has been waiting.
 func (s *Service) CheckToken(ctx context.Context, secret string) (approval.Actor, error) {
-	bearer, err := s.bearer(ctx, secret)
+	bearer, err := s.Bearer(ctx, secret)
 	return bearer.Actor, err
 }
 
-func (s *Service) bearer(ctx context.Context, secret string) (store.Bearer, error) {
+// Bearer is a token with its user.
+type Bearer = store.Bearer
+
+// Bearer looks a token up, and counts nothing.
+func (s *Service) Bearer(ctx context.Context, secret string) (Bearer, error) {
 	bearer, err := s.db.Bearer(ctx, approval.Hash(tidy(secret)), s.db.Now())
 	if errors.Is(err, store.ErrNotFound) {
 		return store.Bearer{}, errNoToken()

@@ -78,7 +78,7 @@ func (s *Service) newLogin(ctx context.Context, u NewUser) (l store.Login, err e
 func (s *Service) insertLogin(ctx context.Context, tx *store.Tx, by string, l store.Login, how string) error {
 	if other, err := findLogin(ctx, tx.Queries, l.Email); err == nil {
 		return approval.Errorf(approval.Conflict, "There is already a user %s.", other.Email).At("email")
-	} else if !missing(err) {
+	} else if !isNotFound(err) {
 		return err
 	}
 	l.CreatedAt = tx.Now

@@ -56,39 +56,39 @@ func (a api) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	return []route{
 		{post, "/chat-sessions", startsSession, nil, a.startChatSession},
-		{post, "/runs", guestsToo, nil, using(a.startRun)},
+		{post, "/runs", guestsToo, nil, needsUse(a.startRun)},
 		{get, "/runs/{id}", guestsToo, nil, a.getRun},
 		{post, "/runs/{id}/resume", guestsToo, nil, a.resumeRun},
-		{post, "/runs/{id}/dismiss", guestsToo, nil, using(a.dismissRun)},
-		{post, "/runs/{id}/retry", guestsToo, nil, using(a.retryRun)},
-		{post, "/runs/{id}/cancel", guestsToo, nil, using(a.cancelRun)},
+		{post, "/runs/{id}/dismiss", guestsToo, nil, needsUse(a.dismissRun)},
+		{post, "/runs/{id}/retry", guestsToo, nil, needsUse(a.retryRun)},
+		{post, "/runs/{id}/cancel", guestsToo, nil, needsUse(a.cancelRun)},
 		{get, "/conversations", guestsToo, []string{"agent", "requester", "limit", "after"}, a.listConversations},
 		{get, "/conversations/{id}", guestsToo, nil, a.getConversation},
 		{get, "/conversations/{id}/events", guestsToo, nil, a.followConversation},
-		{post, "/conversations/{id}/seen", guestsToo, nil, using(a.markSeen)},
+		{post, "/conversations/{id}/seen", guestsToo, nil, needsUse(a.markSeen)},
 		{get, "/calls", guestsToo, []string{"decision", "outcome", "agent", "tool", "requester", "team", "limit", "after"}, a.listCalls},
-		{post, "/calls", usersOnly, nil, using(a.proposeCall)},
+		{post, "/calls", usersOnly, nil, needsUse(a.proposeCall)},
 		{get, "/calls/{id}", guestsToo, nil, a.getCall},
 		{post, "/calls/{id}/decision", guestsToo, nil, a.decideCall},
 		{post, "/calls/{id}/comments", guestsToo, nil, a.comment},
 		{post, "/calls/{id}/settle", usersOnly, nil, takeFinding(a.Engine.Settle)},
 		{post, "/calls/{id}/correct", usersOnly, nil, takeFinding(a.Engine.Correct)},
-		{post, "/calls/{id}/withdraw", usersOnly, nil, using(a.withdrawCall)},
-		{post, "/calls/{id}/claim", usersOnly, nil, using(a.claimCall)},
-		{post, "/calls/{id}/outcome", usersOnly, nil, using(a.reportOutcome)},
+		{post, "/calls/{id}/withdraw", usersOnly, nil, needsUse(a.withdrawCall)},
+		{post, "/calls/{id}/claim", usersOnly, nil, needsUse(a.claimCall)},
+		{post, "/calls/{id}/outcome", usersOnly, nil, needsUse(a.reportOutcome)},
 		{get, "/delegations", usersOnly, nil, a.listLoans},
 		{post, "/delegations", usersOnly, nil, a.lend},
 		{post, "/delegations/{id}/end", usersOnly, nil, a.endLoan},
 		{get, "/standing-approvals", usersOnly, []string{"limit", "after"}, a.listStanding},
-		{post, "/standing-approvals/{id}/revoke", usersOnly, nil, a.revoke},
+		{post, "/standing-approvals/{id}/revoke", usersOnly, nil, a.revokeStanding},
 		{get, "/audit/export", usersOnly, []string{"format", "from", "to", "agent", "tool", "decision", "reviewer", "team"}, a.export},
 		{get, "/audit/events", usersOnly, []string{"limit", "after"}, a.feed},
 	}
 }
 
-// using refuses a token without the scope use before its body is looked at.
+// needsUse refuses a token without the scope use before its body is looked at.
 // A decision's scope is left to the engine, which logs the refusal.
-func using(handle func(*request) error) func(*request) error {
+func needsUse(handle func(*request) error) func(*request) error {
 	return func(r *request) error {
 		if err := r.actor.Require(approval.ScopeUse); err != nil {
 			return err

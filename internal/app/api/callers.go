@@ -13,7 +13,7 @@ type callers int
 const (
 	usersOnly     callers = iota
 	guestsToo             // also a chat session's
-	startsSession         // a user's, and Accounts does the counting once it knows for whom
+	startsSession         // a user's; StartChatSession counts it against the requester's limit
 )
 
 // authenticate returns who is behind the request's token, and counts the request against their limit.
@@ -29,7 +29,9 @@ func (a api) authenticate(r *request, takes callers) (approval.Actor, error) {
 		}
 		return guest, err
 	case takes == startsSession:
-		return a.Accounts.CheckToken(r.Context(), r.token)
+		var err error
+		r.application, err = a.Accounts.Bearer(r.Context(), r.token)
+		return r.application.Actor, err
 	}
 	return a.Accounts.Token(r.Context(), r.token)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
-	"strconv"
 
 	"countersign/internal/approval"
 	"countersign/internal/engine"
@@ -33,18 +32,6 @@ func (a api) callFilter(query url.Values) (f approval.CallFilter, err error) {
 	}
 	f.Outcome, err = oneOf(query, "outcome", approval.Outcomes())
 	return f, err
-}
-
-// readLimit returns 0 if there is none.
-func readLimit(query url.Values) (int, error) {
-	if query.Get("limit") == "" {
-		return 0, nil
-	}
-	limit, err := strconv.Atoi(query.Get("limit"))
-	if err != nil || limit < 1 {
-		return 0, approval.Errorf(approval.BadRequest, "limit must be a whole number, at least 1.").At("limit")
-	}
-	return limit, nil
 }
 
 func (a api) getCall(r *request) error {

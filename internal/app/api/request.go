@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"countersign/internal/account"
 	"countersign/internal/approval"
 )
 
@@ -24,6 +25,8 @@ type request struct {
 	actor   approval.Actor
 	query   url.Values
 	wait    time.Duration
+
+	application account.Bearer // only where a chat session is started
 }
 
 func (r *request) id() string { return strings.TrimSpace(r.PathValue("id")) }
@@ -76,4 +79,16 @@ func oneOf[T ~string](query url.Values, name string, choices []T) (T, error) {
 		return "", approval.Errorf(approval.BadRequest, "%s must be one of %v.", name, choices).At(name)
 	}
 	return given, nil
+}
+
+// readLimit returns 0 if there is none.
+func readLimit(query url.Values) (int, error) {
+	if query.Get("limit") == "" {
+		return 0, nil
+	}
+	limit, err := strconv.Atoi(query.Get("limit"))
+	if err != nil || limit < 1 {
+		return 0, approval.Errorf(approval.BadRequest, "limit must be a whole number, at least 1.").At("limit")
+	}
+	return limit, nil
 }

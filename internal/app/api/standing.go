@@ -23,7 +23,7 @@ func (a api) listStanding(r *request) error {
 	return r.reply(page, err)
 }
 
-func (a api) revoke(r *request) error {
+func (a api) revokeStanding(r *request) error {
 	if err := r.read(); err != nil {
 		return err
 	}

@@ -16,20 +16,16 @@ type (
 )
 
 func (p streamedCalls) WriteJSON(w io.Writer) error {
-	var next *string
-	if p.Next != "" {
-		next = &p.Next
-	}
 	return approval.WriteObject(w, approval.List("calls", p.Calls, approval.WriteCall), approval.Members(struct {
 		Next *string `json:"next"`
-	}{next}))
+	}{approval.OrNull(p.Next)}))
 }
 
 func (r streamedRun) WriteJSON(w io.Writer) error {
 	return r.Head.WriteWithCalls(w, r.Pending, r.Calls)
 }
 
-// readAhead meets a fault before the answer begins. The calls of all but a large run are then at hand.
+// readAhead reads the first calls, so that a fault shows before the answer begins. Only a large run has more to read later.
 func (r streamedRun) readAhead() error {
 	for _, err := range r.Calls {
 		return err

@@ -28,11 +28,6 @@ type Health struct {
 	Now        time.Time
 }
 
-// RequireAdmin refuses a caller who is not an administrator at this moment.
-func (s *Service) RequireAdmin(ctx context.Context, by approval.Actor) error {
-	return s.requireAdmin(ctx, s.db.Queries, by)
-}
-
 // Health returns the latest failed jobs, the counts of open calls, and each agent's use of models.
 func (s *Service) Health(ctx context.Context, by approval.Actor) (h Health, err error) {
 	if err := s.RequireAdmin(ctx, by); err != nil {
@@ -80,13 +75,4 @@ func (s *Service) RetryJob(ctx context.Context, by approval.Actor, id int64) err
 	}
 	s.log.InfoContext(ctx, "job retried by an administrator", "job_id", id)
 	return s.db.RetryJob(ctx, id)
-}
-
-// Lapsed reports whether the ticket of a job that mails a link no longer gives one.
-func (s *Service) Lapsed(ctx context.Context, ticket string) (bool, error) {
-	_, err := s.openHashed(ctx, s.db.Queries, ticket)
-	if approval.CodeOf(err) == approval.NotFound {
-		return true, nil
-	}
-	return false, err
 }

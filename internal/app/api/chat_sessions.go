@@ -13,10 +13,10 @@ import (
 func (a api) startChatSession(r *request) error {
 	n, err := a.readChatSession(r)
 	if err != nil {
-		_, overLimit := a.Accounts.Token(r.Context(), r.token) // it is for nobody, so it counts for its sender
+		_, overLimit := a.Accounts.Token(r.Context(), r.token) // it names no requester, so it counts against the application's limit
 		return cmp.Or(overLimit, err)
 	}
-	token, err := a.Accounts.StartChatSession(r.Context(), r.token, n)
+	token, err := a.Accounts.StartChatSession(r.Context(), r.application, n)
 	if err != nil {
 		return err
 	}
