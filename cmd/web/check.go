@@ -32,7 +32,7 @@ func (c *checkCommand) Run(ctx context.Context, in *invocation) error {
 	for _, tool := range catalog.All() {
 		known = append(known, tool.Name)
 	}
-	warnings := slices.Concat(rules.Warnings(cfg, known), authz.Warnings(cfg, known), catalog.Warnings(), crowdedAgents(cfg, catalog),
+	warnings := slices.Concat(rules.Warnings(cfg, known), authz.Warnings(cfg, known), catalog.Warnings(), tooManyTools(cfg, catalog),
 		cfg.NotifyWarnings(), cfg.RetentionWarnings(), cfg.GatewayWarnings())
 	for _, server := range catalog.Servers() {
 		if server.Error != "" {
@@ -55,7 +55,7 @@ func (c *checkCommand) Run(ctx context.Context, in *invocation) error {
 	return nil
 }
 
-func crowdedAgents(cfg *config.Config, catalog *tools.Catalog) (warnings config.Problems) {
+func tooManyTools(cfg *config.Config, catalog *tools.Catalog) (warnings config.Problems) {
 	for name, agent := range cfg.Agents {
 		if n := len(catalog.ForAgent(name)); n > llm.MaxTools && len(agent.Models) > 0 {
 			warnings = append(warnings, cfg.Problem("agents."+name+".tools",
@@ -76,17 +76,17 @@ func listServer(in *invocation, p *policy.Snapshot, server tools.ServerHealth) e
 		}
 		agents := p.AgentsWith(tool.Name)
 		for _, agent := range agents {
-			rows = append(rows, []string{"  " + tool.Name, agent, outlook(cfg, agent, tool.Name)})
+			rows = append(rows, []string{"  " + tool.Name, agent, possibleVerdicts(cfg, agent, tool.Name)})
 		}
 		if len(agents) == 0 {
-			rows = append(rows, []string{"  " + tool.Name, "(no agent)", outlook(cfg, "", tool.Name)})
+			rows = append(rows, []string{"  " + tool.Name, "(no agent)", possibleVerdicts(cfg, "", tool.Name)})
 		}
 	}
 	return in.table(rows)
 }
 
-// outlook words the verdicts that a tool can get, before any arguments are known.
-func outlook(cfg *config.Config, agent, tool string) string {
+// possibleVerdicts words the verdicts that a tool can get, before any arguments are known.
+func possibleVerdicts(cfg *config.Config, agent, tool string) string {
 	var verdicts []string
 	last := "review (no rule matches)"
 	for _, rule := range cfg.Rules {

@@ -8,9 +8,9 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"strings"
-	"text/tabwriter"
+	"path/filepath"
 
+	"countersign/internal/audit"
 	"countersign/internal/config"
 	"countersign/internal/jobs"
 	"countersign/internal/llm/providers"
@@ -53,7 +53,7 @@ func problemsIn(file string, problems config.Problems) error {
 func (in *invocation) options(cfg *config.Config) server.Options {
 	return server.Options{
 		Config: cfg, DataDir: in.Data, DatabaseURL: in.Database, Log: in.log,
-		AuditKey: os.Getenv("COUNTERSIGN_AUDIT_KEY"), NewModel: providers.New, Version: programVersion(),
+		AuditKey: os.Getenv(audit.KeyVariable), NewModel: providers.New, Version: programVersion(),
 	}
 }
 
@@ -79,18 +79,25 @@ func (in *invocation) withDB(ctx context.Context, command func(*store.DB) error)
 	return errors.Join(command(db), db.Close())
 }
 
-// table prints rows in aligned columns.
-func (in *invocation) table(rows [][]string) error {
-	w := tabwriter.NewWriter(in.stdout, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		fmt.Fprintln(w, strings.Join(row, "\t"))
-	}
-	return w.Flush()
+// withLog runs a command that needs the log, but no configuration.
+func (in *invocation) withLog(ctx context.Context, command func(*audit.Log) error) error {
+	return in.withDB(ctx, func(db *store.DB) error { return command(audit.New(policy.None(), db, in.log)) })
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// withSigningLog is withLog with the audit key.
+func (in *invocation) withSigningLog(ctx context.Context, command func(*audit.Log) error) error {
+	return in.withLog(ctx, func(log *audit.Log) error {
+		if err := log.UseKey(ctx, in.Data, os.Getenv(audit.KeyVariable)); err != nil {
+			return err
+		}
+		return command(log)
+	})
+}
+
+// requireDatabase refuses a data directory without a database.
+func (in *invocation) requireDatabase() error {
+	if _, err := os.Stat(filepath.Join(in.Data, store.SQLiteFile)); err != nil && in.Database == "" {
+		return fmt.Errorf("%w; name the data directory with --data", err)
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return nil
 }

@@ -33,7 +33,10 @@ type commandLine struct {
 	Replay   replayCommand   `cmd:"" help:"Run the recorded calls through the rules of --config, executing nothing."`
 	User     userCommands    `cmd:"" help:"Manage users."`
 	Token    tokenCommands   `cmd:"" help:"Manage API tokens."`
-	Log      auditCommands   `embed:""`
+	Export   exportCommand   `cmd:"" help:"Write the decision log to standard output."`
+	Verify   verifyCommand   `cmd:"" help:"Verify the database's log, or a pack."`
+	Audit    auditCommands   `cmd:"" help:"Print what an auditor keeps to verify the log later, or replace the key."`
+	Erase    eraseCommand    `cmd:"" help:"Erase conversations and the content of finished calls: one person's, or all from before a date."`
 	Backup   backupCommand   `cmd:"" help:"Write a consistent copy of a live SQLite database."`
 	Restored restoredCommand `cmd:"" help:"Make a restored database safe to serve. Run it once, before serve."`
 	Version  versionCommand  `cmd:"" help:"Print the version."`

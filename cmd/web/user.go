@@ -86,7 +86,7 @@ func (c *userRolesCommand) Run(ctx context.Context, in *invocation) error {
 
 type userPasswordCommand struct {
 	Email         string `arg:""`
-	PasswordStdin bool   `hidden:""` // as user add spells what this command always does
+	PasswordStdin bool   `hidden:""` // changes nothing; taken because "user add" has it
 }
 
 func (c *userPasswordCommand) Run(ctx context.Context, in *invocation) error {
@@ -117,14 +117,6 @@ func (c *userEnableCommand) Run(ctx context.Context, in *invocation) error {
 	return in.withCore(ctx, func(core *server.Core) error {
 		return in.done(core.Accounts.SetDisabled(ctx, account.CommandLine(), c.Email, false), "Enabled %s.", c.Email)
 	})
-}
-
-// done says what a command did, unless it failed.
-func (in *invocation) done(err error, format string, args ...any) error {
-	if err == nil {
-		fmt.Fprintf(in.stdout, format+"\n", args...)
-	}
-	return err
 }
 
 // readPassword reads one line, without echo at a terminal.

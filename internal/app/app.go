@@ -20,7 +20,7 @@ import (
 	"countersign/web/static"
 )
 
-// Deps are what the frame around every page stands on, and the other doors.
+// Deps are what every page needs, and the other doors, which the site mounts.
 type Deps struct {
 	Policy   *policy.Current
 	Inbox    *inbox.Inbox
@@ -31,7 +31,7 @@ type Deps struct {
 	API      http.Handler                    // serves /api/ if set
 	Gateway  http.Handler                    // serves /mcp/, and what MCP clients probe, if set
 	Ready    func(ctx context.Context) error // answers /readyz
-	Behind   func() bool                     // the same
+	Behind   func() bool                     // reports to /readyz that another replica's configuration is in force
 }
 
 // Site serves the routes that are added to it.

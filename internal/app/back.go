@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"countersign/web/templates"
@@ -62,4 +63,21 @@ func (c *Context) goHomeInstead() error {
 		return err
 	}
 	return c.GoTo("/")
+}
+
+// maxNext keeps the page to return to small enough for a cookie.
+const maxNext = 1000
+
+// LocalPath returns next if it is a page of this site, and otherwise "/".
+// Browsers read a backslash as a slash; Parse refuses the control characters that they drop.
+func LocalPath(next string) string {
+	u, err := url.Parse(next)
+	if err != nil || len(next) > maxNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") {
+		return "/"
+	}
+	// Writing the URL out again may undo escapes, so the decoded path must be safe too.
+	if strings.HasPrefix(u.Path, "//") || strings.Contains(u.Path, `\`) {
+		return "/"
+	}
+	return u.RequestURI()
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -51,20 +49,3 @@ func fromScript(r *http.Request) bool { return fromHTMX(r) || guestToken(r) != "
 
 // SiteURL is where people reach this server: base_url, or else the address that the browser used.
 func (c *Context) SiteURL() string { return cmp.Or(c.site.baseURL, "http://"+c.Request().Host) }
-
-// maxNext keeps the page to return to small enough for a cookie.
-const maxNext = 1000
-
-// LocalPath returns next if it is a page of this site, and otherwise "/".
-// Browsers read a backslash as a slash; Parse refuses the control characters that they drop.
-func LocalPath(next string) string {
-	u, err := url.Parse(next)
-	if err != nil || len(next) > maxNext || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") {
-		return "/"
-	}
-	// Writing the URL out again may undo escapes, so the decoded path must be safe too.
-	if strings.HasPrefix(u.Path, "//") || strings.Contains(u.Path, `\`) {
-		return "/"
-	}
-	return u.RequestURI()
-}

@@ -68,11 +68,11 @@ func (s *Site) logRequest(next echo.HandlerFunc) echo.HandlerFunc {
 func requestID(c echo.Context) string { return c.Response().Header().Get(echo.HeaderXRequestID) }
 
 func recoverPanic(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error { return guarded(func() error { return next(c) })() }
+	return func(c echo.Context) error { return withRecovery(func() error { return next(c) })() }
 }
 
-// guarded makes work return its panic as an error.
-func guarded(work func() error) func() error {
+// withRecovery makes work return its panic as an error.
+func withRecovery(work func() error) func() error {
 	return func() (err error) {
 		defer func() {
 			cause := recover()
@@ -105,32 +105,6 @@ func refuseCrossOrigin(c *Context) error {
 		return approval.Errorf(approval.Forbidden, "This form was sent from another site, so nothing was done.")
 	}
 	return nil
-}
-
-// maxPublicForm is small, since anyone can have the server hold that much.
-const maxPublicForm = 16 << 10
-
-// readForm refuses a form that cannot be read whole, which would otherwise look empty.
-func readForm(limit int64) Handler {
-	size := fmt.Sprintf("%d KiB", limit>>10)
-	if limit >= 1<<20 {
-		size = fmt.Sprintf("%d MiB", limit>>20)
-	}
-	return func(c *Context) error {
-		r := c.Request()
-		if r.Method != http.MethodPost {
-			return nil
-		}
-		r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, limit)
-		err := r.ParseForm()
-		if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > limit {
-			return approval.Errorf(approval.TooLarge, "The form is larger than %s. Go back and shorten it.", size)
-		}
-		if err != nil && approval.CodeOf(err) == "" {
-			return approval.Errorf(approval.BadRequest, "The form could not be read. Go back and send it again.")
-		}
-		return err
-	}
 }
 
 // clientAddress believes X-Forwarded-For only from the given proxies.

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -79,5 +81,31 @@ func (g Group) serve(h Handler) echo.HandlerFunc {
 			}
 		}
 		return nil
+	}
+}
+
+// maxPublicForm is small, since anyone can have the server hold that much.
+const maxPublicForm = 16 << 10
+
+// readForm refuses a form that cannot be read whole, which would otherwise look empty.
+func readForm(limit int64) Handler {
+	size := fmt.Sprintf("%d KiB", limit>>10)
+	if limit >= 1<<20 {
+		size = fmt.Sprintf("%d MiB", limit>>20)
+	}
+	return func(c *Context) error {
+		r := c.Request()
+		if r.Method != http.MethodPost {
+			return nil
+		}
+		r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, limit)
+		err := r.ParseForm()
+		if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > limit {
+			return approval.Errorf(approval.TooLarge, "The form is larger than %s. Go back and shorten it.", size)
+		}
+		if err != nil && approval.CodeOf(err) == "" {
+			return approval.Errorf(approval.BadRequest, "The form could not be read. Go back and send it again.")
+		}
+		return err
 	}
 }

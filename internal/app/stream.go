@@ -43,9 +43,9 @@ func (c *Context) Follow(feeds ...Feed) error {
 	}
 	w := watcher{out, c.SessionSecret(), c.Actor, seat}
 	group, ctx := errgroup.WithContext(c.Ctx())
-	group.Go(guarded(func() error { return c.site.watchSession(ctx, w) }))
+	group.Go(withRecovery(func() error { return c.site.watchSession(ctx, w) }))
 	for _, f := range feeds {
-		group.Go(guarded(func() error { return c.site.follow(ctx, w, f) }))
+		group.Go(withRecovery(func() error { return c.site.follow(ctx, w, f) }))
 	}
 	err = group.Wait()
 	if approval.CodeOf(err) != "" {

@@ -49,16 +49,16 @@ type exchange struct {
 	credential credential
 	arrived    time.Time
 	askedHold  time.Duration // config.Never unless the client chose one
-	// wanted ends when the client hangs up or the server stops. The SDK hides both from its handlers.
-	wanted context.Context
-	out    *framing
+	// requestCtx ends when the client hangs up or the server stops. The SDK hides both from its handlers.
+	requestCtx context.Context
+	out        *framing
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	agent, ok := agentIn(r.URL.Path, Prefix)
-	x := &exchange{Gateway: g, policy: g.Policy.Snapshot(), id: httpdoor.RequestID(w), wanted: r.Context(), agent: agent, arrived: time.Now()}
+	x := &exchange{Gateway: g, policy: g.Policy.Snapshot(), id: httpdoor.RequestID(w), requestCtx: r.Context(), agent: agent, arrived: time.Now()}
 	if !ok {
-		x.describe(w, r)
+		x.serveMetadata(w, r)
 		return
 	}
 	message, err := x.admit(w, r)
@@ -122,5 +122,5 @@ func readMessage(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 }
 
 func (x *exchange) explain(err error) *approval.Error {
-	return httpdoor.Explain(x.wanted, err, x.id, func() { x.Log.Error("gateway request failed", "request", x.id, "error", err) })
+	return httpdoor.Explain(x.requestCtx, err, x.id, func() { x.Log.Error("gateway request failed", "request", x.id, "error", err) })
 }

@@ -26,7 +26,7 @@ func (x *exchange) callFor(p *mcp.CallToolParamsRaw) (c approval.Call, joined bo
 		c, err = x.awaited(approval.Arguments(p.Arguments))
 		return c, false, err
 	}
-	return x.Engine.Propose(x.wanted, x.actor, engine.Proposal{
+	return x.Engine.Propose(x.requestCtx, x.actor, engine.Proposal{
 		Agent: x.agent, Tool: p.Name, Arguments: string(p.Arguments), Join: true, External: new(false),
 	})
 }
@@ -36,7 +36,7 @@ func (x *exchange) awaited(args approval.Arguments) (approval.Call, error) {
 	if json.Unmarshal(args.Get("call_id"), &id) != nil {
 		return approval.Call{}, approval.Errorf(approval.InvalidArguments, "Give call_id, as a string: the id from the earlier result.")
 	}
-	c, err := x.Inbox.Call(x.wanted, x.actor, strings.ToLower(strings.TrimSpace(id)))
+	c, err := x.Inbox.Call(x.requestCtx, x.actor, strings.ToLower(strings.TrimSpace(id)))
 	// A reviewer's token sees other people's calls too, which are no business of an agent's.
 	if approval.CodeOf(err) == approval.NotFound || err == nil && (!c.OwnedBy(x.actor) || c.Agent != x.agent || c.External) {
 		return approval.Call{}, approval.Errorf(approval.NotFound, "You have no call with that id among the tools of the agent %q.", x.agent)
@@ -51,16 +51,16 @@ func (x *exchange) hold(ctx context.Context, req *mcp.CallToolRequest, c approva
 	if c.Outcome == approval.Accepted && req.Params.Name == config.WaitTool { // saying so again at once would set a model spinning
 		over, wait = approval.Outcome.Final, x.Inbox.WaitFinal
 	}
-	for round := 1; !over(c.Outcome) && x.wanted.Err() == nil; round++ {
+	for round := 1; !over(c.Outcome) && x.requestCtx.Err() == nil; round++ {
 		left := x.timeLeft(c, began)
 		if left <= 0 {
 			break
 		}
 		if round > 1 || c.Decision == approval.Pending || c.Outcome == approval.Accepted {
-			x.report(ctx, req, c, round)
+			x.sendProgress(ctx, req, c, round)
 		}
 		c.Arguments, c.OriginalArguments = "", "" // not needed to say how it stands, and hundreds may wait
-		later, err := wait(x.wanted, x.actor, c.ID, min(left, progressEvery))
+		later, err := wait(x.requestCtx, x.actor, c.ID, min(left, progressEvery))
 		if err != nil {
 			x.Log.Error("waiting for a call failed", "request", x.id, "call", c.ID, "error", err)
 			break // the call exists, so the client must hear of it
@@ -70,25 +70,25 @@ func (x *exchange) hold(ctx context.Context, req *mcp.CallToolRequest, c approva
 	return c
 }
 
-// timeLeft counts an agent's or a client's hold from the request's arrival, and
-// whatever the call is doing: soon after it, the client is gone.
+// timeLeft returns how much longer the request may stay open. A hold that the agent or the client
+// sets is the client's own timeout, so it counts from the request's arrival, and also for a running call.
 func (x *exchange) timeLeft(c approval.Call, began time.Time) time.Duration {
-	left := x.patience(c) - time.Since(began)
+	left := x.usualHold(c) - time.Since(began)
 	if hold := x.policy.Agent(x.agent).Hold; hold != nil {
 		left = *hold - time.Since(x.arrived)
 	}
 	return min(left, x.askedHold-time.Since(x.arrived))
 }
 
-func (x *exchange) patience(c approval.Call) time.Duration {
+func (x *exchange) usualHold(c approval.Call) time.Duration {
 	if c.Decision == approval.Pending || c.Outcome == approval.Accepted {
 		return x.policy.Config.Gateway.Hold
 	}
 	return max(x.policy.Config.Gateway.Hold, runWait)
 }
 
-// report sends progress to a client that asked for it.
-func (x *exchange) report(ctx context.Context, req *mcp.CallToolRequest, c approval.Call, round int) {
+// sendProgress sends progress to a client that asked for it.
+func (x *exchange) sendProgress(ctx context.Context, req *mcp.CallToolRequest, c approval.Call, round int) {
 	token := req.Params.GetProgressToken()
 	if token == nil {
 		return

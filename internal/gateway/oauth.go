@@ -63,9 +63,9 @@ func (x *exchange) challenge(err error) string {
 	return strings.Join(append(parts, `resource_metadata="`+x.address(metadataPrefix, x.agent)+`"`), ", ")
 }
 
-// describe answers a client that looks for a way to sign in. Every name has
+// serveMetadata answers a client that looks for a way to sign in. Every name has
 // metadata, so that a stranger cannot learn which agents there are.
-func (x *exchange) describe(w http.ResponseWriter, r *http.Request) {
+func (x *exchange) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	cfg := x.policy.Config
 	agent, ok := agentIn(r.URL.Path, metadataPrefix)
 	switch {

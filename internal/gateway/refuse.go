@@ -11,8 +11,8 @@ import (
 	"countersign/internal/httpdoor"
 )
 
-// maxGreeting is how much of a refused message is read for its id. A client's first one is short.
-const maxGreeting = 8 << 10
+// maxRefusedRead is how much of a refused message is read for its id. A client's first one is short.
+const maxRefusedRead = 8 << 10
 
 // rpcRefusal is a JSON-RPC error with the members of problem details. The Python
 // and Go SDKs show the words of no other kind of body.
@@ -48,7 +48,7 @@ func (x *exchange) refuse(w http.ResponseWriter, r *http.Request, err error) {
 // messageID returns nil, which is sent as null, if the id cannot be read.
 func messageID(r *http.Request) json.RawMessage {
 	var message struct{ ID json.RawMessage }
-	if json.NewDecoder(io.LimitReader(r.Body, maxGreeting)).Decode(&message) != nil {
+	if json.NewDecoder(io.LimitReader(r.Body, maxRefusedRead)).Decode(&message) != nil {
 		return nil
 	}
 	return message.ID

@@ -26,7 +26,7 @@ func (x *exchange) output(c approval.Call) approval.Output {
 	if tool, ok := x.policy.Tools.Get(c.Tool); ok && !tool.IsMCP() || !c.Outcome.Conclusive() {
 		return approval.Output{}
 	}
-	output, err := x.Inbox.Output(x.wanted, x.actor, c)
+	output, err := x.Inbox.Output(x.requestCtx, x.actor, c)
 	if err != nil {
 		x.Log.Warn("a call's output was not read", "request", x.id, "call", c.ID, "error", err)
 		return approval.Output{LeftOut: collectLater(c)}

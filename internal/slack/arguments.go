@@ -80,8 +80,8 @@ func (a *arguments) addAll(at approval.Path, outer string, container json.RawMes
 	return ""
 }
 
-// likeOurs finds the marks by which a field says where a name ends, what holds it, and that it is not sent.
-var likeOurs = regexp.MustCompile(`^$|:\s|[›(\n]`)
+// likeLabelSyntax finds in a name what our labels use themselves: a colon after the name, › for nesting, and "(not sent)".
+var likeLabelSyntax = regexp.MustCompile(`^$|:\s|[›(\n]`)
 
 func (a *arguments) add(path approval.Path, label string, value json.RawMessage) LinkOnly {
 	switch {
@@ -89,7 +89,7 @@ func (a *arguments) add(path approval.Path, label string, value json.RawMessage)
 		return TooLong
 	case wouldChange(path[len(path)-1]):
 		return HasHidden
-	case likeOurs.MatchString(path[len(path)-1]) || a.labels[label]:
+	case likeLabelSyntax.MatchString(path[len(path)-1]) || a.labels[label]:
 		return Ambiguous
 	}
 	a.labels[label] = true

@@ -21,7 +21,7 @@ import (
 const (
 	lookEvery    = 200 * time.Millisecond // for another configuration
 	longestPause = 30 * time.Second       // between two tries to connect
-	steady       = time.Minute            // a connection that lasted so long was no part of an outage
+	stableAfter  = time.Minute            // a connection that lasted so long was no part of an outage
 )
 
 // Door is one server's socket. Slack hands each press to any one of the replicas that have one.
@@ -104,7 +104,7 @@ func (d *Door) stayConnected(ctx context.Context, client *slack.Client) {
 		}
 		d.setStatus(false, err.Error())
 		wait = min(max(2*wait, time.Second), longestPause)
-		if time.Since(began) > steady {
+		if time.Since(began) > stableAfter {
 			wait = time.Second
 		}
 		if limit, ok := slack.Limited(err); ok {

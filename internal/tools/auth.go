@@ -94,7 +94,7 @@ func (c *credentials) secrets() secrets {
 
 var wordOrNumber = regexp.MustCompile(`^(\pL{0,15}|[0-9]*)$`)
 
-// hideInFacts leaves whatever could be a fact of its own, since rules read them.
+// hideInFacts hides the secrets in facts, but for short words and numbers. Those could be real facts, which rules must see.
 func (c *credentials) hideInFacts(facts string) string {
 	return slices.DeleteFunc(c.secrets(), func(s string) bool { return s == c.user || wordOrNumber.MatchString(s) }).hide(facts)
 }

@@ -78,7 +78,8 @@ func (s secretSpellings) cleanString(literal []byte) []byte {
 	return approval.Quote(shown)
 }
 
-// hideStructured finds secrets that only decoding reveals, before structured content becomes text.
+// hideStructured finds secrets that only decoding reveals, before structured content becomes the result's text.
+// An output cleans it again: for a call that did not succeed, it hides more.
 func (s secrets) hideStructured(reply mcp.Result) mcp.Result {
 	if len(s) > 0 && !reply.Abridged {
 		if clean := s.spellings().cleanJSON(reply.Structured); bytes.Contains(clean, []byte(approval.Hidden)) {

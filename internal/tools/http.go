@@ -29,7 +29,7 @@ type endpoint struct {
 func (k *compiler) endpoint(cfg config.HTTP) *endpoint {
 	e := &endpoint{digest: cfg.Digest, headers: cfg.Headers, keyHeader: cfg.IdempotencyHeader}
 	e.credentials, e.outcome = k.keyring.get(cfg.Auth), k.outcome(cfg.Outcome)
-	e.client = newClient(e.credentials.on(once{k.transport}))
+	e.client = newClient(e.credentials.on(sendOnce{k.transport}))
 	method, form := cmp.Or(cfg.Method, http.MethodPost), cfg.Encoding == "form"
 	e.sent = mapping{method, k.url(k.forRequest, "http.url", cfg.URL), k.shape("http.query", cfg.Query), k.shape("http.body", cfg.Body), form}
 	if shown := cfg.Shown; len(k.problems) == 0 { // or each would be reported twice

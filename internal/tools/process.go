@@ -22,7 +22,7 @@ const exitWait = 2 * time.Second
 // process is a stdio server.
 type process struct {
 	cmd     *exec.Cmd
-	stderr  head
+	stderr  headBuffer
 	secrets secrets
 }
 
@@ -77,7 +77,7 @@ func (p *process) stop() {
 	_ = p.cmd.Wait() // how it exited no longer matters
 }
 
-// explain quotes the server only while it has seen no call, so never an argument.
+// explain quotes the server's standard error. It is used only before the first call, so that holds no argument.
 func (p *process) explain(err error) error {
 	text := "the command ended, or did not speak MCP"
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -89,20 +89,20 @@ func (p *process) explain(err error) error {
 	return errors.New(text)
 }
 
-// head keeps the start of what is written to it.
-type head struct {
+// headBuffer keeps the start of what is written to it.
+type headBuffer struct {
 	mu   sync.Mutex
 	text []byte
 }
 
-func (h *head) Write(p []byte) (int, error) {
+func (h *headBuffer) Write(p []byte) (int, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.text = append(h.text, p[:min(len(p), 16<<10-len(h.text))]...)
 	return len(p), nil
 }
 
-func (h *head) String() string {
+func (h *headBuffer) String() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return string(h.text)

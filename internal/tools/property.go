@@ -48,7 +48,7 @@ func (t *Tool) PropertyAt(path approval.Path) (Property, bool) {
 	if schema == nil {
 		return Property{Name: name}, false
 	}
-	required := slices.ContainsFunc(certain(outer), func(s *jsonschema.Schema) bool { return slices.Contains(s.Required, name) })
+	required := slices.ContainsFunc(bindingSchemas(outer), func(s *jsonschema.Schema) bool { return slices.Contains(s.Required, name) })
 	return property(name, schema, required), true
 }
 
@@ -89,7 +89,7 @@ func describe(text json.RawMessage, root *jsonschema.Schema) []Property {
 	for _, f := range approval.Arguments(approval.Arguments(text).Get("properties")).Fields() {
 		names = append(names, f.Name)
 	}
-	for _, s := range certain(root) {
+	for _, s := range bindingSchemas(root) {
 		required = append(required, s.Required...)
 	}
 	declared := map[string]*jsonschema.Schema{}
@@ -108,7 +108,7 @@ func describe(text json.RawMessage, root *jsonschema.Schema) []Property {
 
 func property(name string, schema *jsonschema.Schema, required bool) Property {
 	p := Property{Name: name, Title: cmp.Or(schema.Title, Label(name)), Required: required}
-	for _, s := range certain(schema) {
+	for _, s := range bindingSchemas(schema) {
 		p.Description = cmp.Or(p.Description, s.Description)
 		if p.Choices == nil && s.Enum != nil {
 			p.Kind, p.Choices = KindChoice, encodeEach(s.Enum.Values)
@@ -119,8 +119,8 @@ func property(name string, schema *jsonschema.Schema, required bool) Property {
 	return p
 }
 
-// certain returns the schemas that any value but null must fit.
-func certain(root *jsonschema.Schema) []*jsonschema.Schema {
+// bindingSchemas returns the schemas that any value but null must fit.
+func bindingSchemas(root *jsonschema.Schema) []*jsonschema.Schema {
 	all := []*jsonschema.Schema{root}
 	for i := 0; i < len(all); i++ {
 		next := append([]*jsonschema.Schema{all[i].Ref}, all[i].AllOf...)

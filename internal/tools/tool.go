@@ -36,7 +36,7 @@ type Tool struct {
 	team          *team     // nil leaves it to the agent
 	facts         *factSource
 	endpoint      *endpoint // of an HTTP tool
-	served        *served   // of an MCP tool
+	mcp           *mcpTool  // of an MCP tool
 }
 
 // newTool takes the settings that need no compiling.
@@ -66,8 +66,8 @@ func (t *Tool) Run(ctx context.Context, c approval.Call) Result {
 	switch {
 	case t.External:
 		return notSent("its caller runs this tool")
-	case t.served != nil:
-		return t.served.call(ctx, c).presentable(t.served.server.hidden())
+	case t.mcp != nil:
+		return t.mcp.call(ctx, c).presentable(t.mcp.server.allSecrets())
 	default:
 		return t.endpoint.call(ctx, c)
 	}

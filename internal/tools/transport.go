@@ -60,12 +60,12 @@ func deliveryOf(ctx context.Context) *delivery {
 	return new(delivery)
 }
 
-// once sends a request at most one time. Left alone, net/http repeats a GET,
+// sendOnce sends a request at most one time. Left alone, net/http repeats a GET,
 // or anything with an Idempotency-Key, when a reused connection breaks. It
 // never repeats a request whose body it cannot rewind, so all get such a body.
-type once struct{ transport *http.Transport }
+type sendOnce struct{ transport *http.Transport }
 
-func (o once) RoundTrip(req *http.Request) (*http.Response, error) {
+func (o sendOnce) RoundTrip(req *http.Request) (*http.Response, error) {
 	d := deliveryOf(req.Context())
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { d.sent.Store(true) }}
 	req = req.WithContext(httptrace.WithClientTrace(req.Context(), trace))

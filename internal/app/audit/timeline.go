@@ -71,7 +71,7 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 	}
 	s.Who = e.Event.Actor
 	if e.Event.Call == nil {
-		s.Details = texts("Answer", e.Event.Detail)
+		s.Details = labelled("Answer", e.Event.Detail)
 		return s
 	}
 	c := *e.Event.Call
@@ -84,15 +84,15 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 	case approval.EventStandingUsed:
 		describeUse(&s, *e.Event)
 	case approval.EventEscalated:
-		s.Details = texts("What happened", e.Event.Detail, "Needs now", needsInWords(c))
+		s.Details = labelled("What happened", e.Event.Detail, "Needs now", needsInWords(c))
 	case approval.EventCommented:
 		s.Details = lastComment(c)
 	case approval.EventWarned:
-		s.Details = texts("Warning", e.Event.Detail)
+		s.Details = labelled("Warning", e.Event.Detail)
 	case approval.EventStarted:
 		s.Arguments.List, s.Request, s.Sent = view.Compare(p, c, c), view.Request(c), true
 	case approval.EventAccepted, approval.EventFinished:
-		s.Details = append(texts("Note", e.Event.Detail), resultOf(c)...) // a note says whom the answer overruled
+		s.Details = append(labelled("Note", e.Event.Detail), resultOf(c)...) // a note says whom the answer overruled
 	case approval.EventSettled, approval.EventCorrected:
 		s.Details = findingOf(c)
 		if finding, ok := c.DecisiveFinding(); ok {
@@ -102,7 +102,7 @@ func timelineStep(versions audit.Versions, e audit.Entry, before approval.Call) 
 		s.Details = resultOf(c)
 	}
 	if e.Type == approval.EventReviewed || e.Type == approval.EventCommented || e.Type == approval.EventWithdrawn {
-		s.Details = append(s.Details, texts("How", e.Event.Detail)...) // a guest's
+		s.Details = append(s.Details, labelled("How", e.Event.Detail)...) // says that a guest did it, and through which application
 	}
 	fresh := approval.Arguments(e.Event.Data).Get("facts")
 	s.Details = append(s.Details, group("Facts fetched again", view.Fields(approval.Arguments(fresh)))...)
@@ -115,9 +115,9 @@ func lastComment(c approval.Call) []templates.Argument {
 	}
 	last := c.Comments[len(c.Comments)-1]
 	if c.BelongsTo(last.By) {
-		return texts("To the reviewers", last.Text)
+		return labelled("To the reviewers", last.Text)
 	}
-	return texts("To the requester", last.Text)
+	return labelled("To the requester", last.Text)
 }
 
 // findingOf describes a settling or a correction. The first release kept only a result.
@@ -126,11 +126,11 @@ func findingOf(c approval.Call) []templates.Argument {
 	if !ok {
 		return resultOf(c)
 	}
-	details := texts("Reason", finding.Reason, "Staff note", finding.Note)
+	details := labelled("Reason", finding.Reason, "Staff note", finding.Note)
 	if isCut(c) { // perhaps within the finding's own words
 		return append(details, resultOf(c)...)
 	}
-	return append(details, texts("Earlier result", c.ToolResult())...)
+	return append(details, labelled("Earlier result", c.ToolResult())...)
 }
 
 func isCut(c approval.Call) bool {
@@ -140,11 +140,11 @@ func isCut(c approval.Call) bool {
 func resultOf(c approval.Call) []templates.Argument {
 	switch {
 	case isCut(c):
-		return texts("Start of the result", c.Result, "SHA-256 of the whole", c.ResultSHA256)
+		return labelled("Start of the result", c.Result, "SHA-256 of the whole", c.ResultSHA256)
 	case c.Outcome == approval.Accepted:
-		return texts("The answer so far", c.Result)
+		return labelled("The answer so far", c.Result)
 	}
-	return texts("Result", c.Result)
+	return labelled("Result", c.Result)
 }
 
 // stepTitle needs only the envelope, which outlives an erasure.
@@ -183,12 +183,12 @@ func stepTitle(e approval.Envelope) (string, templates.Tone) {
 }
 
 func verdictDetails(c approval.Call) []templates.Argument {
-	list := texts("Rule", cmp.Or(c.Rule, "None"), "Reason", c.Reason, "Team", c.Team, "The caller says", c.Context)
+	list := labelled("Rule", cmp.Or(c.Rule, "None"), "Reason", c.Reason, "Team", c.Team, "The caller says", c.Context)
 	if c.Held() {
-		list = append(list, texts("Needs", needsInWords(c))...)
+		list = append(list, labelled("Needs", needsInWords(c))...)
 	}
 	if c.Total != nil {
-		list = append(list, texts("Rolling total", totalInWords(c))...)
+		list = append(list, labelled("Rolling total", totalInWords(c))...)
 	}
 	return slices.Concat(list, group("Profile from the application "+c.Via, view.Profile(c)), group("Caller’s metadata", view.Metadata(c)),
 		group("Verified facts", view.Fields(approval.Arguments(c.Facts))))
@@ -210,8 +210,8 @@ func group(label string, fields []templates.Argument) []templates.Argument {
 	return []templates.Argument{{Label: label, Value: templates.Value{Fields: fields}}}
 }
 
-// texts takes labels and texts in turn, and leaves out the empty ones.
-func texts(pairs ...string) (list []templates.Argument) {
+// labelled takes labels and texts in turn, and leaves out the empty ones.
+func labelled(pairs ...string) (list []templates.Argument) {
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
 			list = append(list, templates.Argument{Label: pairs[i], Value: templates.Value{Text: pairs[i+1]}})

@@ -39,7 +39,7 @@ func describeReview(p *policy.Snapshot, s *templates.TimelineStep, c, before app
 		yes = "confirmed"
 	}
 	s.Role, s.For, s.Channel = r.Role, r.For, view.Channel(r)
-	s.Details = texts("Reason", r.Reason, "Staff note", r.Note)
+	s.Details = labelled("Reason", r.Reason, "Staff note", r.Note)
 	switch r.Action {
 	case approval.Reject:
 		return
@@ -52,12 +52,12 @@ func describeReview(p *policy.Snapshot, s *templates.TimelineStep, c, before app
 		}
 		s.Arguments, s.Request = changesOf(p, c, before), view.Request(c)
 		if before.ID != "" && c.Team != before.Team {
-			s.Details = append(s.Details, texts("Team before", cmp.Or(before.Team, "None"), "Team now", cmp.Or(c.Team, "None"))...)
+			s.Details = append(s.Details, labelled("Team before", cmp.Or(before.Team, "None"), "Team now", cmp.Or(c.Team, "None"))...)
 		}
 	}
 	s.Details = append(s.Details, changedNeeds(c, before)...)
 	if c.Verdict == approval.VerdictReview && max(c.ApprovalsNeeded, before.ApprovalsNeeded) > 1 {
-		s.Details = append(s.Details, texts("Approvals", approvalsInWords(c, before))...)
+		s.Details = append(s.Details, labelled("Approvals", approvalsInWords(c, before))...)
 	}
 }
 
@@ -88,7 +88,7 @@ func changedNeeds(c, before approval.Call) []templates.Argument {
 	if before.ID == "" || c.Rule == before.Rule && needsInWords(c) == needsInWords(before) {
 		return nil
 	}
-	return texts("Needed before", needsInWords(before), "Needs now", needsInWords(c), "Why", whyNeedsChanged(c, before))
+	return labelled("Needed before", needsInWords(before), "Needs now", needsInWords(c), "Why", whyNeedsChanged(c, before))
 }
 
 func whyNeedsChanged(c, before approval.Call) string {

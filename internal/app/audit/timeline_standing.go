@@ -27,7 +27,7 @@ func describeUse(step *templates.TimelineStep, e approval.Event) {
 	if !ok || len(e.Call.Reviews) == 0 {
 		return
 	}
-	step.Details = append(texts(
+	step.Details = append(labelled(
 		"Given by", s.By+" as "+e.Call.Reviews[0].Role,
 		"Use", fmt.Sprintf("%d of %d", s.Uses-s.UsesLeft, s.Uses),
 	), termsOf(s)...)
@@ -36,7 +36,7 @@ func describeUse(step *templates.TimelineStep, e approval.Event) {
 
 func termsOf(s approval.Standing) []templates.Argument {
 	const utc = "2 Jan 2006, 15:04:05 UTC"
-	return texts(
+	return labelled(
 		"Stands for", fmt.Sprintf("This requester’s calls where %s is %s", s.Per, s.Value),
 		"Each up to", money.Of(s.Largest()).Format(s.UpTo),
 		"Uses", fmt.Sprint(s.Uses),

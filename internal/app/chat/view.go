@@ -90,7 +90,7 @@ func runAtWork(chat inbox.Chat) (approval.Run, bool) {
 	return approval.Run{}, false
 }
 
-// failureOf says which answer is missing if the run was overtaken, since others then stand between.
+// failureOf words a run's failure. If later runs follow it in the chat, it also says which answer is missing.
 func failureOf(run approval.Run, overtaken bool) templates.Message {
 	m := templates.Message{Tone: templates.Bad, Text: cmp.Or(run.Error, "The agent could not answer.")}
 	if run.Error == approval.WhyCancelled {

@@ -108,7 +108,7 @@ func (r reader) draftKey(c approval.Call, field string) string {
 	return fmt.Sprint(c.ID, " ", acts, " ", field)
 }
 
-// errorAt returns the refusal's message if it is about that one of the words.
+// errorAt returns the refusal's message if it is about that field of the form, and not about an argument of the same name.
 func errorAt(refusal *approval.Error, field string) string {
 	if refusal == nil || refusal.Field != field || refusal.Code == approval.InvalidArguments {
 		return ""

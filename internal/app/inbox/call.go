@@ -58,7 +58,7 @@ func (h Pages) callView(ctx context.Context, r reader, in inbox.Inspection) (tem
 
 func (r reader) describe(in inbox.Inspection) templates.CallView {
 	if r.isCustomerOf(in.Call) {
-		in.Call = withoutHandingOn(in.Call)
+		in.Call = withoutLoansOrStanding(in.Call)
 	}
 	c := in.Call
 	v := templates.CallView{

@@ -48,7 +48,7 @@ func (h Pages) settleCall(c *app.Context) error {
 }
 
 // changeCall makes a change and leads on: a requester to their page,
-// a reviewer to the next call of the list. A refusal is shown by again.
+// a reviewer to the next call of the list. The function again shows a refusal.
 func (h Pages) changeCall(c *app.Context, again func(*app.Context, int, *approval.Error) error, change func() (approval.Call, error)) error {
 	actor, p := c.Actor, placeOf(c)
 	// The list is read first, while the call still has its place in it, and with the call that moves up into the page.

@@ -191,7 +191,7 @@ func (h Pages) showEdit(c *app.Context, status int, e editing, edited *approval.
 		v.Previewed, v.Approve, v.Request = previewMark(*edited), approveLabel(*edited), view.Request(*edited)
 		v.Change = templates.Arguments{List: view.Compare(c.Policy, e.Call, *edited), Old: "Before", New: "After"}
 		if e.Staff {
-			v.Moves = movesTeam(e.Call, *edited)
+			v.Moves = teamChangeInWords(e.Call, *edited)
 		}
 	}
 	focus, values := e.form.Focus(), view.ValuesOf(c.Policy, e.Call)

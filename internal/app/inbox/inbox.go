@@ -91,7 +91,7 @@ func (h Pages) showCall(c *app.Context, status int, refusal *approval.Error) err
 	}
 	v.Actions.Words = readerOf(c).wordsFor(in, c.Request().PostForm, refusal)
 	v.Actions.Offer = readerOf(c).offerView(in, c.Request().PostForm, refusal)
-	if v.Actions.Offer == nil || !isOfTerms(refusal) {
+	if v.Actions.Offer == nil || !isAboutTerms(refusal) {
 		v.Actions.Refusal = templates.Message{Tone: templates.Bad, Text: errorElsewhere(refusal)}
 	}
 	if done := alreadyDone(c, in.Call); done != "" && status == http.StatusConflict {

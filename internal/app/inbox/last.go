@@ -29,7 +29,7 @@ func (r reader) lastView(c approval.Call) templates.LastView {
 		v.Did = "You edited it."
 	}
 	if mine.Revision < c.Revision {
-		v.Amount = "" // a call keeps only its first and its latest
+		v.Amount = "" // a call keeps only its first and its latest amount
 		if asked := r.policy.Tools.Settings(c.Tool).Asked(c); mine.Revision == 1 && asked.Amount != "" {
 			v.Amount = money.Of(asked).Format(asked.Amount)
 		}

@@ -83,7 +83,7 @@ func (r reader) offerView(in inbox.Inspection, form url.Values, refusal *approva
 	o, path, action := *in.Offer, view.CallPath(in.Call.ID), form.Get("action")
 	typed := termsIn(form, o)
 	terms, wrong := r.offerTerms(typed, o)
-	if isOfTerms(refusal) {
+	if isAboutTerms(refusal) {
 		wrong = refusal
 	}
 	field := func(name, label, value string) templates.Input {

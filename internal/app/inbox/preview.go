@@ -42,8 +42,8 @@ func previewMark(edited approval.Call) string {
 	return approval.Hash(shown...)
 }
 
-// movesTeam says where an edit takes a call, or nothing if that stays in its team.
-func movesTeam(before, after approval.Call) string {
+// teamChangeInWords says where an edit takes a call, or nothing if that stays in its team.
+func teamChangeInWords(before, after approval.Call) string {
 	switch {
 	case before.Team == after.Team:
 		return ""

@@ -67,8 +67,8 @@ func findingsOf(c approval.Call) []templates.ReviewView {
 	return views
 }
 
-// withoutHandingOn leaves out loans and standing approvals, of which a customer is not told.
-func withoutHandingOn(c approval.Call) approval.Call {
+// withoutLoansOrStanding leaves out loans and standing approvals, of which a customer is not told.
+func withoutLoansOrStanding(c approval.Call) approval.Call {
 	c.Reviews, c.Findings = slices.Clone(c.Reviews), slices.Clone(c.Findings)
 	for i := range c.Reviews {
 		c.Reviews[i].For, c.Reviews[i].Standing = "", ""

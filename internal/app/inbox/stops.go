@@ -81,7 +81,7 @@ func (h Pages) placeStop(c *app.Context) error {
 	return h.afterStop(c, err)
 }
 
-// alreadyStopped gives back a reason that was not recorded.
+// alreadyStopped shows the form again with the reason that was typed, unless that is the one recorded.
 func (h Pages) alreadyStopped(c *app.Context, kind approval.StopKind, name string) error {
 	stop, err := h.stopOn(c, kind, name)
 	if err != nil {

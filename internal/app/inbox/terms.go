@@ -27,7 +27,7 @@ const (
 	lastsField = "for"
 )
 
-func isOfTerms(refusal *approval.Error) bool {
+func isAboutTerms(refusal *approval.Error) bool {
 	return refusal != nil && slices.Contains([]string{upToField, usesField, lastsField}, refusal.Field)
 }
 

@@ -67,7 +67,7 @@ func (k comparison) members(at approval.Path, label string, was, is json.RawMess
 
 func (k comparison) lines(path approval.Path, label string, was, is json.RawMessage) []templates.Argument {
 	changed := k.edited && approval.Canonical(was) != approval.Canonical(is) || k.newUnit && k.after.tool.AmountPath.Within(path)
-	if changed && !k.before.crowded && !k.after.crowded && pairUp(was, is) {
+	if changed && !k.before.asJSON && !k.after.asJSON && pairUp(was, is) {
 		return k.members(path, label, was, is)
 	}
 	line := templates.Argument{Label: label, Value: k.after.At(path, is), Unsent: k.unsent[path[0]]}

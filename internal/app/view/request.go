@@ -20,7 +20,7 @@ func Request(c approval.Call) *templates.RequestView {
 	switch {
 	case r.ContentType != approval.JSONBody:
 		v.Decoded.Fields = decodedPairs(r.Body)
-	case nested(json.RawMessage(r.Body)) && !crowded(r.Body): // without a Body it is the arguments, which are drawn already
+	case nested(json.RawMessage(r.Body)) && !tooManyParts(r.Body): // without a Body it is the arguments, which are drawn already
 		v.Decoded = Values{exactNames: true}.At(nil, json.RawMessage(r.Body))
 	}
 	return v

@@ -20,13 +20,13 @@ const mostParts = 2000
 type Values struct {
 	tool       *tools.Tool
 	amount     string // as money, if it is that
-	crowded    bool
+	asJSON     bool   // it has too many parts to draw one by one
 	exactNames bool
 }
 
 // ValuesOf draws a call's arguments, with its tool's titles and its amount as money.
 func ValuesOf(p *policy.Snapshot, c approval.Call) Values {
-	v := Values{tool: p.Tools.Settings(c.Tool), crowded: crowded(string(c.Arguments))}
+	v := Values{tool: p.Tools.Settings(c.Tool), asJSON: tooManyParts(string(c.Arguments))}
 	if c.Amount != "" && c.Currency != "" {
 		v.amount = money.Of(c).Format(v.tool.AmountOf(c.Arguments))
 	}
@@ -35,7 +35,7 @@ func ValuesOf(p *policy.Snapshot, c approval.Call) Values {
 
 // Value draws JSON that is not a call's arguments.
 func Value(value json.RawMessage) templates.Value {
-	return Values{crowded: crowded(string(value))}.At(nil, value)
+	return Values{asJSON: tooManyParts(string(value))}.At(nil, value)
 }
 
 // Fields returns an object's members, labelled.
@@ -57,7 +57,7 @@ func (v Values) At(path approval.Path, value json.RawMessage) templates.Value {
 		return templates.Value{Text: v.amount, Style: templates.StyleMoney}
 	case string(value) == `""` || string(value) == "[]" || string(value) == "{}":
 		return templates.Value{Text: "Empty", Style: templates.StyleAbsent}
-	case nested(value) && v.crowded:
+	case nested(value) && v.asJSON:
 		return templates.Value{Text: string(value), Style: templates.StyleJSON}
 	case nested(value):
 		return v.members(path, value)
@@ -86,7 +86,7 @@ func nested(value json.RawMessage) bool {
 	return len(value) > 2 && approval.IsContainer(value)
 }
 
-// crowded errs on the safe side: it also counts what stands in texts.
-func crowded(text string) bool {
+// tooManyParts may overcount, since it also counts the commas and brackets inside strings.
+func tooManyParts(text string) bool {
 	return strings.Count(text, ",")+strings.Count(text, "[")+strings.Count(text, "{") > mostParts
 }

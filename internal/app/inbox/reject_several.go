@@ -39,7 +39,7 @@ func (h Pages) rejectSeveral(c *app.Context) error {
 		case approval.CodeOf(err) == approval.Unavailable: // the rest stay selected, with the reason
 			return h.showInbox(c, status, approval.Errorf(approval.Unavailable, "%s", refusal.Message).At("reason"))
 		case refusal != nil:
-			err = h.explain(c, &done, id, refusal)
+			err = h.noteRefusal(c, &done, id, refusal)
 		}
 		if err != nil {
 			return err
@@ -51,8 +51,8 @@ func (h Pages) rejectSeveral(c *app.Context) error {
 	return c.GoTo(placeOf(c).from("").url("/inbox"))
 }
 
-// explain adds a refusal to what was done, with the name of its call.
-func (h Pages) explain(c *app.Context, done *rejections, id string, refusal *approval.Error) error {
+// noteRefusal adds a refusal to what was done, with the name of its call.
+func (h Pages) noteRefusal(c *app.Context, done *rejections, id string, refusal *approval.Error) error {
 	switch call, err := h.Inbox.Brief(c.Ctx(), c.Actor, id); {
 	case approval.CodeOf(err) == approval.NotFound:
 		done.refused = append(done.refused, refusal.Message)

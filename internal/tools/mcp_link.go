@@ -54,7 +54,7 @@ func (s *server) greet(ctx context.Context, older bool) (*link, error) {
 func (s *server) open(ctx context.Context) (l *link, err error) {
 	l = &link{}
 	if len(s.cfg.Command) == 0 {
-		l.session = mcp.OverHTTP(ctx, s.cfg.URL, newClient(configured{s.credentials.on(once{s.transport}), s.cfg.Headers}))
+		l.session = mcp.OverHTTP(ctx, s.cfg.URL, newClient(withHeaders{s.credentials.on(sendOnce{s.transport}), s.cfg.Headers}))
 	} else {
 		l.process = newProcess(s.cfg, s.secrets)
 		if l.session, err = l.process.start(ctx); err != nil {
@@ -84,20 +84,20 @@ func (l *link) explain(err error) error {
 // close waits for the calls at work, then ends the session and its process.
 func (l *link) close() {
 	l.markLost()
-	l.calls.Lock() // for good
+	l.calls.Lock() // never unlocked, so that no later call uses the link
 	l.session.Close()
 	if l.process != nil {
 		l.process.stop()
 	}
 }
 
-// configured adds a server's headers to each request.
-type configured struct {
+// withHeaders adds a server's headers to each request.
+type withHeaders struct {
 	next    http.RoundTripper
 	headers map[string]string
 }
 
-func (c configured) RoundTrip(req *http.Request) (*http.Response, error) {
+func (c withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	setHeaders(req, c.headers)
 	return c.next.RoundTrip(req)

@@ -19,8 +19,8 @@ const (
 	metaRequester = "countersign/requester"
 )
 
-// served is a tool of an MCP server, as that last listed it.
-type served struct {
+// mcpTool is a tool of an MCP server, as that last listed it.
+type mcpTool struct {
 	server  *server
 	listed  mcp.Tool
 	mirrors []mcp.Mirror
@@ -28,7 +28,7 @@ type served struct {
 	outputSchema func() *OutputSchema // compiled when the gateway first asks
 }
 
-func (t *served) call(ctx context.Context, c approval.Call) Result {
+func (t *mcpTool) call(ctx context.Context, c approval.Call) Result {
 	s := t.server
 	// The second round is for a link found dead before anything was sent on it.
 	for range 2 {
@@ -41,7 +41,7 @@ func (t *served) call(ctx context.Context, c approval.Call) Result {
 			Meta: map[string]string{metaKey: c.ID, metaRequester: c.Requester},
 		})
 		if !errors.Is(err, mcp.ErrNotSent) {
-			hidden := s.hidden()
+			hidden := s.allSecrets()
 			result := t.judge(hidden.hideStructured(answer), err)
 			if result.Outcome != approval.Succeeded {
 				hidden = hidden.with(s.cfg.Headers, s.cfg.URL)
@@ -77,7 +77,7 @@ func (l *link) call(ctx context.Context, call mcp.Call) (mcp.Result, error) {
 }
 
 // judge gives the outcome of a call that was sent.
-func (t *served) judge(answer mcp.Result, err error) Result {
+func (t *mcpTool) judge(answer mcp.Result, err error) Result {
 	if err != nil {
 		return t.judgeError(err)
 	}
@@ -93,7 +93,7 @@ func (t *served) judge(answer mcp.Result, err error) Result {
 	}
 }
 
-func (t *served) judgeError(err error) Result {
+func (t *mcpTool) judgeError(err error) Result {
 	own, _ := errors.AsType[*mcp.Error](err)
 	status, _ := errors.AsType[*mcp.StatusError](err)
 	switch {
@@ -122,7 +122,7 @@ var badOutput = regexp.MustCompile(`(?i)output (failed )?validation|validating t
 	`(match|conform to|has|against) (an|the|its)( tool's)? output ?schema|validation errors? for \w+Output\b`)
 
 // failedAfterRunning goes by the words, since the protocol has no code for it.
-func (t *served) failedAfterRunning(words string) bool {
+func (t *mcpTool) failedAfterRunning(words string) bool {
 	words = approval.Prefix(words, 4<<10)
 	// Python's SDK says only this of bad output or a crash. Its first version names the output's model.
 	rest, fromPython := strings.CutPrefix(words, "Error executing tool "+t.listed.Name)

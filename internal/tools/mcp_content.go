@@ -70,7 +70,7 @@ func repeats(structured json.RawMessage, texts []string) bool {
 	if len(structured) > readLimit {
 		return false // whatever is added would be cut
 	}
-	if slices.ContainsFunc(texts, saying(structured)) {
+	if slices.ContainsFunc(texts, sameAs(structured)) {
 		return true
 	}
 	fields := approval.Arguments(structured).Fields()
@@ -79,14 +79,14 @@ func repeats(structured json.RawMessage, texts []string) bool {
 	}
 	var items []json.RawMessage
 	if json.Unmarshal(fields[0].Value, &items) == nil && len(items) > 0 &&
-		slices.EqualFunc(items, texts, func(item json.RawMessage, text string) bool { return saying(item)(text) }) {
+		slices.EqualFunc(items, texts, func(item json.RawMessage, text string) bool { return sameAs(item)(text) }) {
 		return true
 	}
-	return slices.ContainsFunc(texts, saying(fields[0].Value))
+	return slices.ContainsFunc(texts, sameAs(fields[0].Value))
 }
 
-// saying returns a test for a text that is the value, or its JSON.
-func saying(value json.RawMessage) func(text string) bool {
+// sameAs returns a test for a text that is the value, or its JSON.
+func sameAs(value json.RawMessage) func(text string) bool {
 	canonical := approval.Canonical(value)
 	return func(text string) bool {
 		return text == approval.PlainText(value) || len(text) <= readLimit && json.Valid([]byte(text)) && approval.Canonical([]byte(text)) == canonical

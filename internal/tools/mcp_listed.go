@@ -13,7 +13,7 @@ import (
 )
 
 // IsMCP reports whether an MCP server has the tool.
-func (t *Tool) IsMCP() bool { return t.served != nil }
+func (t *Tool) IsMCP() bool { return t.mcp != nil }
 
 // Annotations returns what an MCP server says of its tool, or nil. They are for the gateway's clients, and nothing
 // here may go by them. One of the wrong type is left out, since a client would refuse the whole list.
@@ -21,7 +21,7 @@ func (t *Tool) Annotations() json.RawMessage {
 	if !t.IsMCP() {
 		return nil
 	}
-	fields := approval.Arguments(t.served.server.hidden().spellings().cleanJSON(t.served.listed.Annotations)).Fields()
+	fields := approval.Arguments(t.mcp.server.allSecrets().spellings().cleanJSON(t.mcp.listed.Annotations)).Fields()
 	if fields == nil {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (t *Tool) OutputSchema() *OutputSchema {
 	if !t.IsMCP() {
 		return nil
 	}
-	return t.served.outputSchema()
+	return t.mcp.outputSchema()
 }
 
 // Admits reports whether a client that has the schema takes the structured content.
@@ -56,11 +56,11 @@ func (s *OutputSchema) Admits(structured json.RawMessage) bool {
 	return err == nil && s.compiled.Validate(value) == nil
 }
 
-func (t *served) compileOutputSchema(editable bool) *OutputSchema {
+func (t *mcpTool) compileOutputSchema(editable bool) *OutputSchema {
 	if !approval.Present(t.listed.OutputSchema) {
 		return nil
 	}
-	s, err := newOutputSchema(t.server.hidden().spellings().cleanJSON(t.listed.OutputSchema), editable)
+	s, err := newOutputSchema(t.server.allSecrets().spellings().cleanJSON(t.listed.OutputSchema), editable)
 	if err != nil {
 		t.server.log.Warn("an MCP tool's output schema is not listed", "tool", t.listed.Name, "cause", shorten(err.Error(), 1000))
 	}

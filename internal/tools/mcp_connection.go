@@ -39,7 +39,7 @@ type server struct {
 	secrets     secrets
 	credentials *credentials
 	wake        chan struct{} // cuts a backoff short
-	older       bool          // it connects only without server/discover; only keep's goroutine uses this
+	older       bool          // it connects only without server/discover; only keepConnected's goroutine uses this
 
 	stop    context.CancelFunc // nil until it is started
 	closed  atomic.Bool
@@ -84,7 +84,7 @@ func (s *server) start(ctx context.Context) <-chan struct{} {
 	// Calls at work must outlive the signal that begins a shutdown.
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	_, attempted := s.current()
-	s.running.Go(func() { s.keep(ctx) })
+	s.running.Go(func() { s.keepConnected(ctx) })
 	return attempted
 }
 
@@ -96,8 +96,8 @@ func (s *server) close() {
 	s.transport.CloseIdleConnections()
 }
 
-// keep connects, and connects again, until ctx ends.
-func (s *server) keep(ctx context.Context) {
+// keepConnected connects, and connects again, until ctx ends.
+func (s *server) keepConnected(ctx context.Context) {
 	for backoff := minBackoff; ctx.Err() == nil; backoff = min(2*backoff, maxBackoff) {
 		if l := s.connect(ctx); l != nil {
 			began := time.Now()
@@ -190,8 +190,8 @@ func (s *server) acquire(ctx context.Context) *link {
 	return l
 }
 
-// hidden returns what the server must not be quoted with, its latest tokens included.
-func (s *server) hidden() secrets { return s.secrets.and(s.credentials) }
+// allSecrets returns what must be hidden in whatever the server says, its latest tokens included.
+func (s *server) allSecrets() secrets { return s.secrets.and(s.credentials) }
 
 func (s *server) current() (*link, <-chan struct{}) {
 	s.mu.Lock()

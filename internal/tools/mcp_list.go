@@ -71,7 +71,7 @@ func (s *server) adopt(offer []mcp.Tool) {
 	for _, listed := range offer {
 		tool, err := s.tool(listed)
 		if err != nil {
-			fault := approval.Clean(s.hidden().hide(fmt.Sprintf("%s is left out: %v", quote(listed.Name), err)))
+			fault := approval.Clean(s.allSecrets().hide(fmt.Sprintf("%s is left out: %v", quote(listed.Name), err)))
 			s.log.Warn("an MCP server's tool cannot be used", "cause", fault)
 			faults = append(faults, fault)
 			continue
@@ -90,12 +90,12 @@ func (s *server) tool(listed mcp.Tool) (*Tool, error) {
 		return nil, errors.New("its name must be 1 to 128 visible characters")
 	}
 	t := new(*s.catalog.Load().entry(s.name + separator + listed.Name))
-	t.served = &served{server: s, listed: listed}
-	t.served.outputSchema = sync.OnceValue(func() *OutputSchema { return t.served.compileOutputSchema(len(t.editableNames) > 0) })
-	t.Description = cmp.Or(t.Description, approval.Clean(s.hidden().hide(listed.Description)))
+	t.mcp = &mcpTool{server: s, listed: listed}
+	t.mcp.outputSchema = sync.OnceValue(func() *OutputSchema { return t.mcp.compileOutputSchema(len(t.editableNames) > 0) })
+	t.Description = cmp.Or(t.Description, approval.Clean(s.allSecrets().hide(listed.Description)))
 	err := t.setServerSchema(listed.InputSchema)
 	if err == nil {
-		t.served.mirrors, err = mcp.Mirrors(t.Schema)
+		t.mcp.mirrors, err = mcp.Mirrors(t.Schema)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("its schema %w", err)
