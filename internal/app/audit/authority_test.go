@@ -161,7 +161,7 @@ func TestADamagedLogIsNeitherFineNorErased(t *testing.T) {
 	for name, tc := range map[string]struct{ change, words string }{
 		"content gone":     {`DELETE FROM audit_contents WHERE sha256 = ` + review, "no erasure accounts for that"},
 		"content changed":  {`UPDATE audit_contents SET body = replace(body, '5000', '50') WHERE sha256 = ` + review, "its content was changed"},
-		"envelope changed": {`UPDATE audit_events SET reviewer = 'x' WHERE type = 'call.reviewed'`, "changed after sealing"},
+		"envelope changed": {`UPDATE audit_events SET reviewer = 'x' WHERE type = 'call.reviewed'`, "was changed, moved or inserted after sealing"},
 		"event gone":       {`DELETE FROM audit_events WHERE seq = 2`, "seq 2 is missing"},
 		"end cut off":      {`DELETE FROM audit_events WHERE type = 'call.finished'`, "does not match its last signed checkpoint"},
 	} {
