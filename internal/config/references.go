@@ -1,9 +1,10 @@
 package config
 
 import (
-	"path"
 	"slices"
 	"strings"
+
+	"countersign/internal/approval"
 )
 
 // checkReferences holds each section against the others. A rule or a grant may
@@ -44,7 +45,7 @@ func (r *reader) checkAgentTools(at string, a Agent) {
 	}
 	if tool := a.ToolChoice.Tool; tool != "" && len(a.Tools) > 0 {
 		r.checkTool(at+".tool_choice.tool", tool)
-		if !matches(a.Tools, tool) {
+		if !approval.MatchAny(a.Tools, tool) {
 			r.fail(at+".tool_choice.tool", "%q is not one of this agent's tools; add it to them", tool)
 		}
 	}
@@ -122,7 +123,7 @@ func (r *reader) checkAgents(at string, globs []string) {
 
 func (c *Config) externalTool(globs ...string) (string, bool) {
 	for _, name := range keys(c.Tools) {
-		if c.Tools[name].External && matches(globs, name) {
+		if c.Tools[name].External && approval.MatchAny(globs, name) {
 			return name, true
 		}
 	}
@@ -130,11 +131,3 @@ func (c *Config) externalTool(globs ...string) (string, bool) {
 }
 
 func isGlob(name string) bool { return strings.ContainsAny(name, "*?") }
-
-// matches agrees with approval.MatchAny on the characters that names and globs may have.
-func matches(globs []string, name string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		ok, err := path.Match(glob, name)
-		return ok && err == nil
-	})
-}

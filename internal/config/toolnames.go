@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"countersign/internal/approval"
 )
 
 // ToolNames is what a check knows of the tools that exist.
@@ -34,7 +36,7 @@ func (t ToolNames) Open(glob string) bool {
 	head, _, starred := strings.Cut(glob, "*")
 	return slices.ContainsFunc(t.unlisted, func(prefix string) bool {
 		n := min(len(head), len(prefix))
-		return (starred || len(head) > len(prefix)) && matches([]string{head[:n]}, prefix[:n])
+		return (starred || len(head) > len(prefix)) && approval.Glob(head[:n]).Match(prefix[:n])
 	})
 }
 
@@ -60,7 +62,6 @@ func (c *Config) UnmatchedAgents(path string, globs []string) Problems {
 	return warnings
 }
 
-// matchesAny allows for an MCP server's tool with a slash in its name, at which path.Match would stop.
 func matchesAny(glob string, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return matches([]string{glob}, strings.ReplaceAll(name, "/", "_")) })
+	return slices.ContainsFunc(names, approval.Glob(glob).Match)
 }

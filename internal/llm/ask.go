@@ -39,7 +39,7 @@ func Ask(ctx context.Context, model Model, req Request, onDraft func(textSoFar s
 	}
 	reply, err := a.ask(ctx)
 	if err == nil {
-		reply.ChoiceIgnored, reply.Shortened = !obeys(reply, req.Choice), a.shortened
+		reply.ChoiceIgnored, reply.Shortened = !followsChoice(reply, req.Choice), a.shortened
 	}
 	return reply, a.usage, err
 }
@@ -61,7 +61,7 @@ func (a *asking) ask(ctx context.Context) (Reply, error) {
 		case failure == nil:
 			return reply, nil
 		case ctx.Err() != nil || a.simplify(failure.Cause):
-		case failure.Cause.passing() && attempt < attempts:
+		case failure.Cause.transient() && attempt < attempts:
 			select {
 			case <-time.After(a.delay(failure, attempt)):
 				attempt++
@@ -143,13 +143,13 @@ func (a *asking) delay(failure *Error, attempt int) time.Duration {
 		return min(failure.RetryAfter, maxRetryAfter)
 	}
 	backoff := 200 * time.Millisecond * time.Duration(2*attempt-1)
-	if failure.Cause.crowded() && !a.req.Fallback {
+	if failure.Cause.busy() && !a.req.Fallback {
 		backoff = 9 * time.Second * time.Duration(attempt)
 	}
 	return backoff + rand.N(backoff/4)
 }
 
-func obeys(reply Reply, choice approval.ToolChoice) bool {
+func followsChoice(reply Reply, choice approval.ToolChoice) bool {
 	return !choice.Forced() || slices.ContainsFunc(reply.Calls, func(c approval.ModelCall) bool {
 		return choice.Mode == approval.ChoiceRequired || c.Name == choice.Tool
 	})

@@ -86,13 +86,13 @@ func (e *Error) Using(tokens Tokens) *Error {
 	return e
 }
 
-// passing reports whether the same request may succeed in a moment.
-func (c Cause) passing() bool {
-	return c == Unreachable || c == CutOff || c == Unavailable || c == MalformedCall || c.crowded()
+// transient reports whether the same request may succeed in a moment.
+func (c Cause) transient() bool {
+	return c == Unreachable || c == CutOff || c == Unavailable || c == MalformedCall || c.busy()
 }
 
-// crowded reports whether the provider needs seconds rather than a moment.
-func (c Cause) crowded() bool { return c == RateLimited || c == Overloaded }
+// busy reports whether the provider needs seconds rather than a moment.
+func (c Cause) busy() bool { return c == RateLimited || c == Overloaded }
 
 // billed reports whether the model had probably begun its work.
 func (c Cause) billed() bool {
