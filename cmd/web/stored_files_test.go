@@ -37,10 +37,14 @@ type stored struct {
 	Tokens    map[string]string
 	Answers   map[string]json.RawMessage // to the auditor, by the target under /api/v1
 
+	Pennies int // the calls in a total that has kept sums
+
 	// What was left open.
 	Calls struct{ Keyed, HalfApproved, Queued, Claimed, Unknown, Accepted, ForBorrower, WithImage string }
 	Runs  struct{ Paused, Running, Queued, Guests string }
 }
+
+const penny = `{"amount":0.01}`
 
 func storedProposal() apptest.NewCall {
 	return apptest.NewCall{Agent: "billing", Tool: "send_wire", Arguments: `{"amount":500.10}`, Context: "Invoice № 7", Metadata: map[string]string{"a": "b"}}

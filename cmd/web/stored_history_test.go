@@ -50,6 +50,7 @@ rules:
     escalate: {after: 4h, to: [director]}
     standing: {per: args.order, max: 7d}
   - {name: hurried, tools: [send_email], when: has(args.to), then: review, ttl: 1s}
+  - {name: pennies, tools: [send_wire], total: {per: requester.id, within: 30d}, when: amount < 1 && total < 50, then: allow}
   - {name: own-account, tools: [close_account], then: confirm}
   - {name: routine, tools: [lookup_order, issue_refund, refund_charge, camera__shoot], then: allow}
 limits: {runs_per_requester: 1}
@@ -85,6 +86,7 @@ func TestStoreTodaysDatabases(t *testing.T) {
 		h.manageAccounts()
 		h.signOn()
 		h.decideCalls()
+		h.fillTotal()
 		h.handOnAuthority()
 		h.converse()
 		h.leaveDeliveries()
@@ -281,6 +283,14 @@ func (h *history) decideCalls() {
 	confirmed := h.call(customer.Decide(ctx, h.propose("customer", "close_account", `{}`), apptest.Approve()))
 	h.Calls.Unknown = h.ended(confirmed.ID, approval.Unknown)
 	h.ended(h.holdRefund("EU-total", "2000"), approval.Succeeded)
+}
+
+// fillTotal makes calls until their total keeps a sum, which takes a few dozen.
+func (h *history) fillTotal() {
+	for ; len(column(h.t, h.raw, `SELECT key FROM tally_sums`)) == 0; h.Pennies++ {
+		require.Less(h.t, h.Pennies, 140, "all calls must fit one page")
+		h.propose("customer2", "send_wire", penny)
+	}
 }
 
 func (h *history) handOnAuthority() {

@@ -18,7 +18,6 @@ import (
 func neverStored(kind, name string) bool {
 	return slices.Contains([]string{
 		"Decision standing", // only a filter
-		"table tally_sums",  // worked out again from tallies
 	}, kind+" "+name)
 }
 

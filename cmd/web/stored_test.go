@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -182,6 +183,10 @@ func (r reopened) useWhatWasGiven() {
 	for _, order := range []string{"US-standing", "US-revoked", "EU-total"} {
 		assert.Equal(r.t, approval.Pending, refund(order), order)
 	}
+	total := r.Call(r.Propose("customer2", "send_wire", penny).ID).Total
+	require.NotNil(r.t, total)
+	assert.Equal(r.t, r.was.Pennies+1, total.Count)
+	assert.Equal(r.t, decimal.New(int64(total.Count), -2).String(), string(total.Amount))
 	assert.Equal(r.t, approval.Blocked, r.Propose("customer", "lookup_order", `{"order":"A3"}`).Decision, "it is stopped")
 
 	output, err := r.DB.Output(ctx, r.was.Calls.WithImage)
