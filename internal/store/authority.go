@@ -35,7 +35,7 @@ func granted(groups []grantGroup, l lead, args *params) string {
 	}
 	covers := make([]string, len(groups))
 	for i, g := range groups {
-		covers[i] = fits(l.column(byTool), g.Tool, value) + " AND " + fits(opaque("agent"), g.Agent, value) + " AND " + inTeams(g.teams, args)
+		covers[i] = fits(l.column(byTool), g.Tool, value) + " AND " + often(fits(opaque("agent"), g.Agent, value)) + " AND " + inTeams(g.teams, args)
 		if limit := countable(g.UpTo); limit != nil {
 			covers[i] += " AND countable <= " + value(*limit)
 		} else if g.UpTo != "" {
@@ -66,9 +66,12 @@ func inTeams(teams []approval.Glob, args *params) string {
 	if names != nil {
 		tests = append(tests, column+" IN ("+strings.Join(names, ", ")+")")
 	}
-	// Without coalesce PostgreSQL expects almost no match, and sorts every call rather than walk an index.
-	return column + " <> '' AND coalesce(" + strings.Join(tests, " OR ") + ", FALSE)"
+	return column + " <> '' AND " + often(strings.Join(tests, " OR "))
 }
+
+// often wraps a test of an opaque column. Otherwise PostgreSQL expects almost
+// no match, and sorts every call rather than walk an index.
+func often(test string) string { return "coalesce(" + test + ", FALSE)" }
 
 func (q Queries) amongReviewers(roles []string, args *params) string {
 	held := "SELECT value FROM " + q.textsOf(opaque(args.add(asJSON{roles})))

@@ -125,7 +125,7 @@ func (q Queries) matchingIDs(ctx context.Context, r approval.Reader, f approval.
 		narrow += " AND " + ofAgent(args.add(approval.Clean(f.Agent)))
 		order.column += " + 0" // or the index that has this order would be walked
 	} else if f.Agent != "" {
-		narrow += " AND " + opaque("agent") + " = " + args.add(approval.Clean(f.Agent))
+		narrow += " AND " + often(opaque("agent")+" = "+args.add(approval.Clean(f.Agent)))
 	}
 	searches := s.ways()
 	if len(searches) == 0 {

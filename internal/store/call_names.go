@@ -112,13 +112,17 @@ func (s callSearch) names(ctx context.Context, columns []lead) (names, error) {
 	var lists []string
 	for _, column := range columns {
 		found[column] = nil
+		order := string(column)
+		if column != byAgent { // only the view's own index has this order; SQLite would take the smallest
+			order += ", " + orderOf(s.filter.View).column
+		}
 		lists = append(lists, fmt.Sprintf(`SELECT '%[1]s', name FROM (
 			WITH RECURSIVE found (name, n) AS (
-				SELECT (SELECT %[1]s FROM calls WHERE %[2]s ORDER BY %[1]s LIMIT 1), 1
+				SELECT (SELECT %[1]s FROM calls WHERE %[2]s ORDER BY %[4]s LIMIT 1), 1
 				UNION ALL
-				SELECT (SELECT %[1]s FROM calls WHERE %[1]s > found.name AND %[2]s ORDER BY %[1]s LIMIT 1), n + 1
+				SELECT (SELECT %[1]s FROM calls WHERE %[1]s > found.name AND %[2]s ORDER BY %[4]s LIMIT 1), n + 1
 				FROM found WHERE name IS NOT NULL AND n <= %[3]d)
-			SELECT name FROM found WHERE name IS NOT NULL) names`, column, namesIn(s.filter.View, column), mostNames))
+			SELECT name FROM found WHERE name IS NOT NULL) names`, column, namesIn(s.filter.View, column), mostNames, order))
 	}
 	err := each(ctx, s.Queries, func(row *[2]string) []any { return []any{&row[0], &row[1]} }, func(row [2]string) error {
 		found[lead(row[0])] = append(found[lead(row[0])], row[1])
