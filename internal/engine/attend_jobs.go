@@ -71,7 +71,11 @@ func currentRoster(ctx context.Context, q store.Queries, p *policy.Snapshot) (ro
 
 // attendAll locks only the calls that need a change.
 func (e *Engine) attendAll(ctx context.Context, job reviewersJob) error {
-	if latest, err := e.db.Setting(ctx, reviewersSetting); err != nil || latest != job.Change {
+	superseded := func() (bool, error) {
+		latest, err := e.db.Setting(ctx, reviewersSetting)
+		return latest != job.Change, err
+	}
+	if stop, err := superseded(); stop || err != nil {
 		return err
 	}
 	staff, err := currentRoster(ctx, e.db.Queries, e.policy.Snapshot())
@@ -91,6 +95,9 @@ func (e *Engine) attendAll(ctx context.Context, job reviewersJob) error {
 			if err != nil {
 				return err
 			}
+		}
+		if stop, err := superseded(); stop || err != nil { // or each of a burst of changes would go through them all
+			return err
 		}
 		after = calls[len(calls)-1]
 	}
