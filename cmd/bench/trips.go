@@ -24,7 +24,7 @@ func (b *bench) trips(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
+	defer func() { err = errors.Join(err, listener.Close()) }()
 	var requests counter
 	go relay(listener, database.Host, &requests)
 	database.Host = listener.Addr().String()
@@ -51,15 +51,17 @@ func (c *counter) Write(p []byte) (int, error) {
 // relay passes connections on to a server, and copies what the clients send. A failure shows as that of the cycle.
 func relay(listener net.Listener, address string, sent io.Writer) {
 	for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-		go func() {
-			defer client.Close()
-			server, err := net.Dial("tcp", address)
-			if err != nil {
-				return
-			}
-			defer server.Close()
-			go func() { _, _ = io.Copy(client, server) }()
-			_, _ = io.Copy(server, io.TeeReader(client, sent))
-		}()
+		go pass(client, address, sent)
 	}
+}
+
+func pass(client io.ReadWriteCloser, address string, sent io.Writer) {
+	defer io.Closer(client).Close()
+	server, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	defer io.Closer(server).Close()
+	go func() { _, _ = io.Copy(client, server) }()
+	_, _ = io.Copy(server, io.TeeReader(client, sent))
 }

@@ -39,9 +39,9 @@ func (c *testCommand) Run(in *invocation) error {
 		}
 	}
 	if failed > 0 {
-		return fmt.Errorf("%d of %s failed", failed, plural(len(cases), "case"))
+		return fmt.Errorf("%d of %s failed", failed, approval.Count(len(cases), "case"))
 	}
-	fmt.Fprintf(in.stdout, "%s passed.\n", plural(len(cases), "case"))
+	fmt.Fprintf(in.stdout, "%s passed.\n", approval.Count(len(cases), "case"))
 	return nil
 }
 
@@ -73,7 +73,7 @@ func differences(k config.Case, c approval.Call) (found []string) {
 		found = append(found, fmt.Sprintf("the team is %s, not %s", cmp.Or(c.Team, "none"), cmp.Or(*k.Team, "none")))
 	}
 	if k.Approvals != nil && *k.Approvals != c.ApprovalsNeeded {
-		found = append(found, fmt.Sprintf("it needs %s, not %d", plural(c.ApprovalsNeeded, "approval"), *k.Approvals))
+		found = append(found, fmt.Sprintf("it needs %s, not %d", approval.Count(c.ApprovalsNeeded, "approval"), *k.Approvals))
 	}
 	return found
 }

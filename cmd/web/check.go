@@ -48,9 +48,9 @@ func (c *checkCommand) Run(ctx context.Context, in *invocation) error {
 		fmt.Fprintln(in.stdout, "warning:", warning)
 	}
 	fmt.Fprintf(in.stdout, "%s is valid: %s, %s, %s, %s.\n", in.Config,
-		plural(len(cfg.Agents), "agent"), plural(len(known), "tool"), plural(len(cfg.Rules), "rule"), plural(len(cfg.Roles), "role"))
+		approval.Count(len(cfg.Agents), "agent"), approval.Count(len(known), "tool"), approval.Count(len(cfg.Rules), "rule"), approval.Count(len(cfg.Roles), "role"))
 	if c.Strict && len(warnings) > 0 {
-		return fmt.Errorf("%s has %s, which --strict does not allow", in.Config, plural(len(warnings), "warning"))
+		return fmt.Errorf("%s has %s, which --strict does not allow", in.Config, approval.Count(len(warnings), "warning"))
 	}
 	return nil
 }
@@ -68,7 +68,7 @@ func tooManyTools(cfg *config.Config, catalog *tools.Catalog) (warnings config.P
 // listServer prints an MCP server's tools with the verdict that each agent would get.
 func listServer(in *invocation, p *policy.Snapshot, server tools.ServerHealth) error {
 	cfg := p.Config
-	fmt.Fprintf(in.stdout, "MCP server %s has %s:\n", server.Name, plural(server.Tools, "tool"))
+	fmt.Fprintf(in.stdout, "MCP server %s has %s:\n", server.Name, approval.Count(server.Tools, "tool"))
 	var rows [][]string
 	for _, tool := range p.Tools.All() {
 		if name, _ := cfg.ServerOf(tool.Name); name != server.Name {

@@ -66,7 +66,7 @@ func printAged(in *invocation, aged audit.Aged) {
 		fmt.Fprintln(in.stdout, "An agent that now repeats the request of such a call makes a new one, also under the same idempotency key.")
 	}
 	if aged.Standing > 0 {
-		fmt.Fprintf(in.stdout, "Deleted %s that had ended.\n", plural(aged.Standing, "standing approval"))
+		fmt.Fprintf(in.stdout, "Deleted %s that had ended.\n", approval.Count(aged.Standing, "standing approval"))
 	}
 	for _, kept := range []struct {
 		need audit.Need
@@ -100,10 +100,10 @@ func (c *eraseCommand) erasePerson(ctx context.Context, in *invocation, log *aud
 		printErased(in, erased)
 	}
 	if erased.Standing > 0 {
-		fmt.Fprintf(in.stdout, "Deleted %s for their calls.\n", plural(erased.Standing, "standing approval"))
+		fmt.Fprintf(in.stdout, "Deleted %s for their calls.\n", approval.Count(erased.Standing, "standing approval"))
 	}
 	if erased.Traces > 0 {
-		fmt.Fprintf(in.stdout, "Erased %s of them, such as a chat session or a refused attempt.\n", plural(erased.Traces, "other trace"))
+		fmt.Fprintf(in.stdout, "Erased %s of them, such as a chat session or a refused attempt.\n", approval.Count(erased.Traces, "other trace"))
 	}
 	if kept := erased.Kept; kept != (store.Holdings{}) {
 		fmt.Fprintf(in.stdout, "Kept %s, because something in them still waits, runs or has an unknown outcome. Run this again once that has ended.\n", holdings(kept))
@@ -122,7 +122,7 @@ func (c *eraseCommand) check(ctx context.Context, in *invocation, log *audit.Log
 	}
 	for _, e := range past {
 		fmt.Fprintf(in.stdout, "Erased at %s: %s, and the content of %s. See event id %d.\n",
-			inUTC(e.At), holdings(store.Holdings{Conversations: e.Conversations, Calls: e.Calls}), plural(len(e.Events), "event"), e.ID)
+			inUTC(e.At), holdings(store.Holdings{Conversations: e.Conversations, Calls: e.Calls}), approval.Count(len(e.Events), "event"), e.ID)
 		if e.Named {
 			fmt.Fprintln(in.stdout, "  An earlier release logged that event. It names the requester, and is in every pack.")
 		}
@@ -137,11 +137,11 @@ func (c *eraseCommand) check(ctx context.Context, in *invocation, log *audit.Log
 }
 
 func printErased(in *invocation, erased audit.Erased) {
-	fmt.Fprintf(in.stdout, "Erased %s and the content of %s.\n", plural(erased.Conversations, "conversation"), plural(erased.Calls, "call"))
+	fmt.Fprintf(in.stdout, "Erased %s and the content of %s.\n", approval.Count(erased.Conversations, "conversation"), approval.Count(erased.Calls, "call"))
 }
 
 func holdings(h store.Holdings) string {
-	return plural(h.Conversations, "conversation") + " and " + plural(h.Calls, "call")
+	return approval.Count(h.Conversations, "conversation") + " and " + approval.Count(h.Calls, "call")
 }
 
 func inUTC(t time.Time) string { return t.UTC().Format(time.RFC3339) }

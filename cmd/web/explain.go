@@ -84,7 +84,7 @@ func explanation(p *policy.Snapshot, e engine.Explanation) [][]string {
 		rows = append(rows, []string{"Team:", cmp.Or(c.Team, "none")})
 	}
 	if t := c.Total; t != nil {
-		rows = append(rows, []string{"Total:", fmt.Sprintf("%s in %s with %s = %s", money.Of(c).Format(t.Amount), plural(t.Count, "call"), t.Per, t.Value)})
+		rows = append(rows, []string{"Total:", fmt.Sprintf("%s in %s with %s = %s", money.Of(c).Format(t.Amount), approval.Count(t.Count, "call"), t.Per, t.Value)})
 	}
 	switch c.Verdict {
 	case approval.VerdictConfirm:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"countersign/internal/approval"
 	"countersign/internal/openapi"
 )
 
@@ -40,11 +41,11 @@ func (c *importOpenAPICommand) Run(in *invocation) error {
 		return err
 	}
 	if result.NoServer > 0 {
-		fmt.Fprintf(in.stderr, "note: the document names no host for %s; replace %s with yours\n", plural(result.NoServer, "tool"), openapi.StandInServer)
+		fmt.Fprintf(in.stderr, "note: the document names no host for %s; replace %s with yours\n", approval.Count(result.NoServer, "tool"), openapi.StandInServer)
 	}
-	fmt.Fprintf(in.stderr, "Imported %d of %s.\n", result.Imported, plural(result.Imported+len(result.Skipped), "operation"))
+	fmt.Fprintf(in.stderr, "Imported %d of %s.\n", result.Imported, approval.Count(result.Imported+len(result.Skipped), "operation"))
 	if len(c.Operation) > 0 && len(result.Skipped) > 0 {
-		return fmt.Errorf("%s that you asked for could not be imported", plural(len(result.Skipped), "operation"))
+		return fmt.Errorf("%s that you asked for could not be imported", approval.Count(len(result.Skipped), "operation"))
 	}
 	return nil
 }

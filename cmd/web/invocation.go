@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"countersign/internal/approval"
 	"countersign/internal/audit"
 	"countersign/internal/config"
 	"countersign/internal/jobs"
@@ -46,7 +47,7 @@ func (in *invocation) loadConfig() (*policy.Snapshot, error) {
 }
 
 func problemsIn(file string, problems config.Problems) error {
-	return fmt.Errorf("%s has %s:\n%w", file, plural(len(problems), "problem"), problems)
+	return fmt.Errorf("%s has %s:\n%w", file, approval.Count(len(problems), "problem"), problems)
 }
 
 // options returns the server's options for a configuration.

@@ -41,13 +41,6 @@ func (in *invocation) table(rows [][]string) error {
 	return w.Flush()
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // done says what a command did, unless it failed.
 func (in *invocation) done(err error, format string, args ...any) error {
 	if err == nil {

@@ -42,9 +42,9 @@ func (c *replayCommand) Run(ctx context.Context, in *invocation) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(in.stdout, "%d of %s would get another verdict.\n", judged, plural(total, "call"))
+		fmt.Fprintf(in.stdout, "%d of %s would get another verdict.\n", judged, approval.Count(total, "call"))
 		if moved > 0 {
-			fmt.Fprintf(in.stdout, "%s would belong to another team.\n", plural(moved, "call"))
+			fmt.Fprintf(in.stdout, "%s would belong to another team.\n", approval.Count(moved, "call"))
 		}
 		if len(changed) == 0 {
 			return nil

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"countersign/internal/approval"
 	"countersign/internal/audit"
 	"countersign/internal/audit/authority"
 	"countersign/internal/audit/proof"
@@ -97,14 +98,14 @@ func (c *verifyCommand) database(ctx context.Context, in *invocation, trust *pro
 
 func (c *verifyCommand) describe(w io.Writer, r proof.Report, trust proof.Trust) {
 	if r.Key == "" {
-		fmt.Fprintf(w, "Not proved: anything. No server has sealed this log yet; it has %s.\n", plural(int(r.Unsealed), "unsealed event"))
+		fmt.Fprintf(w, "Not proved: anything. No server has sealed this log yet; it has %s.\n", approval.Count(int(r.Unsealed), "unsealed event"))
 		return
 	}
 	signed := r.Checkpoint.Time.Format(time.RFC3339)
-	fmt.Fprintf(w, "Verified %s against the checkpoint of %s.\nKey: %s\n", plural(int(r.Checkpoint.Size), "sealed event"), signed, r.Key)
+	fmt.Fprintf(w, "Verified %s against the checkpoint of %s.\nKey: %s\n", approval.Count(int(r.Checkpoint.Size), "sealed event"), signed, r.Key)
 	for _, rotation := range r.Rotations {
 		fmt.Fprintf(w, "The key was rotated at %s, after %s: %s signed in %s.\n",
-			rotation.At.Format(time.RFC3339), plural(int(rotation.Seq), "event"), rotation.OldKey, rotation.NewKey)
+			rotation.At.Format(time.RFC3339), approval.Count(int(rotation.Seq), "event"), rotation.OldKey, rotation.NewKey)
 	}
 	if m := r.Manifest; m != nil {
 		fmt.Fprintf(w, "Exported by %q at %s.\n", m.ExportedBy, m.ExportedAt.Format(time.RFC3339))
@@ -112,13 +113,13 @@ func (c *verifyCommand) describe(w io.Writer, r proof.Report, trust proof.Trust)
 		if r.Withheld > 0 {
 			claim = "The decision files hold %s that its filters choose (%q), each as the log has it.\n"
 		}
-		fmt.Fprintf(w, claim, plural(int(m.Rows), "call"), audit.Describe(m.Filters))
+		fmt.Fprintf(w, claim, approval.Count(int(m.Rows), "call"), audit.Describe(m.Filters))
 	}
 	if r.Since != nil {
-		fmt.Fprintf(w, "The log extends the earlier checkpoint of %s, with %s.\n", r.Since.Time.Format(time.RFC3339), plural(int(r.Since.Size), "event"))
+		fmt.Fprintf(w, "The log extends the earlier checkpoint of %s, with %s.\n", r.Since.Time.Format(time.RFC3339), approval.Count(int(r.Since.Size), "event"))
 	}
 	if r.Erased > 0 {
-		fmt.Fprintf(w, "The content of %s was removed by a logged erasure.\n", plural(int(r.Erased), "event"))
+		fmt.Fprintf(w, "The content of %s was removed by a logged erasure.\n", approval.Count(int(r.Erased), "event"))
 	}
 	for _, limit := range c.limits(r, trust) {
 		fmt.Fprintln(w, "Not proved:", limit)
@@ -140,13 +141,13 @@ func (c *verifyCommand) limits(r proof.Report, trust proof.Trust) (limits []stri
 	}
 	if r.Withheld > 0 {
 		limits = append(limits, "that these are all of the team's calls. The pack does not show the team of "+
-			plural(int(r.Withheld), "other call")+", erased or said to be outside it. A pack without --team proves that none is left out.")
+			approval.Count(int(r.Withheld), "other call")+", erased or said to be outside it. A pack without --team proves that none is left out.")
 	}
 	if r.Unsealed > 0 {
-		limits = append(limits, plural(int(r.Unsealed), "unsealed event")+" after the checkpoint.")
+		limits = append(limits, approval.Count(int(r.Unsealed), "unsealed event")+" after the checkpoint.")
 	}
 	if r.Late > 0 {
-		limits = append(limits, "the time of "+plural(int(r.Late), "event")+" of calls, sealed more than a minute after it.")
+		limits = append(limits, "the time of "+approval.Count(int(r.Late), "event")+" of calls, sealed more than a minute after it.")
 	}
 	if m := r.Manifest; m != nil && m.Filters.To.After(r.Checkpoint.Time) {
 		limits = append(limits, "the part of the period that lies after the checkpoint.")

@@ -3,6 +3,7 @@ package approval
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -62,3 +63,11 @@ func MarkCut(result string) string { return Prefix(result, MaxResult-len(CutNoti
 
 // ShortenedNotice ends a text of which the model is sent only the start. The record has all of it.
 const ShortenedNotice = "\n[Shortened to fit the context window: the rest is cut off.]"
+
+// Count returns, say, "1 call" or "2 calls".
+func Count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

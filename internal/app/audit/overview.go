@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"countersign/internal/app"
-	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/audit"
 	"countersign/web/templates"
@@ -46,7 +45,7 @@ func (h Pages) overviewPage(c *app.Context) error {
 	for _, days := range []int{7, 30, 90, 365} {
 		first := today.AddDate(0, 0, 1-days)
 		v.Presets = append(v.Presets, templates.Tab{
-			Label: view.Count(days, "day"), URL: withQuery(c.Path(), periodOf(first, today)), Current: o.First.Equal(first) && o.Last.Equal(today),
+			Label: approval.Count(days, "day"), URL: withQuery(c.Path(), periodOf(first, today)), Current: o.First.Equal(first) && o.Last.Equal(today),
 		})
 	}
 	return h.render(c, f.status(), "Overview", templates.AuditOverview(v))
@@ -95,7 +94,7 @@ func statsOf(o audit.Overview) []templates.Stat {
 func unfinishedOf(o audit.Overview) (links []templates.Tab) {
 	add := func(calls int, what string, list audit.Exception) {
 		if calls > 0 {
-			links = append(links, templates.Tab{Label: view.Count(calls, "call") + what, URL: exceptionsPath + "?list=" + string(list)})
+			links = append(links, templates.Tab{Label: approval.Count(calls, "call") + what, URL: exceptionsPath + "?list=" + string(list)})
 		}
 	}
 	add(o.Unsettled.Accepted, " accepted and not finished", audit.Unfinished)

@@ -195,7 +195,7 @@ func verdictDetails(c approval.Call) []templates.Argument {
 }
 
 func totalInWords(c approval.Call) string {
-	sum, count := money.Of(c).Format(c.Total.Amount), view.Count(c.Total.Count, "call")
+	sum, count := money.Of(c).Format(c.Total.Amount), approval.Count(c.Total.Count, "call")
 	if c.CurrencyVaries && c.Total.Count > 1 {
 		return fmt.Sprintf("%s for %s; %s in all, in any currency", sum, c.Total.Value, count)
 	}

@@ -72,7 +72,7 @@ func needsInWords(c approval.Call) string {
 	if c.Verdict == approval.VerdictConfirm {
 		return "The requester’s confirmation"
 	}
-	return view.Count(c.ApprovalsNeeded, "approval") + view.Reviewers(c)
+	return approval.Count(c.ApprovalsNeeded, "approval") + view.Reviewers(c)
 }
 
 func approvalsInWords(c, before approval.Call) string {

@@ -113,7 +113,7 @@ func waitingLink(chat inbox.Chat, excerpt inbox.Excerpt, at place) templates.Tab
 	if n := len(excerpt.Entries); !excerpt.Later && n > 0 && excerpt.Entries[n-1].Seq == pending[0].Step {
 		return templates.Tab{}
 	}
-	return templates.Tab{Label: view.Count(len(pending), "request") + " waiting", URL: at.from(0).url() + "#status-" + pending[0].ID}
+	return templates.Tab{Label: approval.Count(len(pending), "request") + " waiting", URL: at.from(0).url() + "#status-" + pending[0].ID}
 }
 
 // composerWarning is empty unless a new message would withdraw a request, or might be meant for a person.

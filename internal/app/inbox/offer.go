@@ -43,7 +43,7 @@ func (h Pages) approveStanding(c *app.Context) error {
 		if err != nil {
 			return call, err
 		}
-		return call, c.Flash(templates.Good, "Approved, and the same for up to "+view.Count(*review.Standing.Uses, "later call")+". You can revoke that under Standing approvals.")
+		return call, c.Flash(templates.Good, "Approved, and the same for up to "+approval.Count(*review.Standing.Uses, "later call")+". You can revoke that under Standing approvals.")
 	})
 }
 

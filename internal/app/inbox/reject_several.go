@@ -71,7 +71,7 @@ func (r rejections) inWords() (templates.Tone, string) {
 	if len(r.refused) > 0 {
 		return templates.Warn, fmt.Sprintf("Rejected %d of %d. %s", r.selected-len(r.refused), r.selected, strings.Join(slices.Compact(r.refused), " "))
 	}
-	text := "Rejected " + view.Count(r.selected, "request") + "."
+	text := "Rejected " + approval.Count(r.selected, "request") + "."
 	if r.before > 0 {
 		text += fmt.Sprintf(" You had rejected %d before, and nothing was done twice.", r.before)
 	}

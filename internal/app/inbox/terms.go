@@ -94,7 +94,7 @@ func termsMark(s approval.Standing) string {
 
 func (r reader) termsInWords(s approval.Standing) templates.Terms {
 	t := templates.Terms{
-		Calls: view.Count(s.Uses, "later call"), Tool: r.policy.ToolTitle(s.Tool), Requester: s.Requester, Via: s.Via, Until: s.Until,
+		Calls: approval.Count(s.Uses, "later call"), Tool: r.policy.ToolTitle(s.Tool), Requester: s.Requester, Via: s.Via, Until: s.Until,
 		Per: cmp.Or(view.PerNoun(s.Per), s.Per+" ="), Value: s.Value,
 	}
 	if s.Value == s.Requester && t.Per == "requester" {

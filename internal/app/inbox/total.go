@@ -3,7 +3,6 @@ package inbox
 import (
 	"slices"
 
-	"countersign/internal/app/view"
 	"countersign/internal/approval"
 	"countersign/internal/inbox"
 	"countersign/internal/money"
@@ -34,5 +33,5 @@ func countedInWords(calls int) string {
 	if calls == 1 {
 		return "only this call"
 	}
-	return "this call and " + view.Count(calls-1, "other")
+	return "this call and " + approval.Count(calls-1, "other")
 }

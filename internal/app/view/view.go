@@ -66,11 +66,3 @@ func byKey(texts map[string]string) []templates.Argument {
 	}
 	return list
 }
-
-// Count returns, say, "1 call" or "2 calls".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

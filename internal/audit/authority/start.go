@@ -148,5 +148,5 @@ func (o *openCall) shortfall(had int) []string {
 	if had >= o.need.Approvals {
 		return nil
 	}
-	return []string{fmt.Sprintf("It needed %s, and had %d.", counting(int64(o.need.Approvals), "approval"), had)}
+	return []string{fmt.Sprintf("It needed %s, and had %d.", approval.Count(int64(o.need.Approvals), "approval"), had)}
 }

@@ -37,7 +37,7 @@ func (r Result) Answer() string {
 func (r Result) Counts() (lines []string) {
 	add := func(n int64, noun, rest string) {
 		if n > 0 {
-			lines = append(lines, counting(n, noun)+" "+rest)
+			lines = append(lines, approval.Count(n, noun)+" "+rest)
 		}
 	}
 	add(r.Approved, "held call", "ran with the approvals of enough entitled people.")
@@ -82,17 +82,10 @@ func (g Grant) String() string {
 	if g.SealedLate() {
 		late = ", sealed only at " + minute(g.SealedAt)
 	}
-	return oneLine(fmt.Sprintf("%s: %s (event %d%s; %s).", minute(g.At), g.What(), g.EventID, late, counting(g.Calls, "call")))
+	return oneLine(fmt.Sprintf("%s: %s (event %d%s; %s).", minute(g.At), g.What(), g.EventID, late, approval.Count(g.Calls, "call")))
 }
 
 func minute(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
-
-func counting(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
 
 // oneLine spells out control characters, so that a name cannot pass for a line of the report.
 func oneLine(text string) string {
