@@ -87,6 +87,7 @@ func (b *Inbox) WaitStreamedRun(ctx context.Context, a approval.Actor, id string
 
 // AwaitRun is WaitStreamedRun for a run that the actor has just seen at work.
 func (b *Inbox) AwaitRun(ctx context.Context, a approval.Actor, seen approval.Run, limit time.Duration) (StreamedRun, error) {
+	ctx = store.Urgent(ctx) // it reads in one of the actor's turns, which their next decision needs
 	run, err := live.Wait(ctx, b.db.Hub, live.Run(seen.ID), limit, func(ctx context.Context) (approval.Run, bool, error) {
 		run, err := b.db.Run(ctx, seen.ID)
 		return run, !run.Status.AtWork(), err
