@@ -102,9 +102,6 @@ func (b *bench) round(ctx context.Context, c *contender, clients int) ([]time.Du
 	return took, rate, err
 }
 
-// warmingRounds are not counted. Node is still compiling a peer's code in the second.
-const warmingRounds = 2
-
 // result is a contender's rounds.
 type result struct {
 	rates []float64
@@ -115,14 +112,14 @@ type result struct {
 func (b *bench) cycles(ctx context.Context) error {
 	return b.withContenders(ctx, func(all []*contender) error {
 		results := make([]result, len(all))
-		for round := range warmingRounds + b.Rounds {
+		for round := range b.Rounds + 1 {
 			for i, c := range all {
 				if err := b.addRound(ctx, c, &results[i]); err != nil {
 					return fmt.Errorf("%s: %w", c.name, err)
 				}
 			}
-			if round < warmingRounds {
-				clear(results)
+			if round == 0 {
+				clear(results) // it was for warming up
 			}
 		}
 		for i, c := range all {
@@ -139,6 +136,10 @@ func (b *bench) cycles(ctx context.Context) error {
 }
 
 func (b *bench) addRound(ctx context.Context, c *contender, r *result) error {
+	// While the others had their turns, a peer's pool has closed its idle connections.
+	if _, _, err := b.round(ctx, c, clients); err != nil {
+		return err
+	}
 	var took []time.Duration
 	var rate float64
 	cpu, err := cpuDuring(c.server, func() (err error) {
