@@ -44,6 +44,7 @@ func TestScreenshots(t *testing.T) {
 	customer.WaitText("Waiting for review.")
 
 	manager.Open(browser.Eval[string](customer, `document.querySelector(".status-card a").href`))
+	manager.Viewport(1280, 880) // for all the facts to show
 	manager.Screenshot(filepath.Join(*out, "inbox.png"))
 	manager.Viewport(375, 760)
 	manager.Scheme(browser.Dark)
