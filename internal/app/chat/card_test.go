@@ -222,3 +222,17 @@ func TestARequesterEditsInTheirOwnWords(t *testing.T) {
 	s.Finished(call.ID)
 	assert.Equal(t, []string{`{"why":"bored"}`}, s.Shop.Bodies())
 }
+
+func TestACardSaysOnceThatAnApprovedCallDidNotRun(t *testing.T) {
+	t.Parallel()
+	s := apptest.New(t, dbtest.SQLite(t), twoApprovals)
+	run := s.Ask(apptest.Refund("5000"), apptest.Refund("6000"))
+	s.Decide("manager", run.Calls[0].ID, apptest.Approve())
+	s.Decide("director", run.Calls[0].ID, apptest.Approve())
+	s.Reload(`rules: [{name: closed, tools: [issue_refund], then: block, reason: Refunds are closed.}]`)
+	s.Decide("manager", run.Calls[1].ID, apptest.Reject("No."))
+	s.Continuation(run.ID)
+	card := pagetest.WindowOf(t, s, "customer", pagetest.PageOfChat(run)).Text(".status-card")
+	assert.Equal(t, 1, strings.Count(card, "did not run"), card)
+	assert.Contains(t, card, "It is no longer allowed. Reason: Refunds are closed.")
+}
