@@ -98,14 +98,18 @@ func (q *Queue) Insert(ctx context.Context, tx *sql.Tx, jobs []store.Job) (start
 // start wakes the workers of new jobs. After a commit that is in doubt, one that was to start at once waits
 // for its lease: worked now, it might find nothing to do and be marked as done just as the commit arrives.
 func (q *Queue) start(inserted []*rivertype.JobInsertResult, committed bool) {
+	woken := map[string]bool{}
 	for _, r := range inserted {
 		switch {
 		case r.Job.State == rivertype.JobStateAvailable:
-			q.signal.send(r.Job.Queue)
+			woken[r.Job.Queue] = true
 		case r.Job.State == rivertype.JobStateRunning && committed && !r.UniqueSkippedAsDuplicate:
 			q.handed.put(r.Job, q.db.QueueTime())
-			q.signal.send(queueAtOnce)
+			woken[queueAtOnce] = true
 		}
+	}
+	for queue := range woken {
+		q.signal.send(queue)
 	}
 }
 

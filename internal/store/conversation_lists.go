@@ -55,7 +55,7 @@ func (q Queries) ConversationsToAnswer(ctx context.Context, a approval.Actor) ([
 // TouchConversation moves a locked conversation to the top of its requester's list.
 func (tx *Tx) TouchConversation(ctx context.Context, c approval.Conversation) error {
 	tx.Publish(live.Chats(c.Requester))
-	return tx.later(ctx, "conversations", `UPDATE conversations SET updated_at = $2 WHERE id = $1`, c.ID, at(tx.Now))
+	return tx.laterIf(ctx, "conversations", `UPDATE conversations SET updated_at = $2 WHERE id = $1`, c.ID, at(tx.Now))
 }
 
 // MarkUnseen moves a locked conversation to the top of its requester's list, as one that has news.
