@@ -102,7 +102,7 @@ func (s *Service) RemoveInvitation(ctx context.Context, by approval.Actor, email
 // Lapsed reports whether the ticket of a job that mails a link no longer gives one.
 func (s *Service) Lapsed(ctx context.Context, ticket string) (bool, error) {
 	_, err := s.openHashed(ctx, s.db.Queries, ticket)
-	if approval.CodeOf(err) == approval.NotFound {
+	if isNotFound(err) {
 		return true, nil
 	}
 	return false, err

@@ -39,7 +39,7 @@ func (s *step) claimNext(ctx context.Context, fresh freshFacts) (claim, error) {
 	for c := s.next(); c != nil; c = s.next() {
 		present, err := tx.Present(ctx, *c)
 		switch {
-		case err != nil || tx.replica.behindBy(present.InForce, tx.Policy):
+		case err != nil || tx.behindAt(present):
 			return claim{state: replicaBehind}, err
 		case c.Outcome == approval.Running && tx.Now.Before(c.Deadline):
 			return claim{state: runningElsewhere, call: *c}, nil

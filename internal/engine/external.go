@@ -42,7 +42,7 @@ func (tx *Tx) claimExternal(ctx context.Context, a approval.Actor, c *approval.C
 		return err
 	}
 	present, err := tx.Present(ctx, *c)
-	if err := refuseBehind(tx.replica.behindBy(present.InForce, tx.Policy), err); err != nil {
+	if err := refuseBehind(tx.behindAt(present), err); err != nil {
 		return err
 	}
 	tool, err := tx.claim(ctx, present, c, a.Email, fresh)

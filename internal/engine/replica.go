@@ -133,6 +133,11 @@ func (tx *Tx) requireCurrent(ctx context.Context) error {
 	return refuseBehind(tx.replica.isBehind(ctx, tx.Queries, tx.Policy))
 }
 
+// behindAt is for a transaction that has already read which configuration is in force.
+func (tx *Tx) behindAt(present store.Present) bool {
+	return tx.replica.behindBy(present.InForce, tx.Policy)
+}
+
 func refuseBehind(behind bool, err error) error {
 	if err != nil || !behind {
 		return err

@@ -66,7 +66,7 @@ func (tx *Tx) requireShown(ctx context.Context, present store.Present, c approva
 	if given.Shows == nil {
 		return nil
 	}
-	if err := cmp.Or(tx.requireCurrent(ctx), given.Shows(tx.Policy, c)); err != nil {
+	if err := cmp.Or(refuseBehind(tx.behindAt(present), nil), given.Shows(tx.Policy, c)); err != nil {
 		return err
 	}
 	c.RequesterRoles = requesterRoles(present, c)

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"countersign/internal/apptest/program"
-
 	"github.com/stretchr/testify/require"
+
+	"countersign/internal/apptest/program"
 )
 
 // PgBouncer returns the same database behind a pooler with the given settings, until the test ends.
